@@ -1,0 +1,210 @@
+"""Programs as SMT-LIB terms. The exported script, the live Z3 expressions and the prover all use these.
+
+Symbols are generated, so no name can break the script. A feature that only meets thresholds is a Bool, an
+Int or a Real. That is exact: every threshold is a value of the feature's own kind, so rounding a real up to
+the next such value changes no test. A feature in arithmetic is an IEEE float, and sums round as they do
+when the policy runs.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import assert_never
+
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.language.printer import domain_text
+from xrl_rules.language.spelling import quoted
+from xrl_rules.lowering.program import (
+    NOWHERE,
+    ONE,
+    STOPS,
+    Draw,
+    Emit,
+    Less,
+    Offer,
+    Program,
+    Split,
+    Stop,
+    Term,
+    features_read,
+)
+
+ACTION = "action"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """When a program stops with each status, and for each action, when it is a candidate with what weight."""
+
+    stops: tuple[str, ...]
+    weights: dict[int, list[tuple[str, int]]]
+
+    def possible(self, action: int) -> str:
+        return any_of(reached for reached, _ in self.weights.get(action, ()))
+
+    def gives_action(self) -> str:
+        """The variable `action` is one that the tick can end with."""
+        return any_of(f"(and (= {ACTION} {integer(a)}) {self.possible(a)})" for a in sorted(self.weights))
+
+
+def joined(operator: str, terms: Iterable[str], empty: str) -> str:
+    listed = list(terms)
+    return f"({operator} {' '.join(listed)})" if len(listed) > 1 else listed[0] if listed else empty
+
+
+def any_of(terms: Iterable[str]) -> str:
+    return joined("or", terms, "false")
+
+
+def all_of(terms: Iterable[str]) -> str:
+    return joined("and", (term for term in terms if term != "true"), "true")
+
+
+def integer(number: float) -> str:
+    return f"(- {-int(number)})" if number < 0 else str(int(number))
+
+
+def real(number: float | Decimal) -> str:
+    """Every digit of the float: the text 0.1 would mean a tenth, which no float is."""
+    digits = format(Decimal(number).copy_abs(), "f")
+    digits += "" if "." in digits else ".0"
+    return f"(- {digits})" if number < 0 else digits
+
+
+def double(number: float) -> str:
+    literal = f"((_ to_fp 11 53) RNE {real(Decimal(repr(abs(float(number)))))})"
+    return f"(fp.neg {literal})" if number < 0 else literal
+
+
+def in_arithmetic(programs: Iterable[Program]) -> set[int]:
+    return {at for p in programs for step in p.code if isinstance(step, Less) for at in features_read(step)}
+
+
+class Equations:
+    """A growing script. The position just past the features stands for the action."""
+
+    def __init__(self, features: tuple[Feature, ...], floating: Iterable[int] = ()) -> None:
+        self.features = features
+        self.floating = {at for at in floating if features[at].kind is not Kind.BOOL}
+        self.lines = [f"(declare-const {ACTION} Int)"]
+        self.declared: set[int] = set()
+        self._count = 0
+
+    def sort(self, at: int) -> str:
+        if at == len(self.features):
+            return "Int"
+        kind = self.features[at].kind
+        if at in self.floating:
+            return "Float32" if kind is Kind.FLOAT32 else "Float64"
+        return "Bool" if kind is Kind.BOOL else "Int" if self.features[at].whole else "Real"
+
+    def variable(self, at: int) -> str:
+        """The feature's symbol, declared with its domain on first use. `m3` says that `x3` is missing."""
+        if at == len(self.features):
+            return ACTION
+        if at not in self.declared:
+            self.declared.add(at)
+            feature, sort = self.features[at], self.sort(at)
+            self.lines.append(f"(declare-const x{at} {sort})  ; {quoted(feature.name)}: {domain_text(feature)}")
+            if feature.missing:
+                self.lines.append(f"(declare-const m{at} Bool)")
+            if sort != "Bool":
+                least, value, most = self.number(at, feature.least), self.value(at), self.number(at, feature.most)
+                self.lines.append(f"(assert ({'fp.leq' if at in self.floating else '<='} {least} {value} {most}))")
+            if at in self.floating and feature.whole:
+                self.lines.append(f"(assert (fp.eq x{at} (fp.roundToIntegral RNE x{at})))")
+        return f"x{at}"
+
+    def value(self, at: int) -> str:
+        symbol = self.variable(at)
+        return f"((_ to_fp 11 53) RNE {symbol})" if self.sort(at) == "Float32" else symbol
+
+    def number(self, at: int, number: float) -> str:
+        return double(number) if at in self.floating else integer(number) if self.sort(at) == "Int" else real(number)
+
+    def at_most(self, at: int, threshold: float) -> str:
+        value = self.value(at)
+        if self.sort(at) == "Bool":
+            return "true" if threshold >= 1 else "false" if threshold < 0 else f"(not {value})"
+        if math.isinf(threshold):
+            return "true" if threshold > 0 else "false"
+        return f"({'fp.leq' if at in self.floating else '<='} {value} {self.number(at, threshold)})"
+
+    def define(self, term: str, sort: str = "Bool") -> str:
+        if not term.startswith("("):
+            return term
+        self.lines.append(f"(define-fun {(symbol := self.fresh())} () {sort} {term})")
+        return symbol
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"t{self._count}"
+
+    def program(self, program: Program) -> Outcome:
+        """Define, from the entry down, when each instruction is reached."""
+        ways: defaultdict[int, list[str]] = defaultdict(list, {program.entry: ["true"]})
+        weights: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
+        offered: defaultdict[int, list[str]] = defaultdict(list)  # by the position of their draw
+        draws = _draws(program)
+        for at in range(program.entry, len(STOPS) - 1, -1):
+            if at not in ways:
+                continue
+            reached = self.define(any_of(ways.pop(at)))
+            for target, condition in self._edges(program, at, offered):
+                ways[target].append(all_of([reached, *condition]))
+            if isinstance(step := program.code[at], Emit | Offer):
+                weights[step.action].append((reached, step.weight if isinstance(step, Offer) else 1))
+                offered[draws[at]].append(reached)
+        emits = any_of(reached for candidates in weights.values() for reached, _ in candidates)
+        weights[program.default].append((self.define(f"(not {emits})"), 1))
+        return Outcome(tuple(any_of(ways[stop]) for stop in range(len(STOPS))), dict(weights))
+
+    def _edges(self, program: Program, at: int, offered: dict[int, list[str]]) -> list[tuple[int, list[str]]]:
+        match step := program.code[at]:
+            case Split(feature, threshold, low, high, missing):
+                test = self.at_most(feature, threshold)
+                if missing == NOWHERE:
+                    return [(low, [test]), (high, [f"(not {test})"])]
+                present = f"(not m{feature})"
+                return [(low, [present, test]), (high, [present, f"(not {test})"]), (missing, [f"m{feature}"])]
+            case Less():
+                holds = self.less(step)
+                present = (f"(not m{read})" for read in features_read(step) if self.features[read].missing)
+                test = self.define(all_of([*present, holds]))
+                return [(step.yes, [test]), (step.no, [f"(not {test})"])]
+            case Draw(_, then, empty):
+                return [(then, [any_of(offered[at])]), (empty, [f"(not {any_of(offered[at])})"])]
+            case Emit() | Offer():
+                return [(step.then, [])]
+            case Stop():
+                return []
+            case _:
+                assert_never(step)
+
+    def less(self, step: Less) -> str:
+        return f"({'fp.lt' if step.strict else 'fp.leq'} {self._sum(step.left)} {self._sum(step.right)})"
+
+    def _sum(self, term: Term) -> str:
+        total = ""
+        for coefficient, at in term:
+            if at == ONE:
+                part = double(coefficient)
+            elif self.sort(at) == "Bool":
+                part = f"(ite {self.value(at)} {double(coefficient)} {double(0)})"
+            elif abs(coefficient) == 1:
+                part = self.value(at) if coefficient > 0 else f"(fp.neg {self.value(at)})"
+            else:
+                part = f"(fp.mul RNE {double(coefficient)} {self.value(at)})"
+            total = f"(fp.add RNE {total} {part})" if total else part
+        return total
+
+
+def _draws(program: Program) -> list[int]:
+    """For an offer, the position of its draw: the nearest one below it, as a `choose` is lowered in one piece."""
+    draws, latest = [], NOWHERE
+    for at, step in enumerate(program.code):
+        latest = at if isinstance(step, Draw) else latest
+        draws.append(latest if isinstance(step, Offer) else NOWHERE)
+    return draws

@@ -1,0 +1,75 @@
+"""A policy as live Z3 expressions, for users' own queries."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import z3
+
+from xrl_rules.errors import UnsupportedError
+from xrl_rules.exporters.equations import ACTION, Equations, in_arithmetic
+from xrl_rules.ir.features import Feature, Value
+from xrl_rules.ir.policy import Policy
+from xrl_rules.language.reader import read_condition
+from xrl_rules.lowering.lower import lower, lower_test
+from xrl_rules.lowering.program import SUCCESS
+
+
+class Z3Policy:
+    """One tick. Add `constraints` to a solver, then ask about `inputs`, `missing` and `action`.
+
+    `action` is a position in `policy.actions`, or -1 for none. With `floats`, every number is an IEEE float,
+    which is slower but lets `test` take any arithmetic. Each instance has variables of its own.
+    """
+
+    def __init__(self, policy: Policy, *, floats: bool = False) -> None:
+        self.policy, program = policy, lower(policy)
+        every = range(len(policy.features))
+        self._equations = equations = Equations(policy.features, every if floats else in_arithmetic([program]))
+        self._symbols = {ACTION: z3.FreshInt(ACTION)}
+        for at, feature in enumerate(policy.features):
+            self._symbols[equations.variable(at)] = z3.FreshConst(sort(equations.sort(at)), f"x{at}")
+            if feature.missing:
+                self._symbols[f"m{at}"] = z3.FreshBool(f"m{at}")
+        self.action: Any = self._symbols[ACTION]
+        self.inputs: dict[str, Any] = {f.name: self._symbols[f"x{at}"] for at, f in enumerate(policy.features)}
+        self.missing: dict[str, Any] = {
+            f.name: self._symbols.get(f"m{at}", z3.BoolVal(False)) for at, f in enumerate(policy.features)
+        }
+        self.constraints: Any = self._parsed(equations.program(program).gives_action())
+
+    def test(self, text: str) -> Any:
+        """A test in the policy language, such as `speed > 1.9 and action == brake`, with its exact meaning."""
+        program = lower_test(self.policy, read_condition(self.policy, text))
+        if any(self._equations.sort(at) in ("Int", "Real") for at in in_arithmetic([program])):
+            raise UnsupportedError("arithmetic on these features needs to_z3(policy, floats=True)")
+        return self._parsed(self._equations.program(program).stops[SUCCESS])
+
+    def observation(self, model: Any) -> dict[str, Value]:
+        """The inputs in a solver's model, as values that a runner takes."""
+        return {
+            feature.name: feature.decode(value_in(model, feature, self.inputs[feature.name], self.missing[feature.name]))
+            for feature in self.policy.features
+        }
+
+    def _parsed(self, term: str) -> Any:
+        lines = [line for line in self._equations.lines if not line.startswith("(declare-const")]
+        self._equations.lines.clear()
+        return z3.And(*z3.parse_smt2_string("\n".join([*lines, f"(assert {term})"]), decls=self._symbols))
+
+
+def sort(name: str, context: Any = None) -> Any:
+    return getattr(z3, name if name.startswith("Float") else f"{name}Sort")(context)
+
+
+def value_in(model: Any, feature: Feature, variable: Any, missing: Any) -> float:
+    """The feature's value in a model. A real is rounded up to the feature's kind, which changes no threshold test."""
+    if z3.is_true(model.eval(missing, model_completion=True)):
+        return math.nan
+    value = model.eval(z3.fpToReal(variable, variable.ctx) if z3.is_fp(variable) else variable, model_completion=True)
+    if z3.is_bool(value):
+        return float(z3.is_true(value))
+    value = value.approx(30) if z3.is_algebraic_value(value) else value
+    exact = Fraction(value.as_long()) if z3.is_int_value(value) else value.as_fraction()
+    nearest = feature.floor(float(exact))
+    return nearest if nearest >= exact else feature.above(nearest)

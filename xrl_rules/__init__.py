@@ -1,0 +1,19 @@
+"""Learned policies as rules, behavior trees, pictures and proofs that mean the same thing.
+
+Heavy libraries load on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from xrl_rules.errors import InputError, LimitError, ParseError, UnsupportedError, XrlError
+from xrl_rules.exporters import export
+from xrl_rules.importers.scikit_learn import from_sklearn
+from xrl_rules.importers.sources import load, parse
+from xrl_rules.ir.features import Feature
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import size
+from xrl_rules.runner.runner import Runner
+from xrl_rules.verify.diff import diff
+from xrl_rules.verify.properties import verify
+from xrl_rules.verify.results import Result, Verdict
+from xrl_rules.verify.simplify import simplify

@@ -1,0 +1,45 @@
+"""The errors that users see. Each one names the place and the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+EXCERPT_WIDTH = 100
+
+
+class XrlError(ValueError):
+    """The root of every error that xrl-rules raises on purpose."""
+
+
+class InputError(XrlError):
+    """An observation or a data file does not fit the policy."""
+
+
+class UnsupportedError(XrlError):
+    """A step could not keep the meaning of its input, so it refused."""
+
+
+class LimitError(XrlError):
+    """The input is past a documented limit."""
+
+
+class ParseError(XrlError):
+    """A mistake in policy or spec text. Lines and columns count from 1."""
+
+    def __init__(self, cause: str, text: str, offset: int, file: str, hint: str = "") -> None:
+        start = text.rfind("\n", 0, offset) + 1
+        end = text.find("\n", offset)
+        self.cause, self.file, self.hint = cause, file, hint
+        self.line = text.count("\n", 0, offset) + 1
+        self.column = offset - start + 1
+        start = max(start, offset - EXCERPT_WIDTH // 2) if self.column > EXCERPT_WIDTH else start
+        end = min(len(text) if end < 0 else end, start + EXCERPT_WIDTH + 20)
+        excerpt = "".join(c if c.isprintable() else " " for c in text[start:end])
+        lines = [f"{file}:{self.line}:{self.column}: {cause}", f"  {excerpt}", f"  {' ' * (offset - start)}^"]
+        super().__init__("\n".join([*lines, f"hint: {hint}"] if hint else lines))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A question that offers the closest known word, or nothing if none is close."""
+    folded = {candidate.casefold(): candidate for candidate in known}
+    close = get_close_matches(word.casefold()[:200], folded, n=1)
+    return f"did you mean '{folded[close[0]]}'?" if close else ""

@@ -1,0 +1,55 @@
+"""Reading text within the size limit, and writing files whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xrl_rules.errors import LimitError, XrlError
+
+MAX_TEXT_BYTES = 200_000_000
+
+AnyPath = str | os.PathLike[str]
+
+
+def read_text(path: AnyPath) -> str:
+    try:
+        if Path(path).stat().st_size > MAX_TEXT_BYTES:
+            raise LimitError(f"{path}: larger than the limit of 200 MB of text")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise XrlError(f"{path}: cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise XrlError(f"{path}:{line}: not UTF-8 text; save it with the encoding UTF-8") from None
+
+
+@contextmanager
+def replacing(path: AnyPath) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is complete."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
+            with open(path, "wb") as file:
+                yield file
+            return
+        try:
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise XrlError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def write(path: AnyPath, content: str | bytes) -> None:
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)

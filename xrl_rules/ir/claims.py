@@ -1,0 +1,90 @@
+"""What a property asks, as tests."""
+
+from collections.abc import Iterable, Iterator
+
+from xrl_rules.ir import conditions as c
+from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
+from xrl_rules.ir.policy import Policy, Property, indexed
+
+Scope = tuple[Each, ...]
+Ranges = dict[str, tuple[int, ...]]
+
+
+def violation(claim: Property) -> Test:
+    """The test that holds in just those ticks that break the property."""
+    return somewhere(claim.forall, claim.test if claim.mode == "never" else c.Not(claim.test))
+
+
+def somewhere(scope: Scope, test: Test) -> Test:
+    """The test holds for some value of the variables."""
+    for each in reversed(scope):
+        test = c.Quantified("exists", each, test)
+    return test
+
+
+def premises(test: Test, scope: Scope = ()) -> Iterator[Test]:
+    """The premise of each `implies` as written, for some value of its variables."""
+    match test:
+        case c.Implies(premise, conclusion):
+            yield somewhere(scope, premise)
+            yield from premises(conclusion, scope)
+        case c.And(operands) | c.Or(operands):
+            for operand in operands:
+                yield from premises(operand, scope)
+        case c.Not(operand):
+            yield from premises(operand, scope)
+        case c.Quantified(_, each, body):
+            yield from premises(body, (*scope, each))
+
+
+class Mentions:
+    """The features that tests compare, those that they test for being missing, and the actions that they name."""
+
+    def __init__(self, policy: Policy, tests: Iterable[Test]) -> None:
+        self.compared: set[str] = set()
+        self.tested_missing: set[str] = set()
+        self.actions: set[int] = set()
+        self._policy = policy
+        self._defines = {define.name: define for define in policy.defines}
+        self._seen: set[tuple[str, tuple[int, ...]]] = set()
+        for test in tests:
+            self._collect(test, {})
+
+    @property
+    def features(self) -> set[str]:
+        return self.compared | self.tested_missing
+
+    def _collect(self, test: Test, ranges: Ranges) -> None:
+        match test:
+            case c.And(operands) | c.Or(operands):
+                for operand in operands:
+                    self._collect(operand, ranges)
+            case c.Not(operand):
+                self._collect(operand, ranges)
+            case c.Implies(premise, conclusion):
+                self._collect(c.And((premise, conclusion)), ranges)
+            case c.Quantified(_, each, body):
+                self._collect(body, {**ranges, each.variable: self._policy.members(each)})
+            case c.Use(name, argument):
+                define, actions = self._defines[name], () if argument is None else _actions(argument, ranges)
+                if (name, actions) not in self._seen:
+                    self._seen.add((name, actions))
+                    self._collect(define.test, {define.each.variable: actions} if define.each else {})
+            case c.Compare(ref) | c.Flag(ref):
+                self.compared.update(self._names(ref, ranges))
+            case c.Linear(left, _, right):
+                refs = (ref for _, ref in left.parts + right.parts if ref)
+                self.compared.update(name for ref in refs for name in self._names(ref, ranges))
+            case c.IsMissing(ref):
+                self.tested_missing.update(self._names(ref, ranges))
+            case c.ActionIs(action):
+                self.actions.update(_actions(action, ranges))
+
+    def _names(self, ref: Ref, ranges: Ranges) -> list[str]:
+        if ref.variable is None:
+            return [ref.name]
+        return [indexed(ref.name, self._policy.actions[action]) for action in ranges[ref.variable]]
+
+
+def _actions(action: ActionRef, ranges: Ranges) -> tuple[int, ...]:
+    return ranges[action] if isinstance(action, str) else (action,)

@@ -1,0 +1,179 @@
+"""Tests on features, and the terms that they compare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+Operator = Literal["<", "<=", ">", ">=", "==", "!="]
+
+ActionRef = int | str
+"""An action: its position in `Policy.actions`, or the variable of an enclosing `Each`."""
+
+NO_ACTION = -1
+
+MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+@dataclass(frozen=True, slots=True)
+class Each:
+    """`d in moves`: a variable that ranges over a group of actions."""
+
+    variable: str
+    group: str
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """A feature by name. With a variable, as in `blocked[d]`, `name` is the part before the bracket."""
+
+    name: str
+    variable: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    """Parts `(coefficient, feature)`, added left to right in float64. A constant has no feature."""
+
+    parts: tuple[tuple[float, Ref | None], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """A bool feature is true."""
+
+    feature: Ref
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """One feature against a number, which for a float32 feature is already rounded."""
+
+    feature: Ref
+    operator: Operator
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Linear:
+    left: Sum
+    operator: Operator
+    right: Sum
+
+
+@dataclass(frozen=True, slots=True)
+class IsMissing:
+    feature: Ref
+
+
+@dataclass(frozen=True, slots=True)
+class IsAllowed:
+    """No `forbid` applies to the action."""
+
+    action: ActionRef
+
+
+@dataclass(frozen=True, slots=True)
+class ActionIs:
+    """In a property: the tick ends with this action, or with `NO_ACTION`."""
+
+    action: ActionRef
+
+
+@dataclass(frozen=True, slots=True)
+class Same:
+    """`d == north`."""
+
+    left: ActionRef
+    right: ActionRef
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """The test that a `define` names."""
+
+    name: str
+    argument: ActionRef | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: Test
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    operands: tuple[Test, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    operands: tuple[Test, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Implies:
+    premise: Test
+    conclusion: Test
+
+
+@dataclass(frozen=True, slots=True)
+class Quantified:
+    quantifier: Literal["forall", "exists"]
+    each: Each
+    body: Test
+
+
+Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use
+Test = Atom | Not | And | Or | Implies | Quantified
+
+TRUE = Constant(True)
+FALSE = Constant(False)
+
+
+def conjuncts(test: Test) -> tuple[Test, ...]:
+    """The tests that `all_of` would join into this one."""
+    return test.operands if isinstance(test, And) else () if test == TRUE else (test,)
+
+
+def all_of(tests: Iterable[Test]) -> Test:
+    operands = tuple(part for test in tests for part in conjuncts(test))
+    if FALSE in operands:
+        return FALSE
+    return And(operands) if len(operands) > 1 else operands[0] if operands else TRUE
+
+
+def any_of(tests: Iterable[Test]) -> Test:
+    parts = (part for test in tests for part in (test.operands if isinstance(test, Or) else (test,)))
+    operands = tuple(part for part in parts if part != FALSE)
+    if TRUE in operands:
+        return TRUE
+    return Or(operands) if len(operands) > 1 else operands[0] if operands else FALSE
+
+
+def negation(test: Test) -> Test:
+    if isinstance(test, Constant):
+        return Constant(not test.value)
+    return test.operand if isinstance(test, Not) else Not(test)
+
+
+def atoms(test: Test) -> Iterator[Atom]:
+    """The atomic tests as written, from left to right."""
+    pending = [test]
+    while pending:
+        match pending.pop():
+            case And(operands) | Or(operands):
+                pending += reversed(operands)
+            case Not(inner) | Quantified(_, _, inner):
+                pending.append(inner)
+            case Implies(premise, conclusion):
+                pending += (conclusion, premise)
+            case atom:
+                yield atom

@@ -1,0 +1,112 @@
+"""The nodes of a policy's tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from xrl_rules.ir.conditions import FALSE, TRUE, Each, Test
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    """What the training data said about a leaf. Notes have no meaning at run time."""
+
+    support: int | None = None
+    purity: float | None = None
+    shares: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Act:
+    action: int
+    notes: Notes | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One action, or each action of a group, that qualifies where the test holds."""
+
+    action: int | Each
+    where: Test = TRUE
+    weight: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Choose:
+    options: tuple[Option, ...]
+    notes: Notes | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Prefer:
+    options: tuple[Option, ...]
+    notes: Notes | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    test: Test
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    test: Test
+    child: Node
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    """Ticks the first arm whose test holds, else `otherwise`, and fails if there is neither."""
+
+    arms: tuple[When, ...]
+    otherwise: Node | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Selector:
+    children: tuple[Node, ...]
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sequence:
+    children: tuple[Node, ...]
+    name: str | None = None
+
+
+Leaf = Act | Choose | Prefer
+Node = Leaf | Check | When | If | Selector | Sequence
+
+FAIL = Check(FALSE)
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    """The nodes directly below. The arms of an `If` count as `When` nodes."""
+    match node:
+        case When():
+            return (node.child,)
+        case If():
+            return node.arms if node.otherwise is None else (*node.arms, node.otherwise)
+        case Selector() | Sequence():
+            return node.children
+    return ()
+
+
+def branches(node: If) -> list[Node]:
+    """What each arm, and the `else`, leads to."""
+    return [arm.child for arm in node.arms] + ([] if node.otherwise is None else [node.otherwise])
+
+
+def descendants(root: Node) -> Iterator[Node]:
+    """The root and every node below it, in reading order."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(children(node))
+
+
+def leaves(root: Node) -> list[Leaf]:
+    """The leaves that emit, in reading order. Rule 1 is the first of them."""
+    return [node for node in descendants(root) if isinstance(node, Leaf)]

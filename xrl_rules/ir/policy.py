@@ -1,0 +1,89 @@
+"""A whole policy: declarations, a tree, and the spec that it carries."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xrl_rules.ir.conditions import NO_ACTION, Each, Test
+from xrl_rules.ir.features import Feature
+from xrl_rules.ir.nodes import Node
+
+Label = bool | int | float | str | bytes
+
+MAX_NODES = 1_000_000
+MAX_NESTING = 100
+MAX_WEIGHT = 1_000_000_000
+
+
+def typed(label: Label) -> tuple[type, Label]:
+    """A key under which `1`, `1.0` and `True` stay three labels."""
+    return type(label), label
+
+
+def indexed(name: str, label: Label) -> str:
+    """The name of the feature `name[label]`."""
+    return f"{name}[{str(label).lower() if isinstance(label, bool) else label!s}]"
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    name: str
+    actions: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Define:
+    name: str
+    test: Test
+    each: Each | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Forbid:
+    action: int | Each
+    test: Test
+
+
+@dataclass(frozen=True, slots=True)
+class Property:
+    name: str | None
+    mode: Literal["always", "never"]
+    test: Test
+    forall: tuple[Each, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    assumptions: tuple[Test, ...] = ()
+    properties: tuple[Property, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Policy:
+    """A `define` refers only to those before it. `default` is a position in `actions`."""
+
+    features: tuple[Feature, ...]
+    actions: tuple[Label, ...]
+    root: Node
+    name: str | None = None
+    groups: tuple[Group, ...] = ()
+    defines: tuple[Define, ...] = ()
+    forbids: tuple[Forbid, ...] = ()
+    default: int | None = None
+    spec: Spec = Spec()
+    _label_types: tuple[type, ...] = field(init=False)  # makes equality tell `1` from `True`
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_label_types", tuple(map(type, self.actions)))
+
+    def __repr__(self) -> str:
+        name = f" {self.name!r}" if self.name else ""
+        return f"<Policy{name}: {len(self.features)} features, {len(self.actions)} actions>"
+
+    def label(self, action: int) -> Label | None:
+        return None if action == NO_ACTION else self.actions[action]
+
+    def members(self, actions: int | Each) -> tuple[int, ...]:
+        """The one action, or the actions that a variable ranges over."""
+        if isinstance(actions, int):
+            return (actions,)
+        return next(group.actions for group in self.groups if group.name == actions.group)

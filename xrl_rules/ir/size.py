@@ -1,0 +1,41 @@
+"""How much of a policy there is to read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xrl_rules.ir.conditions import Constant, Test, Use, atoms
+from xrl_rules.ir.nodes import Check, Choose, Prefer, When, descendants, leaves
+from xrl_rules.ir.policy import Policy
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    rules: int
+    conditions: int
+
+    def __str__(self) -> str:
+        return f"{counted(self.rules, 'rule')}, {counted(self.conditions, 'condition')}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(policy: Policy) -> Size:
+    """Count the leaves that emit, and the atomic tests as written.
+
+    The tests of a `define` count once, where they are written; its name counts for nothing.
+    """
+    written = (atom for test in written_tests(policy) for atom in atoms(test))
+    return Size(len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant) for atom in written))
+
+
+def written_tests(policy: Policy) -> Iterator[Test]:
+    """Every test in the policy, apart from its spec."""
+    yield from (define.test for define in policy.defines)
+    yield from (forbid.test for forbid in policy.forbids)
+    for node in descendants(policy.root):
+        if isinstance(node, When | Check):
+            yield node.test
+        elif isinstance(node, Choose | Prefer):
+            yield from (option.where for option in node.options)

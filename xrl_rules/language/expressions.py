@@ -1,0 +1,242 @@
+"""Syntax tree to `Test`, with names resolved and types checked."""
+
+import math
+import operator
+from typing import Any, Literal, cast
+
+from lark import Token, Tree
+
+from xrl_rules.errors import did_you_mean
+from xrl_rules.ir.conditions import (
+    MIRRORED,
+    NO_ACTION,
+    ActionIs,
+    And,
+    Compare,
+    Constant,
+    Each,
+    Flag,
+    Implies,
+    IsAllowed,
+    IsMissing,
+    Linear,
+    Not,
+    Operator,
+    Or,
+    Quantified,
+    Ref,
+    Same,
+    Sum,
+    Test,
+    Use,
+    all_of,
+)
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.floats import round32
+from xrl_rules.ir.policy import MAX_NESTING, Define
+from xrl_rules.language.scope import Defined, Scope
+from xrl_rules.language.spelling import name_text
+from xrl_rules.language.syntax import Syntax
+
+Place = Literal["tree", "forbid", "assume", "property", "define"]
+Part = tuple[float, Ref | None]
+
+_BANNED: dict[Place, tuple[str, ...]] = {
+    "tree": ("action",),
+    "assume": ("action",),
+    "forbid": ("action", "allowed"),
+}
+_WHY_BANNED = {
+    "action": "only a property can test the action: it is not known until the tick ends",
+    "allowed": "a forbid cannot depend on what is allowed or forbidden",
+}
+_HOLDS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def read_test(scope: Scope, syntax: Syntax, place: Place) -> Test:
+    return _Reader(scope, place).test(syntax, 0)
+
+
+def read_define(scope: Scope, name: str, each: Each | None, syntax: Syntax) -> Defined:
+    reader = _Reader(scope, "define")
+    test = reader.test(syntax, 0)
+    return Defined(Define(name, test, each), reader.deepest, frozenset(reader.restricted))
+
+
+def stored(feature: Feature, literal: float) -> float:
+    """A literal that meets a float32 feature is rounded, as the feature is."""
+    rounded = round32(literal) if feature.kind is Kind.FLOAT32 else literal
+    return (rounded if math.isfinite(rounded) else literal) + 0.0
+
+
+class _Reader:
+    def __init__(self, scope: Scope, place: Place) -> None:
+        self.scope, self.place, self.error = scope, place, scope.error
+        self.deepest = 0
+        self.restricted: set[str] = set()
+
+    def test(self, syntax: Syntax, depth: int) -> Test:
+        self.reach(syntax, depth)
+        if isinstance(syntax, Token):
+            return Constant(syntax.type == "TRUE") if syntax.type in ("TRUE", "FALSE") else self.named(syntax, depth)
+        parts: list[Any] = syntax.children
+        match syntax.data:
+            case "comparison":
+                pairs = range(0, len(parts) - 1, 2)
+                return all_of(self.comparison(parts[at], parts[at + 1], parts[at + 2]) for at in pairs)
+            case "conjunction":
+                return And(tuple([self.test(part, depth + 1) for part in parts]))
+            case "disjunction":
+                return Or(tuple([self.test(part, depth + 1) for part in parts]))
+            case "negation":
+                return Not(self.test(parts[1], depth + 1))
+            case "implication":
+                return Implies(self.test(parts[0], depth + 1), self.test(parts[1], depth + 1))
+            case "quantified":
+                with self.scope.binding(parts[1]) as each:
+                    return Quantified(parts[0].lower(), each, self.test(parts[2], depth + 1))
+            case "predicate":
+                return self.predicate(*parts)
+            case "indexed":
+                return self.named(syntax, depth)
+        raise self.error(syntax, "this is a number, not a test", "compare it with something")
+
+    def reach(self, syntax: Syntax, depth: int) -> None:
+        if depth > MAX_NESTING:
+            raise self.error(syntax, f"nested deeper than the limit of {MAX_NESTING} levels")
+        self.deepest = max(self.deepest, depth)
+
+    def restrict(self, syntax: Syntax, what: str) -> None:
+        if what in _BANNED.get(self.place, ()):
+            raise self.error(syntax, _WHY_BANNED[what])
+        self.restricted.add(what)
+
+    def named(self, syntax: Syntax, depth: int) -> Test:
+        """A `define` or a bool feature."""
+        head, index = cast(list[Token], syntax.children) if isinstance(syntax, Tree) else (syntax, None)
+        if head.type not in ("NAME", "QUOTED"):
+            raise self.error(syntax, "expected a test", f"compare {head[:40]} with something")
+        if defined := self.scope.defines.get(self.scope.name(head)):
+            self.reach(syntax, depth + 1 + defined.depth)
+            for what in defined.restricted:
+                self.restrict(syntax, what)
+            return self.use(defined.define, head, index)
+        ref, feature = self.scope.feature(syntax, inferred=Kind.BOOL)
+        if feature.kind is not Kind.BOOL:
+            raise self.error(syntax, f"{feature.name} is {feature.kind}, not bool", "compare it with something")
+        return Flag(ref)
+
+    def use(self, define: Define, head: Token, index: Syntax | None) -> Use:
+        name = name_text(define.name)
+        if define.each is None and index is None:
+            return Use(define.name)
+        if define.each is None or index is None:
+            raise self.error(head, f"{name} takes {'an' if index is None else 'no'} action in brackets")
+        argument = self.scope.action_or_variable(index)
+        given = self.scope.variables[argument].actions if isinstance(argument, str) else (argument,)
+        if not set(given) <= set(self.scope.groups[define.each.group].actions):
+            raise self.error(index, f"{name} is defined only for the group {name_text(define.each.group)}")
+        return Use(define.name, argument)
+
+    def predicate(self, subject: Syntax, negated: Token | None, word: Token) -> Test:
+        test: Test
+        if word.type == "MISSING":
+            test = IsMissing(self.scope.feature(subject)[0])
+            if self.scope.infers_features and test.feature.variable is None:
+                name = test.feature.name
+                self.scope.features[name] = Feature(name, self.scope.features[name].kind, missing=True)
+        else:
+            self.restrict(word, "allowed")
+            test = IsAllowed(self.scope.action_or_variable(subject))
+        return Not(test) if (negated is not None) != (word.type == "FORBIDDEN") else test
+
+    def comparison(self, left: Syntax, sign: Token, right: Syntax) -> Test:
+        symbol = cast(Operator, str(sign))
+        for subject, other in ((left, right), (right, left)):
+            if isinstance(subject, Token) and subject.type == "ACTION":
+                self.restrict(subject, "action")
+                is_none = isinstance(other, Token) and other.type == "NONE"
+                return self.equality(ActionIs(NO_ACTION if is_none else self.scope.action_or_variable(other)), sign)
+        if self.scope.variable(left) or self.scope.variable(right):
+            return self.equality(Same(*map(self.scope.action_or_variable, (left, right))), sign)
+        for subject, other in ((left, right), (right, left)):
+            if member := self.member(subject, sign, other):
+                return member
+        left_parts, right_parts = self.parts(left, 0), self.parts(right, 0)
+        match left_parts, right_parts:
+            case [(first, None)], [(second, None)]:
+                return Constant(_HOLDS[symbol](first, second))
+            case [(1.0, Ref() as ref)], [(literal, None)]:
+                return Compare(ref, symbol, stored(self.scope.declaration(ref), literal))
+            case [(literal, None)], [(1.0, Ref() as ref)]:
+                return Compare(ref, MIRRORED[symbol], stored(self.scope.declaration(ref), literal))
+        return Linear(Sum(tuple(left_parts)), symbol, Sum(tuple(right_parts)))
+
+    def equality(self, test: Test, sign: Token) -> Test:
+        if sign not in ("==", "!="):
+            raise self.error(sign, "these have no order", "compare with == or !=")
+        return test if sign == "==" else Not(test)
+
+    def member(self, subject: Syntax, sign: Token, other: Syntax) -> Compare | None:
+        """`mode == fast` or `ready == true`, if that is what this comparison is."""
+        truth = isinstance(other, Token) and other.type in ("TRUE", "FALSE")
+        if not (truth or self.scope.is_enumeration(subject)):
+            return None
+        ref, feature = self.scope.feature(subject, inferred=Kind.BOOL)
+        members: tuple[object, ...] = (False, True) if feature.kind is Kind.BOOL else feature.members
+        if (label := self.scope.label(other)) not in members:
+            known = ", ".join(feature.members[:20])
+            hint = did_you_mean(str(label), feature.members) or f"it is {known or feature.kind}"
+            raise self.error(other, f"{feature.name} cannot be {label}", hint)
+        test = Compare(ref, cast(Operator, str(sign)), float(members.index(label)))
+        self.equality(test, sign)
+        return test
+
+    def parts(self, syntax: Syntax, depth: int) -> list[Part]:
+        """A term as parts to add from left to right. Constants are folded only where that rounds alike."""
+        self.reach(syntax, depth)
+        if isinstance(syntax, Token) and syntax.type == "NUMBER":
+            return [(self.scope.number(syntax), None)]
+        if isinstance(syntax, Token) or syntax.data not in ("sum", "product", "signed"):
+            if isinstance(syntax, Token) and syntax.type not in ("NAME", "QUOTED"):
+                hint = "the name of a feature goes in `backticks`" if syntax.type == "STRING" else ""
+                raise self.error(syntax, "expected a number or a feature", hint)
+            ref, feature = self.scope.feature(syntax)
+            if feature.kind is Kind.ENUM:
+                raise self.error(syntax, f"{feature.name} is an enumeration, not a number")
+            return [(1.0, ref)]
+        items: list[Any] = syntax.children
+        signed = syntax.data == "signed"
+        parts = [] if signed else self.parts(items[0], depth + 1)
+        for sign, operand in zip(items[not signed :: 2], items[2 - signed :: 2], strict=True):
+            following = self.parts(operand, depth + 1)
+            if len(following) > 1 or (sign in "*/" and len(parts) > 1):
+                raise self.error(sign, "a term is one sum, added from left to right", "write it without brackets")
+            coefficient, name = following[0]
+            if sign in "*/":
+                parts = [self.product(parts[0], sign, following[0])]
+            elif name is None and len(parts) == 1 and parts[0][1] is None:
+                parts = [(parts[0][0] + (coefficient if sign == "+" else -coefficient), None)]
+            else:
+                parts.append((coefficient if sign == "+" else -coefficient, name))
+            if not math.isfinite(parts[-1][0]):
+                raise self.error(sign, "the result is too large for float64")
+        return parts
+
+    def product(self, left: Part, sign: Token, right: Part) -> Part:
+        if sign == "/":
+            if left[1] or right[1] or not right[0]:
+                raise self.error(sign, "only numbers can be divided, and not by 0", "multiply instead: 0.5 * x")
+            return left[0] / right[0], None
+        if left[1] and right[1]:
+            raise self.error(sign, "terms are linear: two features cannot be multiplied")
+        if (left[1] or right[1]) and abs((left if left[1] else right)[0]) != 1:
+            raise self.error(sign, "a feature takes one coefficient", "write the product as one number")
+        return left[0] * right[0], left[1] or right[1]

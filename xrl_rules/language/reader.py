@@ -1,0 +1,191 @@
+"""Whole policies, specs and feature declarations from text."""
+
+import math
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from lark import Token, Tree
+
+from xrl_rules.errors import did_you_mean
+from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.nodes import Node
+from xrl_rules.ir.policy import Forbid, Group, Policy, Property, Spec, indexed
+from xrl_rules.language.expressions import read_define, read_test, stored
+from xrl_rules.language.printer import Printer
+from xrl_rules.language.scope import Scope
+from xrl_rules.language.spelling import name_text
+from xrl_rules.language.syntax import Source
+from xrl_rules.language.trees import TreeReader, read_target
+
+Statements = defaultdict[str, list[Any]]
+
+_KINDS = ("bool", "int", "float32", "float64")
+_SECTIONS = ("title", "actions", "feature", "group", "define", "forbid", "default", "assume", "property")
+
+
+def read_policy(text: str, file: str) -> Policy:
+    source = Source(text, file)
+    tree, scope = source.parse("policy"), Scope(source)
+    statements = _sorted(tree)
+    for section in ("title", "actions", "default"):
+        if len(statements[section]) > 1:
+            raise scope.error(statements[section][1], f"a policy has one {section.replace('title', 'name')} line")
+    if not statements["body"]:
+        raise scope.error(tree, "there is no tree and no rule here", "a spec needs a policy to go with it")
+
+    scope.infers_actions, scope.infers_features = not statements["actions"], not statements["feature"]
+    for statement in statements["actions"]:
+        for label in statement.children[0].children:
+            scope.declare_action(label)
+    _declare(scope, statements)
+    forbids = tuple(_forbid(scope, *statement.children) for statement in statements["forbid"])
+    root = _body(scope, statements["body"])
+    default = next((scope.action(statement.children[0]) for statement in statements["default"]), None)
+    scope.infers_actions = scope.infers_features = False  # a slip in a property must not invent a name
+
+    name = next((scope.name(statement.children[0]) for statement in statements["title"]), None)
+    features, actions = tuple(scope.features.values()), tuple(scope.actions)
+    return _with_spec(Policy(features, actions, root, name, forbids=forbids, default=default), scope, statements)
+
+
+def read_spec(policy: Policy, text: str, file: str) -> Policy:
+    """The policy with the statements of a spec added to its own."""
+    source = Source(text, file)
+    statements, scope = _sorted(source.parse("spec")), _scope_of(policy, source)
+    _declare(scope, statements)
+    return _with_spec(policy, scope, statements)
+
+
+def read_condition(policy: Policy, text: str) -> Test:
+    """One test, which may speak of the action."""
+    source = Source(text, "<test>")
+    return read_test(_scope_of(policy, source), source.parse("condition").children[0], "property")
+
+
+def read_feature(name: str, domain: str) -> Feature:
+    """A feature from the text after its colon, such as `int in [0, 9] or missing`."""
+    source = Source(domain, f"the declaration of {name}")
+    return _feature(Scope(source), name, *source.parse("domain").children)
+
+
+def _scope_of(policy: Policy, source: Source) -> Scope:
+    scope = Scope(source)
+    for label in policy.actions:
+        scope.add_action(label)
+    scope.features = {feature.name: feature for feature in policy.features}
+    scope.groups = {group.name: group for group in policy.groups}
+    if policy.defines:  # read again, to learn how deep each nests and what it tests
+        own = Source("\n".join(map(Printer(policy).define, policy.defines)), source.file)
+        _declare(scope, _sorted(own.parse("spec")))
+    return scope
+
+
+def _sorted(tree: Tree[Any]) -> Statements:
+    statements: Statements = defaultdict(list)
+    for statement in tree.children:
+        if isinstance(statement, Tree):
+            statements[str(statement.data) if statement.data in _SECTIONS else "body"].append(statement)
+    return statements
+
+
+def _declare(scope: Scope, statements: Statements) -> None:
+    for token, labels in (statement.children for statement in statements["group"]):
+        name = scope.new_name(token)
+        actions = tuple(map(scope.action, labels.children))
+        if name in scope.groups or name in scope.actions:
+            raise scope.error(token, f"there is already a group or an action called {name_text(name)}")
+        if len(set(actions)) < len(actions):
+            raise scope.error(token, f"the group {name_text(name)} lists an action twice")
+        scope.groups[name] = Group(name, actions)
+    for *declared, domain in (statement.children for statement in statements["feature"]):
+        for token, index in (item.children for item in declared):
+            for name in _declared_names(scope, token, index):
+                if name in scope.features:
+                    raise scope.error(token, f"the feature '{name}' is declared twice")
+                scope.features[name] = _feature(scope, name, *domain.children)
+    for token, each, test in (statement.children for statement in statements["define"]):
+        name = scope.new_name(token)
+        with ExitStack() as stack:
+            defined = read_define(scope, name, each and stack.enter_context(scope.binding(each)), test)
+        spellings = [name, *(indexed(name, label) for label in scope.actions)]
+        if name in scope.defines or any(spelling in scope.features for spelling in spellings):
+            hint = "a define can use only those above it" if scope.infers_features else ""
+            raise scope.error(token, f"there is already a feature or a define called {name_text(name)}", hint)
+        scope.defines[name] = defined
+
+
+def _declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
+    name = scope.new_name(token)
+    if index is None:
+        return [name]
+    label = scope.label(index)
+    actions = (scope.action(index),) if label in scope.actions else scope.group(index).actions
+    return [indexed(name, scope.actions[action]) for action in actions]
+
+
+def _feature(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
+    if isinstance(kind, Tree):
+        members = tuple(map(scope.label, kind.children[0].children))  # type: ignore[union-attr]
+        names = tuple(member for member in members if isinstance(member, str))
+        if len(set(names)) < len(members):
+            raise scope.error(kind, "the members of an enumeration are names or strings, each listed once")
+        feature = Feature(name, Kind.ENUM, missing=missing is not None, members=names)
+    elif kind.lower() in _KINDS:
+        feature = Feature(name, Kind(kind.lower()), missing=missing is not None)
+    else:
+        hint = "the types are bool, int, float32, float64 and enumerations such as {slow, fast}"
+        raise scope.error(kind, f"unknown type '{kind}'", f"{did_you_mean(kind, _KINDS)} {hint}".strip())
+    if low is None:
+        return feature
+    if feature.kind in (Kind.BOOL, Kind.ENUM):
+        raise scope.error(low, f"a feature of type {feature.kind} takes no range")
+    feature = replace(feature, low=_bound(scope, feature, *low.children), high=_bound(scope, feature, *high.children))
+    if feature.least > feature.most:
+        raise scope.error(low, "this range is empty", "write the lower bound first")
+    return feature
+
+
+def _bound(scope: Scope, feature: Feature, sign: Token | None, token: Token) -> float:
+    if token.type == "NAME" and token.lower() != "inf":
+        raise scope.error(token, "a bound is a number, inf or -inf")
+    size = math.inf if token.type == "NAME" else scope.number(token)
+    if feature.whole and feature.floor(size) != size:
+        raise scope.error(token, "the bounds of an int are whole numbers")
+    return stored(feature, -size if sign == "-" else size)
+
+
+def _forbid(scope: Scope, target: Any, _when: Token, test: Any) -> Forbid:
+    with read_target(scope, target) as action:
+        return Forbid(action, read_test(scope, test, "forbid"))
+
+
+def _body(scope: Scope, body: list[Any]) -> Node:
+    if all(statement.data in ("rule", "last_rule") for statement in body):
+        return TreeReader(scope).rules(body)
+    root = TreeReader(scope).node(body[0]) if body[0].data not in ("rule", "last_rule") else None
+    if root is None or len(body) > 1:
+        stray = body[1] if root else next(item for item in body if item.data not in ("rule", "last_rule"))
+        hint = "put several nodes in a selector or a sequence; a name with a space in it goes in `backticks`"
+        raise scope.error(stray, "a policy has one tree, or one list of rules", hint)
+    return root
+
+
+def _with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
+    assumptions = [read_test(scope, statement.children[0], "assume") for statement in statements["assume"]]
+    properties = list(policy.spec.properties)
+    for token, foralls, mode, test in (statement.children for statement in statements["property"]):
+        name = None if token is None else scope.name(token)
+        if name is not None and any(name == other.name for other in properties):
+            raise scope.error(token, f"there is already a property called {name_text(name)}")
+        with ExitStack() as stack:
+            forall = tuple(stack.enter_context(scope.binding(each)) for each in foralls.children[1::2])
+            properties.append(Property(name, mode.lower(), read_test(scope, test, "property"), forall))
+    return replace(
+        policy,
+        groups=tuple(scope.groups.values()),
+        defines=tuple(defined.define for defined in scope.defines.values()),
+        spec=Spec((*policy.spec.assumptions, *assumptions), tuple(properties)),
+    )

@@ -1,0 +1,67 @@
+"""How names, labels and numbers are written, and read back."""
+
+import json
+import re
+
+from xrl_rules.ir.features import Value
+from xrl_rules.ir.policy import Label
+
+FORMAT_VERSION = 1
+
+# Words that start a test or a node. A name spelled like one must be quoted, or it would change meaning.
+# The second line of each is set aside for state and time, so that saved policies stay readable.
+TEST_WORDS = """action exists false forall none not true
+    last_action once previously""".split()  # noqa: SIM905
+NODE_WORDS = """action check choose elif else if prefer selector sequence when
+    last_action parallel task""".split()  # noqa: SIM905
+# Words that have a meaning only in places where a name is rare. The printer quotes them all the same.
+OTHER_WORDS = """actions allowed always and assume default define feature forbid forbidden group implies in
+    is missing never or policy property then weight where xrl
+    any decreases eventually failed halted memory running set since succeeded ticked""".split()  # noqa: SIM905
+
+_KEYWORD = re.compile("|".join(TEST_WORDS + NODE_WORDS + OTHER_WORDS), re.IGNORECASE)
+_IDENTIFIER = re.compile(r"[^\W\d]\w*")
+
+
+def is_bare(name: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
+
+
+def quoted(text: str, mark: str = '"') -> str:
+    """The text between two marks. Characters that do not show are escaped, as in JSON."""
+    escaped = (
+        "\\" + c if c in (mark, "\\") else c if c.isprintable() else json.dumps(c)[1:-1].replace("\x7f", r"\u007f")
+        for c in text
+    )
+    return mark + "".join(escaped) + mark
+
+
+def unquoted(token: str) -> str:
+    """The inverse of `quoted`. Raises `ValueError` for an unknown escape."""
+    as_json = re.sub(r'\\.|"', lambda m: {"\\`": "`", '"': '\\"'}.get(m[0], m[0]), token[1:-1])
+    text: str = json.loads(f'"{as_json}"', strict=False)
+    text.encode()  # half of a surrogate pair could not be saved again
+    return text
+
+
+def name_text(name: str) -> str:
+    return name if is_bare(name) else quoted(name, "`")
+
+
+def label_text(label: Label) -> str:
+    match label:
+        case bool():
+            return str(label).lower()
+        case str():
+            return label if is_bare(label) else quoted(label)
+        case bytes():
+            return "b" + quoted(label.decode("latin-1"))
+    return repr(label)
+
+
+def number_text(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def value_text(value: Value) -> str:
+    return "missing" if value is None else number_text(value) if isinstance(value, float) else label_text(value)

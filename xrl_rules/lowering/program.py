@@ -1,0 +1,111 @@
+"""The instructions that executors run and that proofs reason about.
+
+A program is a graph without cycles. Each instruction names its successors by their position, and stands
+after all of them, so one pass from `entry` down to 0 meets every instruction before its successors.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from xrl_rules.ir.features import Feature
+
+
+class Status(StrEnum):
+    FAILURE = "failure"
+    SUCCESS = "success"
+    RUNNING = "running"
+
+
+class Split(NamedTuple):
+    """Go to `low` if the feature is at most `threshold`, to `high` if it is more, else to `missing`.
+
+    The threshold is a value of the feature's kind, or infinite. `missing` is `NOWHERE` for a feature
+    that cannot be missing.
+    """
+
+    feature: int
+    threshold: float
+    low: int
+    high: int
+    missing: int
+
+
+Term = tuple[tuple[float, int], ...]
+"""Parts `(coefficient, feature)`, added left to right in float64. The feature `ONE` makes a constant."""
+
+
+class Less(NamedTuple):
+    """Go to `yes` if `left < right`, or `left <= right` when not `strict`. NaN on either side goes to `no`."""
+
+    left: Term
+    right: Term
+    strict: bool
+    yes: int
+    no: int
+
+
+class Emit(NamedTuple):
+    """Emit an action. `rule` is the position of its leaf among the leaves, from the end: the last is -1."""
+
+    action: int
+    rule: int
+    then: int
+
+
+class Offer(NamedTuple):
+    """Make an action a candidate of the `Draw` that follows."""
+
+    action: int
+    weight: int
+    then: int
+
+
+class Draw(NamedTuple):
+    """Emit one of the candidates, by weight, and go to `then`; go to `empty` if there is none."""
+
+    rule: int
+    then: int
+    empty: int
+
+
+class Stop(NamedTuple):
+    status: Status
+
+
+Instruction = Split | Less | Emit | Offer | Draw | Stop
+
+ONE = -1
+NOWHERE = -1
+NO_RULE = 0
+STOPS = tuple(map(Stop, Status))
+FAILURE, SUCCESS, RUNNING = range(3)  # every program starts with STOPS, so these are their positions
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """`default` is the action of a tick that emits nothing. It may be `NO_ACTION`."""
+
+    features: tuple[Feature, ...]
+    code: list[Instruction]
+    entry: int
+    default: int
+
+
+def successors(instruction: Instruction) -> tuple[int, ...]:
+    match instruction:
+        case Split(_, _, low, high, missing):
+            return (low, high) if missing == NOWHERE else (low, high, missing)
+        case Less():
+            return instruction.yes, instruction.no
+        case Draw():
+            return instruction.then, instruction.empty
+        case Stop():
+            return ()
+    return (instruction.then,)
+
+
+def features_read(instruction: Instruction) -> tuple[int, ...]:
+    if isinstance(instruction, Less):
+        return tuple(feature for _, feature in instruction.left + instruction.right if feature != ONE)
+    return (instruction.feature,) if isinstance(instruction, Split) else ()

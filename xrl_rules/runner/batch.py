@@ -1,0 +1,118 @@
+"""Many rows at once: arrays and data frames in, an array of labels out."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.errors import InputError
+from xrl_rules.ir.conditions import NO_ACTION
+from xrl_rules.ir.policy import Policy
+from xrl_rules.runner import splitmix
+from xrl_rules.runner.machine import Cell, Machine, run
+from xrl_rules.runner.observations import absence, encode, no_action, refusal, wrong_length
+
+PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that numba needs to load
+ROWS_A_THREAD = 20_000
+
+_CELL = np.dtype(
+    [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
+    align=True,
+)
+
+
+class Batch:
+    def __init__(self, policy: Policy, machine: Machine) -> None:
+        self.features, self.machine = policy.features, machine
+        alike = len(set(map(type, policy.actions))) == 1
+        self.labels = np.array(policy.actions, dtype=None if alike else object)
+        if self.labels.tolist() != list(policy.actions):  # NumPy drops trailing NULs, and rounds huge ints
+            self.labels = np.array(policy.actions, dtype=object)
+        self.python_steps = 0
+
+    def predict(self, table: Any, state: int, ticks: int, place: Callable[[int], str]) -> NDArray[Any]:
+        """The label for each row, as if the rows were the ticks that follow the first `ticks`."""
+        rows, given = self._rows(table)
+        draws = np.zeros(0, np.int64)
+        if self.machine.most_offers:
+            numbers = np.arange(ticks + 1, ticks + 1 + len(rows), dtype=np.uint64)
+            draws = splitmix.draw(state, numbers).astype(np.int64)
+        actions = self.actions(rows, draws)
+        if len(actions) and actions.min() <= NO_ACTION:
+            row = int(np.argmax(actions <= NO_ACTION))
+            if actions[row] == NO_ACTION:
+                raise no_action(f"{place(row)}: ")
+            feature = NO_ACTION - 1 - int(actions[row])
+            raise refusal(self.features[feature], given(row, feature), f"{place(row)}: ")
+        return self.labels.take(actions)
+
+    def actions(self, rows: NDArray[Any], draws: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The position of each row's action. Below `NO_ACTION`, it counts down to the feature refused."""
+        machine, actions = self.machine, np.empty(len(rows), np.int32)
+        self.python_steps += len(rows) * machine.longest_path
+        if self.python_steps <= PYTHON_STEPS:
+            offers = [0] * machine.most_offers
+            run(machine.cells, machine.entry, rows, machine.default, draws.tolist(), offers, actions, 0, len(rows))
+            return actions
+
+        from xrl_rules.runner.compiled import THREADS, run_compiled
+
+        def run_part(start: int, stop: int) -> None:
+            offers = np.empty(machine.most_offers, np.int32)
+            run_compiled(cells, machine.entry, rows, machine.default, draws, offers, actions, start, stop)
+
+        cells, parts = self._cells, min(THREADS, len(rows) // ROWS_A_THREAD)
+        if parts < 2:
+            run_part(0, len(rows))
+        else:
+            edges = np.linspace(0, len(rows), parts + 1, dtype=int).tolist()
+            with ThreadPoolExecutor(parts) as pool:
+                list(pool.map(run_part, edges, edges[1:]))
+        return actions
+
+    @cached_property
+    def _cells(self) -> NDArray[Any]:
+        return np.array(list(map(attrgetter(*_CELL.names or ()), self.machine.cells)), _CELL)
+
+    def _rows(self, table: Any) -> tuple[NDArray[Any], Callable[[int, int], Any]]:
+        """The table as a float array in declared order, and a way to look up a value as it was given."""
+        if hasattr(table, "columns") and any(isinstance(name, str) for name in table.columns):
+            columns = self._columns(table)
+            return self._stacked(columns, len(table)), lambda row, at: columns[at][row]
+        if hasattr(table, "toarray"):
+            raise InputError("predict takes dense rows; call .toarray() on a sparse matrix")
+        array = np.asarray(table) if hasattr(table, "__array__") else np.array(table, dtype=object)
+        if array.shape == (0,):
+            array = array.reshape(0, len(self.features))
+        if array.ndim != 2:
+            raise InputError(f"predict takes rows of equal length, not the shape {array.shape}; act takes one row")
+        if array.shape[1] != len(self.features):
+            raise wrong_length(self.features, array.shape[1], "each row")
+        if np.ma.is_masked(table):
+            array = np.where(np.ma.getmaskarray(table), None, array)
+        native = array.dtype in (np.float32, np.float64)
+        return array if native else self._stacked(dict(enumerate(array.T)), len(array)), lambda row, at: array[row, at]
+
+    def _columns(self, frame: Any) -> dict[int, NDArray[Any]]:
+        """The columns that the policy can read, found by name."""
+        names, columns = list(frame.columns), {}
+        for at in self.machine.features_read:
+            name = self.features[at].name
+            if name not in names:
+                raise absence(name, names, "the table")
+            if names.count(name) > 1:
+                raise InputError(f"the table has {names.count(name)} columns called '{name}'")
+            columns[at] = np.asarray(frame[name])
+        return columns
+
+    def _stacked(self, columns: dict[int, NDArray[Any]], length: int) -> NDArray[np.float64]:
+        rows = np.zeros((length, len(self.features)), order="F")  # columns that are never written take no memory
+        for at in self.machine.features_read:
+            column = columns[at]
+            rows[:, at] = column if column.dtype.kind in "biuf" else [encode(self.features[at], v) for v in column]
+        return rows

@@ -1,0 +1,95 @@
+"""Users' values as the numbers that the machine reads, and the errors for those that do not fit."""
+
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from xrl_rules.errors import InputError, did_you_mean
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.language.printer import domain_text
+
+Observation = Mapping[str, Any] | Sequence[Any] | Any
+
+UNFIT = math.inf  # outside every domain, so the machine refuses it if it reads it
+
+
+def is_missing(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return value is None or (pandas is not None and value is pandas.NA) or (value != value) is True
+
+
+def encode(feature: Feature, value: Any) -> float:
+    if is_missing(value):
+        return math.nan
+    if feature.members and isinstance(value, str):
+        return float(feature.members.index(value)) if value in feature.members else UNFIT
+    try:
+        return UNFIT if isinstance(value, str | bytes) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        return UNFIT
+
+
+def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
+    """Why the value cannot be read, and what to do about it."""
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    declared = f"its declared domain, {domain_text(feature)}"
+    number = encode(feature, value)
+    if math.isnan(number):
+        cause = f"is missing, which is outside {declared}"
+        remedy = "fill it in, or declare it 'or missing' (from_sklearn: missing=True; xrl: --missing)"
+    else:
+        cause = f"is {repr(value)[:60]}, which is outside {declared}"
+        remedy = "correct the value, or widen the declaration and prove the policy again"
+        if feature.kind is Kind.ENUM:
+            remedy = did_you_mean(str(value), feature.members) or remedy
+        elif isinstance(value, str | bytes):
+            remedy = "give a number or a bool, not text"
+    return InputError(f"{place}feature '{feature.name}' {cause}; {remedy}")
+
+
+def absence(name: str, given: Any, place: str) -> InputError:
+    hint = did_you_mean(name, map(str, given)).replace("did you mean", "is it")
+    return InputError(f"{place} has no value for the feature '{name}'" + (f"; {hint}" if hint else ""))
+
+
+def no_action(place: str = "") -> InputError:
+    return InputError(f"{place}no rule gives an action for this input; give the policy a 'default'")
+
+
+def wrong_length(features: Sequence[Feature], length: int, what: str) -> InputError:
+    names = ", ".join(feature.name for feature in features[:6]) + ", ..." * (len(features) > 6)
+    return InputError(f"{what} has {length} values, but the policy has {len(features)} features: {names}")
+
+
+class Row:
+    """One observation, converted a feature at a time as the machine asks. It remembers what was read."""
+
+    __slots__ = ("by_name", "features", "observation", "read")
+
+    def __init__(self, features: Sequence[Feature], observation: Observation) -> None:
+        self.features, self.observation = features, observation
+        self.read: dict[int, float] = {}
+        self.by_name = hasattr(observation, "keys")
+        if self.by_name and hasattr(observation, "iloc") and observation.index.inferred_type == "integer":
+            self.by_name, self.observation = False, observation.to_numpy()  # a pandas row without names
+        if self.by_name:
+            return
+        sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
+        if not sized or isinstance(observation, str | bytes) or getattr(observation, "ndim", 1) != 1:
+            raise InputError("an observation is a mapping by name, or one row of values in declared order")
+        if len(observation) != len(features):
+            raise wrong_length(features, len(observation), "the observation")
+
+    def given(self, at: int) -> Any:
+        if not self.by_name:
+            return self.observation[at]  # type: ignore[index]
+        name = self.features[at].name
+        try:
+            return self.observation[name]  # type: ignore[call-overload]
+        except KeyError:
+            raise absence(name, self.observation.keys(), "the observation") from None  # type: ignore[union-attr]
+
+    def __getitem__(self, at: int) -> float:
+        number = self.read[at] = encode(self.features[at], self.given(at))
+        return number

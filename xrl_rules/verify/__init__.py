@@ -1,0 +1,1 @@
+"""Proofs: properties of one policy, the difference of two, and the simplification that rests on both."""

@@ -1,0 +1,78 @@
+"""The one question behind every verdict: is there a tick in which this test holds?"""
+
+from collections import defaultdict
+from functools import cached_property
+
+from xrl_rules.exporters.equations import Equations, all_of
+from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.policy import Policy
+from xrl_rules.lowering.lower import lower, lower_test
+from xrl_rules.lowering.program import SUCCESS, Program, features_read
+from xrl_rules.runner.machine import Machine
+from xrl_rules.verify.boxes import NeedsSolver, Range, Walker, point_in, whole_domain
+from xrl_rules.verify.witness import Point, plainest, replay
+
+
+class Search:
+    def __init__(self, policy: Policy, timeout: float) -> None:
+        self.policy, self.timeout = policy, timeout
+        self.program = lower(policy)
+        self.domain = whole_domain(policy.features)
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(self.program)
+
+    def find(self, test: Test) -> Point | None:
+        """Inputs on which the test can hold, or None if it never does. Raises `Undecided` otherwise."""
+        question = lower_test(self.policy, test)
+        try:
+            return self._walk(question)
+        except NeedsSolver:
+            return self._solve(question)
+
+    def plainest(self, test: Test, point: Point) -> tuple[Point, int | None]:
+        """Plainer inputs on which the test holds, and the action that makes it; None if it does not replay."""
+        question = Machine(lower_test(self.policy, test))
+        if self._action(question, point) is not None:
+            point = plainest(self.policy.features, point, lambda other: self._action(question, other) is not None)
+        return point, self._action(question, point)
+
+    def _action(self, question: Machine, point: Point) -> int | None:
+        chances = replay(self.machine, point).chances
+        likeliest_first = sorted(chances, key=lambda action: -chances[action])
+        return next((a for a in likeliest_first if replay(question, [*point, a]).status == SUCCESS), None)
+
+    def _walk(self, question: Program) -> Point | None:
+        """Find the boxes in which some action would make the test hold, then look for that action in each."""
+        walker, action = Walker(self.program, question), len(self.domain)
+        read = sorted({at for step in question.code for at in features_read(step)} - {action})
+        box = [*self.domain, *whole_domain(question.features[action:])]
+        wanted: defaultdict[tuple[Range, ...], set[int]] = defaultdict(set)
+        for status, _, _ in walker.ends(question, box):
+            if status == SUCCESS:
+                if box[action][1] - box[action][0] > len(self.policy.actions):  # whatever the action is
+                    return point_in(self.policy.features, box)
+                actions = range(int(box[action][0]) + 1, int(box[action][1]) + 1)
+                wanted[tuple([box[at] for at in read])].update(actions)
+        for ranges, actions_there in wanted.items():
+            for at, narrowed in zip(read, ranges, strict=True):
+                box[at] = narrowed
+            for _ in walker.ends(self.program, box, actions_there):
+                return point_in(self.policy.features, box)
+        return None
+
+    def _solve(self, question: Program) -> Point | None:
+        from xrl_rules.verify.solver import solve
+
+        machine = Machine(question)
+        programs = [question, self.program] if len(self.domain) in machine.features_read else [question]
+
+        def goal(equations: Equations) -> str:
+            holds = equations.program(question).stops[SUCCESS]
+            return all_of([holds, *(equations.program(policy).gives_action() for policy in programs[1:])])
+
+        def replays(point: Point) -> bool:
+            return self._action(machine, point) is not None
+
+        return solve(self.policy.features, programs, goal, replays, self.timeout)

@@ -1,0 +1,49 @@
+"""Tests as sets of cells, one bit a cell.
+
+The thresholds on a feature cut its domain into cells, and a missing value is one more. Any other test counts
+as a bool feature of its own, which is safe but hides how it relates to the rest.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+
+from xrl_rules.ir.bounds import Bound, bound_of
+from xrl_rules.ir.conditions import Not, Or, Test
+from xrl_rules.ir.policy import Policy
+
+MISSING = 1
+
+
+class Cells:
+    """`of_test` gives a test's feature and cells, and `whole` all the cells of each feature."""
+
+    def __init__(self, policy: Policy, tests: Iterable[Test]) -> None:
+        features = {feature.name: feature for feature in policy.features}
+        self.of_test: dict[Test, tuple[int, int]] = {}
+        self.whole: list[int] = []
+        self.bounds: dict[Test, Bound] = {}
+        self.opaque: list[Test] = []
+        on_feature: defaultdict[str, list[Test]] = defaultdict(list)
+        for test in dict.fromkeys(tests):
+            if bound := bound_of(test, features):
+                for part in (test, *test.operands) if isinstance(test, Or) else (test,):
+                    self.bounds[part] = bound_of(part, features) or bound
+                    on_feature[bound.feature.name].append(part)
+            else:
+                self.opaque.append(test.operand if isinstance(test, Not) else test)
+        for parts in on_feature.values():
+            self._cut(parts)
+        for test in dict.fromkeys(self.opaque):
+            self.of_test |= {test: (len(self.whole), 0b10), Not(test): (len(self.whole), 0b01)}
+            self.whole.append(0b11)
+
+    def _cut(self, tests: list[Test]) -> None:
+        feature = self.bounds[tests[0]].feature
+        ends = {end for test in tests for end in (self.bounds[test].low, self.bounds[test].high)}
+        tops = sorted({end for end in ends if feature.least <= end < feature.most} | {feature.most})
+        for test in tests:
+            bound = self.bounds[test]
+            first, past = bisect_right(tops, bound.low), bisect_right(tops, bound.high)
+            self.of_test[test] = len(self.whole), max((2 << past) - (2 << first), 0) | MISSING * bound.missing
+        self.whole.append((2 << len(tops)) - 2 | MISSING * feature.missing)
