@@ -1,21 +1,60 @@
 """One module a format. Each is imported when it is first asked for, as some need a heavy library."""
 
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xrl_rules.errors import XrlError, did_you_mean
+from xrl_rules.files import AnyPath, write
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import policy_text
 
+if TYPE_CHECKING:
+    from xrl_rules.exporters.z3_terms import Z3Policy
+
 _MODULES = {"rules": "rules", "py_trees": "behaviours", "dot": "graphviz", "smt2": "smtlib"}
 FORMATS = ("xrl", *_MODULES)
+PICTURES = ("svg", "png")
+_EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {".txt": "rules", ".py": "py_trees", ".gv": "dot"}
 
 
 def export(policy: Policy, format: str) -> str:
     """The policy as "xrl" or "rules" text, a "py_trees" module, a "dot" graph or an "smt2" script."""
-    if format == "xrl":
+    if _known(format, FORMATS) == "xrl":
         return policy_text(policy)
-    if format not in _MODULES:
-        hint = did_you_mean(format, FORMATS) or "the formats are " + ", ".join(FORMATS)
-        raise XrlError(f"unknown format '{format}'; {hint}")
     text: str = import_module(f"{__name__}.{_MODULES[format]}").export(policy)
     return text
+
+
+def save(policy: Policy, path: AnyPath, format: str | None = None, *, max_nodes: int | None = None) -> None:
+    """Write an export, or an "svg" or "png" picture, whole or not at all. The format follows the extension."""
+    write(path, content(policy, format_of(path, format), max_nodes))
+
+
+def to_z3(policy: Policy, *, floats: bool = False) -> "Z3Policy":
+    """One tick of the policy as Z3 expressions."""
+    from xrl_rules.exporters.z3_terms import Z3Policy
+
+    return Z3Policy(policy, floats=floats)
+
+
+def format_of(path: AnyPath, format: str | None) -> str:
+    if format is None and (format := _EXTENSIONS.get(Path(path).suffix.lower())) is None:
+        raise XrlError(f"{path}: end the name in .xrl, .txt, .py, .dot, .svg, .png or .smt2, or give the format (--to)")
+    return _known(format, (*FORMATS, *PICTURES))
+
+
+def content(policy: Policy, format: str, max_nodes: int | None = None) -> bytes:
+    if _known(format, (*FORMATS, *PICTURES)) not in ("dot", *PICTURES):
+        return export(policy, format).encode()
+    from xrl_rules.exporters import graphviz
+
+    text = graphviz.export(policy, max_nodes or graphviz.MAX_NODES)
+    return text.encode() if format == "dot" else graphviz.render(text, format)
+
+
+def _known(format: str, formats: tuple[str, ...]) -> str:
+    if format not in formats:
+        hint = did_you_mean(format, formats) or "the formats are " + ", ".join(formats)
+        raise XrlError(f"unknown format '{format}'; {hint}")
+    return format

@@ -111,7 +111,7 @@ class Equations:
             if feature.missing:
                 self.lines.append(f"(declare-const m{at} Bool)")
             if sort != "Bool":
-                least, value, most = self.number(at, feature.least), self.value(at), self.number(at, feature.most)
+                least, value, most = (self.number(at, feature.least), self.value(at), self.number(at, feature.most))
                 self.lines.append(f"(assert ({'fp.leq' if at in self.floating else '<='} {least} {value} {most}))")
             if at in self.floating and feature.whole:
                 self.lines.append(f"(assert (fp.eq x{at} (fp.roundToIntegral RNE x{at})))")
@@ -171,8 +171,8 @@ class Equations:
                 return [(low, [present, test]), (high, [present, f"(not {test})"]), (missing, [f"m{feature}"])]
             case Less():
                 holds = self.less(step)
-                present = (f"(not m{read})" for read in features_read(step) if self.features[read].missing)
-                test = self.define(all_of([*present, holds]))
+                given = (f"(not m{read})" for read in features_read(step) if self.features[read].missing)
+                test = self.define(all_of([*given, holds]))
                 return [(step.yes, [test]), (step.no, [f"(not {test})"])]
             case Draw(_, then, empty):
                 return [(then, [any_of(offered[at])]), (empty, [f"(not {any_of(offered[at])})"])]

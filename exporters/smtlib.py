@@ -2,11 +2,11 @@
 
 from xrl_rules.exporters.equations import Equations, in_arithmetic
 from xrl_rules.ir import conditions
+from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
-from xrl_rules.ir.claims import violation
 from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS
 

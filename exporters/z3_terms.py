@@ -48,7 +48,9 @@ class Z3Policy:
     def observation(self, model: Any) -> dict[str, Value]:
         """The inputs in a solver's model, as values that a runner takes."""
         return {
-            feature.name: feature.decode(value_in(model, feature, self.inputs[feature.name], self.missing[feature.name]))
+            feature.name: feature.decode(
+                value_in(model, feature, self.inputs[feature.name], self.missing[feature.name])
+            )
             for feature in self.policy.features
         }
 

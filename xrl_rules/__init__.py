@@ -3,10 +3,9 @@
 Heavy libraries load on first use.
 """
 
-from typing import TYPE_CHECKING
-
 from xrl_rules.errors import InputError, LimitError, ParseError, UnsupportedError, XrlError
-from xrl_rules.exporters import export
+from xrl_rules.exporters import export, save, to_z3
+from xrl_rules.exporters.behaviours import to_py_trees
 from xrl_rules.importers.scikit_learn import from_sklearn
 from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.features import Feature
@@ -17,3 +16,27 @@ from xrl_rules.verify.diff import diff
 from xrl_rules.verify.properties import verify
 from xrl_rules.verify.results import Result, Verdict
 from xrl_rules.verify.simplify import simplify
+
+__all__ = [
+    "Feature",
+    "InputError",
+    "LimitError",
+    "ParseError",
+    "Policy",
+    "Result",
+    "Runner",
+    "UnsupportedError",
+    "Verdict",
+    "XrlError",
+    "diff",
+    "export",
+    "from_sklearn",
+    "load",
+    "parse",
+    "save",
+    "simplify",
+    "size",
+    "to_py_trees",
+    "to_z3",
+    "verify",
+]

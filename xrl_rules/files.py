@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from xrl_rules.errors import LimitError, XrlError
 
@@ -14,16 +14,28 @@ MAX_TEXT_BYTES = 200_000_000
 AnyPath = str | os.PathLike[str]
 
 
-def read_text(path: AnyPath) -> str:
+@contextmanager
+def reading(path: AnyPath) -> Iterator[TextIO]:
     try:
-        if Path(path).stat().st_size > MAX_TEXT_BYTES:
-            raise LimitError(f"{path}: larger than the limit of 200 MB of text")
-        return Path(path).read_text(encoding="utf-8-sig")
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            yield file
     except OSError as error:
         raise XrlError(f"{path}: cannot read it: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise XrlError(f"{path}:{line}: not UTF-8 text; save it with the encoding UTF-8") from None
+        near = error.object[max(error.start - 20, 0) : error.start + 20].decode(errors="replace")
+        raise XrlError(f"{path}: not UTF-8 text, near {near!r}; save it with the encoding UTF-8") from None
+
+
+def read_text(path: AnyPath) -> str:
+    with reading(path) as file:
+        if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
+            raise LimitError(f"{path}: larger than the limit of 200 MB of text")
+        return file.read(MAX_TEXT_BYTES + 1)
+
+
+def refuse_overwriting(target: Path, *sources: Path) -> None:
+    if target.exists() and any(source.exists() and source.samefile(target) for source in sources):
+        raise XrlError(f"{target}: this is an input, and writing would lose it; give the output another name")
 
 
 @contextmanager

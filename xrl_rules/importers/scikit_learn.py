@@ -177,7 +177,11 @@ def _side(feature: Feature, threshold: float, left: bool, with_missing: bool) ->
         return any_of([*(Compare(ref, "==", at) for at in members), _missing(feature, with_missing)])
     if math.isinf(cut):
         values = TRUE if (cut > 0) == left else FALSE
-        return Not(IsMissing(ref)) if values == TRUE and not with_missing else any_of([values, _missing(feature, with_missing)])
+        return (
+            Not(IsMissing(ref))
+            if values == TRUE and not with_missing
+            else any_of([values, _missing(feature, with_missing)])
+        )
     if feature.kind is Kind.BOOL and cut == 0:
         right = any_of([Flag(ref), _missing(feature, with_missing != left)])
         return opposite(right, {feature.name: feature}) if left else right

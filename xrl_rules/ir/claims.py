@@ -37,6 +37,17 @@ def premises(test: Test, scope: Scope = ()) -> Iterator[Test]:
             yield from premises(body, (*scope, each))
 
 
+def reached_atoms(policy: Policy, tests: Iterable[Test]) -> list[c.Atom]:
+    """The atoms of the tests, and of the defines that they use."""
+    found = [atom for test in tests for atom in c.atoms(test)]
+    used = {atom.name for atom in found if isinstance(atom, c.Use)}
+    for define in reversed(policy.defines):
+        if define.name in used:
+            found += (inner := list(c.atoms(define.test)))
+            used.update(atom.name for atom in inner if isinstance(atom, c.Use))
+    return found
+
+
 class Mentions:
     """The features that tests compare, those that they test for being missing, and the actions that they name."""
 

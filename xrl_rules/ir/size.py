@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xrl_rules.ir.conditions import Constant, Test, Use, atoms
-from xrl_rules.ir.nodes import Check, Choose, Prefer, When, descendants, leaves
+from xrl_rules.ir.nodes import Check, Choose, Node, Prefer, When, descendants, leaves
 from xrl_rules.ir.policy import Policy
 
 
@@ -34,7 +34,11 @@ def written_tests(policy: Policy) -> Iterator[Test]:
     """Every test in the policy, apart from its spec."""
     yield from (define.test for define in policy.defines)
     yield from (forbid.test for forbid in policy.forbids)
-    for node in descendants(policy.root):
+    yield from tree_tests(policy.root)
+
+
+def tree_tests(root: Node) -> Iterator[Test]:
+    for node in descendants(root):
         if isinstance(node, When | Check):
             yield node.test
         elif isinstance(node, Choose | Prefer):

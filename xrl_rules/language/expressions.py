@@ -35,17 +35,13 @@ from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import round32
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.language.scope import Defined, Scope
-from xrl_rules.language.spelling import name_text
+from xrl_rules.language.spelling import label_text, name_text
 from xrl_rules.language.syntax import Syntax
 
 Place = Literal["tree", "forbid", "assume", "property", "define"]
 Part = tuple[float, Ref | None]
 
-_BANNED: dict[Place, tuple[str, ...]] = {
-    "tree": ("action",),
-    "assume": ("action",),
-    "forbid": ("action", "allowed"),
-}
+_BANNED: dict[Place, tuple[str, ...]] = {"tree": ("action",), "assume": ("action",), "forbid": ("action", "allowed")}
 _WHY_BANNED = {
     "action": "only a property can test the action: it is not known until the tick ends",
     "allowed": "a forbid cannot depend on what is allowed or forbidden",
@@ -194,7 +190,7 @@ class _Reader:
         if (label := self.scope.label(other)) not in members:
             known = ", ".join(feature.members[:20])
             hint = did_you_mean(str(label), feature.members) or f"it is {known or feature.kind}"
-            raise self.error(other, f"{feature.name} cannot be {label}", hint)
+            raise self.error(other, f"{feature.name} cannot be {label_text(label)}", hint)
         test = Compare(ref, cast(Operator, str(sign)), float(members.index(label)))
         self.equality(test, sign)
         return test

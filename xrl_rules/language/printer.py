@@ -1,6 +1,6 @@
 """The canonical text of a policy and of its parts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import assert_never
 
@@ -17,6 +17,7 @@ Groups = Mapping[str, str]
 
 QUANTIFIER, IMPLIES, OR, AND, NOT = range(5)
 INDENT = "  "
+_UNBOUND: Groups = {}
 
 
 def policy_text(policy: Policy) -> str:
@@ -65,19 +66,23 @@ class Printer:
         policy = self.policy
         title = [] if policy.name is None else [f"policy {name_text(policy.name)}"]
         actions = [f"actions {', '.join(self.labels)}"] if self.labels else []
-        groups = [f"group {name_text(g.name)} = {', '.join(map(self.action, g.actions))}" for g in policy.groups]
-        default = [] if policy.default is None else [f"default {self.action(policy.default)}"]
         assumptions = [f"assume {self.test(test)}" for test in policy.spec.assumptions]
         paragraphs = (
             [f"xrl {FORMAT_VERSION}", *title],
-            actions + groups,
+            actions + self.groups(),
             list(self.declarations()),
             list(map(self.define, policy.defines)),
-            [*map(self.forbid, policy.forbids), *default],
+            [*map(self.forbid, policy.forbids), *self.default()],
             list(body),
             [*assumptions, *map(self.property, policy.spec.properties)],
         )
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
+
+    def groups(self) -> list[str]:
+        return [f"group {name_text(g.name)} = {', '.join(map(self.action, g.actions))}" for g in self.policy.groups]
+
+    def default(self) -> list[str]:
+        return [] if self.policy.default is None else [f"default {self.action(self.policy.default)}"]
 
     def declarations(self) -> Iterator[str]:
         """One line a feature, or one for a run of like features that covers a group."""
@@ -169,12 +174,12 @@ class Printer:
             return name_text(action)
         return "none" if action == c.NO_ACTION else self.labels[action]
 
-    def test(self, test: Test, groups: Groups = {}, within: int = QUANTIFIER) -> str:
+    def test(self, test: Test, groups: Groups = _UNBOUND, within: int = QUANTIFIER) -> str:
         """The test, in brackets if it binds more loosely than the operator that it stands `within`."""
         word = self.word
         match test:
             case c.Compare(ref, operator, value):
-                feature = self._declared(ref, groups)
+                feature = self.declared(ref, groups)
                 ordered_bool = feature.kind is Kind.BOOL and operator[0] in "<>"
                 literal = number_text(value) if ordered_bool else literal_text(feature, value)
                 return f"{self.feature(ref)} {operator} {literal}"
@@ -197,7 +202,7 @@ class Printer:
             case c.Flag(ref):
                 return self.feature(ref)
             case c.Linear(left, operator, right):
-                return f"{self._sum(left)} {operator} {self._sum(right)}"
+                return f"{sum_text(left, self.feature)} {operator} {sum_text(right, self.feature)}"
             case c.Use(name, argument):
                 return name_text(name) + ("" if argument is None else f"[{self.action(argument)}]")
             case c.Constant(value):
@@ -229,21 +234,22 @@ class Printer:
             return f"{base}[{self._indices[bracket + index]}]"
         return name_text(name)
 
-    def _declared(self, ref: Ref, groups: Groups) -> Feature:
+    def declared(self, ref: Ref, groups: Groups) -> Feature:
         if ref.variable is None:
             return self.features[ref.name]
         first = self.policy.members(Each(ref.variable, groups[ref.variable]))[0]
         return self.features[indexed(ref.name, self.policy.actions[first])]
 
-    def _sum(self, term: Sum) -> str:
-        text = ""
-        for coefficient, ref in term.parts:
-            part = number_text(abs(coefficient))
-            if ref is not None:
-                part = self.feature(ref) if abs(coefficient) == 1 else f"{part} * {self.feature(ref)}"
-            negative = coefficient < 0
-            text += f" {'-' if negative else '+'} {part}" if text else "-" * negative + part
-        return text
+
+def sum_text(term: Sum, name: Callable[[Ref], str]) -> str:
+    text = ""
+    for coefficient, ref in term.parts:
+        part = number_text(abs(coefficient))
+        if ref is not None:
+            part = name(ref) if abs(coefficient) == 1 else f"{part} * {name(ref)}"
+        negative = coefficient < 0
+        text += f" {'-' if negative else '+'} {part}" if text else "-" * negative + part
+    return text
 
 
 def bound(groups: Groups, target: int | Each | None) -> Groups:

@@ -128,7 +128,7 @@ def _declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
 
 def _feature(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
     if isinstance(kind, Tree):
-        members = tuple(map(scope.label, kind.children[0].children))  # type: ignore[union-attr]
+        members = tuple(map(scope.label, kind.children[0].children))
         names = tuple(member for member in members if isinstance(member, str))
         if len(set(names)) < len(members):
             raise scope.error(kind, "the members of an enumeration are names or strings, each listed once")

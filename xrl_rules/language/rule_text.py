@@ -16,7 +16,9 @@ class RulePrinter(Printer):
     def line(self, rule: Rule) -> str:
         """`IF ... THEN ...` on one line, without notes."""
         conditions = " AND ".join(self.conditions(rule))
-        return f"IF {conditions} THEN {self.outcome(rule.outcome)}" if conditions else f"ELSE {self.outcome(rule.outcome)}"
+        return (
+            f"IF {conditions} THEN {self.outcome(rule.outcome)}" if conditions else f"ELSE {self.outcome(rule.outcome)}"
+        )
 
     def conditions(self, rule: Rule) -> list[str]:
         texts: list[str] = []

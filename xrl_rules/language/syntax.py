@@ -80,7 +80,8 @@ class Source:
             raise ParseError(cause, self.text, header.start(1), self.file, "upgrade xrl-rules")
 
     def _explain(self, error: UnexpectedInput, start: str) -> ParseError:
-        accepted = error.interactive_parser.accepts() if error.interactive_parser else set()
+        parser: Any = error.interactive_parser
+        accepted: set[str] = parser.accepts() if parser else set()
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             offset, found = error.token.end_pos or 0, ""
             cause = "the text ends too early"

@@ -34,7 +34,7 @@ class TreeReader:
 
     def rules(self, rules: list[Any]) -> Node:
         """Rule text: the first match decides, as in an `if` chain."""
-        arms = []
+        arms: list[When] = []
         for rule in rules:
             *_, outcome = rule.children
             if rule.data == "last_rule":

@@ -94,7 +94,7 @@ class Batch:
         if array.shape[1] != len(self.features):
             raise wrong_length(self.features, array.shape[1], "each row")
         if np.ma.is_masked(table):
-            array = np.where(np.ma.getmaskarray(table), None, array)
+            array = np.ma.filled(table.astype(float), np.nan)
         native = array.dtype in (np.float32, np.float64)
         return array if native else self._stacked(dict(enumerate(array.T)), len(array)), lambda row, at: array[row, at]
 

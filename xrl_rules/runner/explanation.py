@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from xrl_rules.ir.features import Kind, Value
-from xrl_rules.ir.floats import round32
-from xrl_rules.ir.policy import Label, Policy
 from xrl_rules.ir.flat import flat_rules
+from xrl_rules.ir.floats import round32
 from xrl_rules.ir.nodes import Leaf
+from xrl_rules.ir.policy import Label, Policy
 from xrl_rules.language.rule_text import RulePrinter
 from xrl_rules.language.spelling import label_text, value_text
 from xrl_rules.lowering.program import NO_RULE
@@ -61,4 +61,6 @@ class Explainer:
         if rule == NO_RULE:
             text = "no rule" if self.policy.default is None else "the default, as no rule gives an action"
             return Explanation(label(action), None, text, inputs, drawn)
-        return Explanation(label(action), len(self.rules) + rule + 1, self.printer.line(self.rules[rule]), inputs, drawn)
+        return Explanation(
+            label(action), len(self.rules) + rule + 1, self.printer.line(self.rules[rule]), inputs, drawn
+        )

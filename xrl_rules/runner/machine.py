@@ -115,7 +115,8 @@ class Machine:
         self.features, self.entry, self.default = program.features, program.entry, program.default
         self._accepted = [accepted(feature) for feature in program.features]
         self.cells = [Cell(STOP)] * len(program.code)
-        lengths, offers = [], []  # along the worst path from each instruction
+        lengths: list[int] = []  # along the worst path from each instruction
+        offers: list[int] = []
         for at, instruction in enumerate(program.code):
             self.cells[at] = self._cell(instruction)
             after = successors(instruction)

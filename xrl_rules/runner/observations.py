@@ -2,14 +2,14 @@
 
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from xrl_rules.errors import InputError, did_you_mean
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.language.printer import domain_text
 
-Observation = Mapping[str, Any] | Sequence[Any] | Any
+Observation = Any  # a mapping by name, or a sequence in declared order
 
 UNFIT = math.inf  # outside every domain, so the machine refuses it if it reads it
 
@@ -83,12 +83,12 @@ class Row:
 
     def given(self, at: int) -> Any:
         if not self.by_name:
-            return self.observation[at]  # type: ignore[index]
+            return self.observation[at]
         name = self.features[at].name
         try:
-            return self.observation[name]  # type: ignore[call-overload]
+            return self.observation[name]
         except KeyError:
-            raise absence(name, self.observation.keys(), "the observation") from None  # type: ignore[union-attr]
+            raise absence(name, self.observation.keys(), "the observation") from None
 
     def __getitem__(self, at: int) -> float:
         number = self.read[at] = encode(self.features[at], self.given(at))

@@ -42,6 +42,11 @@ class Runner:
         self._state = splitmix.start(index(seed), index(stream))
         self._ticks = 0
 
+    @property
+    def features_read(self) -> list[int]:
+        """The positions of the features that some tick can read."""
+        return self._machine.features_read
+
     def reset(self) -> None:
         """Go back to the state before the first tick, draws included."""
         self._ticks = 0

@@ -35,25 +35,25 @@ def _shared(first: Feature, second: Feature) -> Feature:
     kinds = (Kind.ENUM, Kind.BOOL, Kind.INT, Kind.FLOAT64, Kind.FLOAT32)
     shared = Feature(first.name, min(first.kind, second.kind, key=kinds.index), members=first.members)
     ranges = [(f.least, f.most) if f.kind is shared.kind else accepted(f) for f in (first, second)]
-    low, high = -shared.floor(-max(least for least, _ in ranges)), shared.floor(min(most for _, most in ranges))
+    low, high = (-shared.floor(-max(least for least, _ in ranges)), shared.floor(min(most for _, most in ranges)))
     narrows_bool = shared.kind is Kind.BOOL and (low, high) != (0, 1)
     if first.members != second.members or low > high or narrows_bool:
-        raise UnsupportedError(
-            f"cannot compare: '{first.name}' is {domain_text(first)} in one policy and {domain_text(second)} in the other"
-        )
+        raise UnsupportedError(f"cannot compare '{first.name}': it is {domain_text(first)}, and {domain_text(second)}")
     return replace(shared, low=low + 0.0, high=high, missing=first.missing and second.missing)
 
 
 def _moved(program: Program, features: tuple[Feature, ...], actions: list[int]) -> Program:
     places = {feature.name: at for at, feature in enumerate(features)}
     positions = [places[feature.name] for feature in program.features]
-    unrounded = [old.kind is Kind.FLOAT32 and features[places[old.name]].kind is not old.kind for old in program.features]
+    unrounded = [
+        old.kind is Kind.FLOAT32 and features[places[old.name]].kind is not old.kind for old in program.features
+    ]
 
     def term(parts: Term) -> Term:
         for _, at in parts:
             if at != ONE and unrounded[at]:
                 raise UnsupportedError(
-                    f"cannot compare: '{program.features[at].name}' is float32 in only one policy, which computes with it"
+                    f"cannot compare '{program.features[at].name}': only one policy rounds it to float32 in a sum"
                 )
         return tuple((coefficient, ONE if at == ONE else positions[at]) for coefficient, at in parts)
 

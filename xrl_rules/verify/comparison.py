@@ -60,7 +60,9 @@ class Comparison:
             ways = [f"(xor {first.possible(action)} {second.possible(action)})" for action in actions]
             if any(isinstance(step, Offer) for program in programs for step in program.code):
                 totals = [equations.define(_weight(side, list(side.weights), "1"), "Int") for side in (first, second)]
-                ways += [f"(distinct {_weight(first, [a], totals[1])} {_weight(second, [a], totals[0])})" for a in actions]
+                ways += [
+                    f"(distinct {_weight(first, [a], totals[1])} {_weight(second, [a], totals[0])})" for a in actions
+                ]
             if self.statuses:
                 ways += [f"(xor {one} {other})" for one, other in zip(first.stops, second.stops, strict=True)]
             return all_of([any_of(ways), *(guard.stops[SUCCESS] for guard in guards)])

@@ -28,7 +28,10 @@ class Difference:
     second: Explanation
 
     def __str__(self) -> str:
-        sides = (f"  {name}: {_does(side)}, by {side.reason}" for name, side in (("first", self.first), ("second", self.second)))
+        sides = (
+            f"  {name}: {_does(side)}, by {side.reason}"
+            for name, side in (("first", self.first), ("second", self.second))
+        )
         return "\n".join([f"inputs: {inputs_text(self.inputs, self.notable)}", *sides])
 
 
@@ -46,7 +49,7 @@ class Diff:
 
     def __str__(self) -> str:
         verdict = "equivalent" if self.equivalent else "different" if self.differences else f"unknown: {self.reason}"
-        return "\n".join([verdict, *map(str, self.differences), *(f"assumes: {text}" for text in self.assumptions)])
+        return "\n".join([verdict, *map(str, self.differences), *(f"assumes  {text}" for text in self.assumptions)])
 
 
 def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
@@ -55,7 +58,7 @@ def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
     features, comparison = programs[0].features, Comparison(*programs, timeout)
     declared = {feature.name: feature for feature in first.features}
     assumptions = tuple(
-        f"{feature.name} has a value that both accept: {domain_text(declared[feature.name])}, and {domain_text(feature)}"
+        f"{feature.name} is within both {domain_text(declared[feature.name])} and {domain_text(feature)}"
         for feature in second.features
         if declared.get(feature.name, feature) != feature
     )

@@ -48,7 +48,9 @@ class CounterexampleTick:
     def __str__(self) -> str:
         chance = "" if self.chance == 1 else f" (drawn with chance {self.chance})"
         rule = self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
-        return f"inputs: {inputs_text(self.inputs, self.notable)}\naction: {action_text(self.action)}{chance}\nby {rule}"
+        return (
+            f"inputs: {inputs_text(self.inputs, self.notable)}\naction: {action_text(self.action)}{chance}\nby {rule}"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ class Result:
         return self.verdict is Verdict.PROVED
 
     def __str__(self) -> str:
-        return "\n".join([self.summary(), *(f"  assumes: {assumption}" for assumption in self.assumptions)])
+        return results_text([self])
 
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
@@ -76,3 +78,8 @@ class Result:
         details += [self.reason] if self.reason else []
         details += [f"warning: {warning}" for warning in self.warnings]
         return "\n  ".join([f"{self.verdict}  {title}", *details])
+
+
+def results_text(results: list[Result]) -> str:
+    assumptions = dict.fromkeys(assumption for result in results for assumption in result.assumptions)
+    return "\n".join([*(result.summary() for result in results), *(f"assumes  {text}" for text in assumptions)])

@@ -53,7 +53,9 @@ def _check(equations: Equations, terms: list[str], deadline: float) -> list[floa
         return None
     if answer != z3.sat:
         reason = solver.reason_unknown()
-        raise Undecided("the solver ran out of time" if time.monotonic() >= deadline - 0.01 else f"the solver gave up: {reason}")
+        raise Undecided(
+            "the solver ran out of time" if time.monotonic() >= deadline - 0.01 else f"the solver gave up: {reason}"
+        )
     model, point = solver.model(), point_in(equations.features, whole_domain(equations.features))
     for at in equations.declared:
         variable = z3.Const(f"x{at}", sort(equations.sort(at), context))

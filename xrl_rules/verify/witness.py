@@ -33,7 +33,8 @@ def plainest(features: tuple[Feature, ...], point: Point, shows: Callable[[Point
         changed = False
         for at, feature in enumerate(features):
             current = point[at]
-            for point[at] in _rounder(feature, current, neutral[at]):
+            for value in _rounder(feature, current, neutral[at]):
+                point[at] = value
                 if shows(point):
                     changed = True
                     break
@@ -62,7 +63,9 @@ def _rounder(feature: Feature, value: float, neutral: float) -> Iterator[float]:
     stored = round32 if feature.kind is Kind.FLOAT32 else float
     nearby = {stored(candidate) for candidate in _nearby(value)}
     fitting = (v for v in nearby if feature.least <= v <= feature.most and feature.floor(v) == v)
-    yield from sorted((v for v in fitting if _cost(feature, v) < _cost(feature, value)), key=lambda v: _cost(feature, v))
+    yield from sorted(
+        (v for v in fitting if _cost(feature, v) < _cost(feature, value)), key=lambda v: _cost(feature, v)
+    )
 
 
 def _nearby(value: float) -> Iterator[float]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from xrl_rules.ir.nodes import leaves
+from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.verify.simplify.factor import chain, factored
@@ -21,17 +21,19 @@ def simplify(policy: Policy) -> Policy:
     Up to 1,000 rules, no single test or rule of the result can be dropped. It is a flat list of rules where
     that is no larger; else rules that start alike share their tests, in nested selectors.
     """
-    best = tidied(policy)
-    thorough, complete = len(leaves(best.root)) <= THOROUGH_RULES, False
-    limit, rules = size(best), ordered_rules(best)
-    stages = [rules]
-    if thorough:
-        rule_list = RuleList(best, rules)
-        stages = [rule_list.shortened(shared=True), rule_list.shortened(shared=False)]
-    roots = [chain(stages[-1])] if thorough else []
-    for root in (*roots, *(factored(best, stage) for stage in reversed(stages))):
-        candidate = size(replace(best, root=root)) if root else None
-        if root and candidate and candidate.rules <= limit.rules and candidate.conditions <= limit.conditions:
-            best, complete = replace(best, root=root), thorough and rule_list.exact
-            break
-    return with_support(pruned(best) if thorough and not complete else best, policy)
+    tidy = tidied(policy)
+    rules = ordered_rules(tidy)
+    if len(leaves(tidy.root)) > THOROUGH_RULES:
+        return with_support(_first_no_larger(policy, [factored(tidy, rules)]) or tidy, policy)
+    rule_list = RuleList(tidy, rules)
+    shared, shortest = rule_list.shortened(shared=True), rule_list.shortened(shared=False)
+    listed = _first_no_larger(policy, [chain(shortest), factored(tidy, shortest), factored(tidy, shared)])
+    return with_support(listed if listed and rule_list.exact else pruned(listed or tidy), policy)
+
+
+def _first_no_larger(policy: Policy, roots: list[Node | None]) -> Policy | None:
+    limit = size(policy)
+    for candidate in (replace(policy, root=root) for root in roots if root):
+        if (count := size(candidate)).rules <= limit.rules and count.conditions <= limit.conditions:
+            return candidate
+    return None

@@ -58,6 +58,8 @@ class _Factoring:
                 end = at + 1
                 continue
             others = (bound_of(other, self.features) for other in rules[at].tests)
-            if not (bound and any(other and other.feature is bound.feature and bound.covers(other) for other in others)):
+            if not (
+                bound and any(other and other.feature is bound.feature and bound.covers(other) for other in others)
+            ):
                 break
         return end

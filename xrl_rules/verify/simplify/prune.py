@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from xrl_rules.ir import conditions as c
+from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import FALSE, TRUE, Test, all_of, any_of, atoms, negation
 from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, When
 from xrl_rules.ir.policy import Policy
@@ -137,9 +138,9 @@ def _without_atom(test: Test) -> Iterator[Test]:
 
 def _without_declared(policy: Policy) -> Iterator[Policy]:
     """The policy with less in a `define` or a `forbid`. What the spec relies on stays as it is."""
-    spec = _reached(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
+    spec = reached_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
     if any(isinstance(atom, c.IsAllowed) for atom in spec):
-        spec += _reached(policy, [forbid.test for forbid in policy.forbids])
+        spec += reached_atoms(policy, [forbid.test for forbid in policy.forbids])
     else:
         for at, forbid in enumerate(policy.forbids):
             for less in (FALSE, *_without_atom(forbid.test)):
@@ -152,12 +153,3 @@ def _without_declared(policy: Policy) -> Iterator[Policy]:
             changes = [(replace(define, test=less),) for less in _without_atom(define.test)]
             for change in changes if define.name in used else [()]:
                 yield replace(policy, defines=(*policy.defines[:at], *change, *policy.defines[at + 1 :]))
-
-
-def _reached(policy: Policy, tests: list[Test]) -> list[c.Atom]:
-    """The atoms of the tests, and of the defines that they use."""
-    found = [atom for test in tests for atom in atoms(test)]
-    for define in reversed(policy.defines):
-        if any(isinstance(atom, c.Use) and atom.name == define.name for atom in found):
-            found += atoms(define.test)
-    return found

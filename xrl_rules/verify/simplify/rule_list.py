@@ -61,9 +61,10 @@ class RuleList:
         pending = [(list(_members(self.kept)), 0)]
         while pending:
             rules, depth = pending.pop()
-            for key, group in groupby(rules, lambda at: (self.tests[at][depth : depth + 1], shared or at)):
-                if key[0]:
-                    run, test = list(group), key[0][0]
+            heads = {at: self.tests[at][depth : depth + 1] for at in rules}
+            runs = [list(run) for _, run in groupby(rules, heads.get)] if shared else [[at] for at in rules]
+            for run in runs:
+                for test in heads[run[0]]:
                     weaker = (TRUE, *test.operands) if isinstance(test, Or) and test in self.bounds else (TRUE,)
                     changed = any(self._replace(run, depth, other) for other in weaker)
                     pending.append((run, depth + (not changed)))

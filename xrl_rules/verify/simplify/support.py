@@ -34,7 +34,8 @@ def with_support(policy: Policy, original: Policy) -> Policy:
 def _heirs(original: Policy, policy: Policy) -> dict[int, set[int]]:
     """For each old rule, the new rules that decide its inputs."""
     first, second = lower(original), lower(policy)
-    walker, box, heirs = Walker(first, second), whole_domain(policy.features), defaultdict(set)
+    walker, box = Walker(first, second), whole_domain(policy.features)
+    heirs: defaultdict[int, set[int]] = defaultdict(set)
     for _, _, leaf in walker.ends(first, box):
         heirs[leaf].update(rule for _, _, rule in walker.ends(second, box))
     return heirs

@@ -1,0 +1,221 @@
+"""The part of an exported py_trees module that is the same for every policy. Its source is copied in."""
+
+import itertools
+import math
+import operator
+from array import array
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import py_trees
+from py_trees.behaviour import Behaviour
+from py_trees.common import Status
+
+from xrl_rules.runner.splitmix import draw, start
+
+Test = Callable[[Any], Any]
+Option = tuple[str, int, Test | None]
+
+
+def selector(name: str, *children: Behaviour) -> Behaviour:
+    return py_trees.composites.Selector(name, memory=False, children=list(children))
+
+
+def sequence(name: str, *children: Behaviour) -> Behaviour:
+    return py_trees.composites.Sequence(name, memory=False, children=list(children))
+
+
+def when(check: "Check", child: Behaviour) -> Behaviour:
+    return sequence(f"when {check.name}", check, child)
+
+
+def chain(*arms: Behaviour) -> Behaviour:
+    """if / elif / else. A plain selector would try the next arm when one fails, so each check knows the last."""
+    checks: list[Any] = [arm.children[0] for arm in arms]
+    for earlier, check in itertools.pairwise(checks):
+        check.earlier = earlier
+    return selector("if", *arms)
+
+
+class Check(Behaviour):
+    def __init__(self, controller: "BaseController", name: str, test: Test) -> None:
+        super().__init__(name)
+        self.controller, self.test = controller, test
+        self.earlier: Check | None = None
+        self.settled = False  # this arm of a chain, or one before it, was taken in this tick
+
+    def update(self) -> Status:
+        passed = self.earlier is not None and self.earlier.settled
+        self.settled = passed or self.test(self.controller.inputs)
+        return Status.SUCCESS if self.settled and not passed else Status.FAILURE
+
+
+class Prefer(Behaviour):
+    """Emits the first option that qualifies and is not forbidden. An action is a `Prefer` with one option."""
+
+    def __init__(self, controller: "BaseController", name: str, options: list[Option]) -> None:
+        super().__init__(name)
+        self.controller, self.options = controller, options
+
+    def update(self) -> Status:
+        inputs = self.controller.inputs
+        open_options = (o for o in self.options if (o[2] is None or o[2](inputs)) and not inputs.forbids(o[0]))
+        self.controller.emitted = self.pick(open_options)
+        return Status.FAILURE if self.controller.emitted is None else Status.RUNNING
+
+    def pick(self, options: Any) -> str | None:
+        return next((action for action, _, _ in options), None)
+
+
+class Choose(Prefer):
+    """Draws among those options, by weight."""
+
+    def pick(self, options: Any) -> str | None:
+        tickets = [(action, weight) for action, weight, _ in options]
+        remaining = self.controller.random() % (sum(weight for _, weight in tickets) or 1)
+        for action, weight in tickets:
+            if (remaining := remaining - weight) < 0:
+                return str(action)
+        return None
+
+
+def act(controller: "BaseController", action: str) -> Behaviour:
+    return Prefer(controller, action, [(action, 1, None)])
+
+
+def option(action: str, weight: int = 1, where: Test | None = None) -> list[Option]:
+    return [(action, weight, where)]
+
+
+def each(group: Sequence[str], weight: int = 1, where: Callable[[Any, str], Any] | None = None) -> list[Option]:
+    return [(action, weight, where and (lambda x, action=action: where(x, action))) for action in group]  # type: ignore[misc]
+
+
+def is_nan(value: Any) -> Any:
+    return value != value
+
+
+def unequal(left: Any, right: Any) -> Any:
+    """Like every comparison, false for a missing value."""
+    return left != right and left == left and right == right
+
+
+class Inputs(dict[Any, Any]):
+    """The features of one observation, each checked and rounded when it is first read. Missing is NaN."""
+
+    def __init__(self, controller: "BaseController", observation: Any) -> None:
+        self.controller, self.observation = controller, observation
+
+    def __missing__(self, key: Any) -> Any:
+        name = key if isinstance(key, str) else f"{key[0]}[{self.controller.indices[key[1]]}]"
+        position, (kind, least, most, missing) = self.controller.domains[name]
+        if self.observation is None:
+            raise ValueError("there is no observation yet; call tick or observe")
+        try:
+            given = self.observation[name if hasattr(self.observation, "keys") else position]
+        except KeyError:
+            raise ValueError(f"the observation has no value for the feature {name!r}") from None
+        value = _read(given, kind)
+        if not (least <= value <= most or (missing and value != value)):
+            domain = kind if isinstance(kind, tuple) else f"{kind} from {least} to {most}"
+            raise ValueError(f"feature {name!r} is {given!r}, which is outside its declared domain, {domain}")
+        self[key] = kind[int(value)] if isinstance(kind, tuple) and value == value else value
+        return self[key]
+
+    def forbids(self, action: str) -> Any:
+        return self.controller.forbidden(self, action)
+
+
+def _read(given: Any, kind: Any) -> float:
+    """The number for a value, or infinity, which is in no domain."""
+    if given is None or type(given).__name__ == "NAType":
+        return math.nan
+    if isinstance(given, str | bytes):
+        return kind.index(given) if isinstance(kind, tuple) and given in kind else math.inf
+    try:
+        value = float(given)
+    except (TypeError, ValueError, OverflowError):
+        return math.inf
+    if kind == "float32":
+        return array("f", [value])[0]
+    return value if kind == "float64" or value.is_integer() or value != value else math.inf
+
+
+class BaseController:
+    """Owns one tree and one observation. It keeps nothing on py_trees' blackboard, which the process shares.
+
+    `bindings` maps an action to a behaviour, or to a function that makes one. The behaviour is ticked in every
+    tick that gives its action, and stopped when the action changes. Its status does not steer the tree.
+    """
+
+    features: Mapping[str, tuple[Any, float, float, bool]]
+    actions: Mapping[str, Any]
+    default: str | None
+    forbidden: Callable[..., Any]
+    build: Callable[..., Behaviour]
+
+    def __init__(self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> None:
+        self.domains = {name: (at, domain) for at, (name, domain) in enumerate(self.features.items())}
+        self.indices = {
+            key: str(label).lower() if type(label) is bool else label for key, label in self.actions.items()
+        }
+        self.bindings = {self._key(label): _behaviour(label, bound) for label, bound in (bindings or {}).items()}
+        self.inputs = Inputs(self, None)
+        self.emitted: str | None = None
+        self._active: Behaviour | None = None
+        self._state, self._ticks = start(operator.index(seed), operator.index(stream)), 0
+        self.root = self.build()
+
+    def tick(self, observation: Any) -> Any:
+        """The action for a mapping by name or a sequence in declared order; None if the policy gives none."""
+        self.observe(observation)
+        self.root.tick_once()
+        return self.conclude()
+
+    def observe(self, observation: Any) -> None:
+        """The start of `tick`, for those who tick `root` within a tree of their own."""
+        if not hasattr(observation, "keys") and len(observation) != len(self.features):
+            raise ValueError(f"the observation has {len(observation)} values for {len(self.features)} features")
+        self.inputs, self.emitted = Inputs(self, observation), None
+
+    def conclude(self) -> Any:
+        """The end of `tick`: apply the default, drive the bound behaviour, and give the action."""
+        self._ticks += 1
+        action = self.default if self.emitted is None else self.emitted
+        self._switch(None if action is None else self.bindings.get(action))
+        if self._active is not None:
+            self._active.tick_once()
+            if self._active.status == Status.INVALID:
+                raise ValueError(f"the behaviour bound to {action} returned no status from update()")
+        return None if action is None else self.actions[action]
+
+    def setup(self, **arguments: Any) -> None:
+        """Set up the bound behaviours, which are not children of `root`."""
+        for behaviour in dict.fromkeys(self.bindings.values()):
+            py_trees.trees.setup(behaviour, **arguments)
+
+    def reset(self) -> None:
+        self.root.stop(Status.INVALID)
+        self._switch(None)
+        self._ticks = 0
+
+    def random(self) -> int:
+        return int(draw(self._state, self._ticks + 1))
+
+    def _switch(self, behaviour: Behaviour | None) -> None:
+        if self._active is not None and self._active is not behaviour and self._active.status == Status.RUNNING:
+            self._active.stop(Status.INVALID)
+        self._active = behaviour
+
+    def _key(self, label: Any) -> str:
+        equal = [key for key, action in self.actions.items() if action == label]
+        if not equal:
+            raise ValueError(f"cannot bind {label!r}: the actions are {list(self.actions.values())}")
+        return next((key for key in equal if type(self.actions[key]) is type(label)), equal[0])
+
+
+def _behaviour(label: Any, bound: Any) -> Behaviour:
+    made = bound() if callable(bound) and not isinstance(bound, Behaviour) else bound
+    if not isinstance(made, Behaviour):
+        raise ValueError(f"bind {label!r} to a py_trees behaviour, or to a function that makes one")
+    return made

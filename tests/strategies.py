@@ -1,0 +1,151 @@
+"""Random policies as text, and random fitted trees."""
+
+import numpy as np
+from hypothesis import strategies as st
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+
+import xrl_rules as xrl
+
+SMALL = """
+actions stay, up, down, 7
+group moves = up, down
+feature n: int in [0, 2] or missing
+feature k: int in [-1, 1]
+feature mode: {slow, fast, "off road"}
+feature free[moves]: bool
+"""
+FLOATS = SMALL.replace("int in [0, 2]", "float32 in [0, 2]").replace("int in [-1, 1]", "float64 in [-1, 1]")
+ACTIONS = ["stay", "up", "down", "7"]
+SIGNS = ["<", "<=", ">", ">=", "==", "!="]
+NUMBERS = ["-1", "0", "0.1", "0.5", "1", "1.9", "2", "3"]
+
+
+class Writer:
+    """Writes text from a seeded generator, which gives deeper policies than a recursive strategy does."""
+
+    def __init__(self, random, arithmetic=True):
+        self.random, self.arithmetic, self.defines = random, arithmetic, False
+        self.pick = random.choice
+
+    def atom(self, variables, extra):
+        pick = self.pick
+        index = pick([*variables, "up", "down"])
+        choices = [f"{pick('nk')} {pick(SIGNS)} {pick(NUMBERS)}" for _ in range(4)]
+        choices += [f"free[{index}]"] * 2 + [
+            f"n is {pick(['', 'not '])}missing",
+            f"(n {pick(SIGNS)} 1 or n is missing)",
+        ]
+        choices += [f"mode {pick(['==', '!='])} {pick(['slow', 'fast', '`off road`'])}"]
+        choices += [f"{variable} {pick(['==', '!='])} up" for variable in variables]
+        choices += ["ready", f"good[{index}]"] * self.defines
+        choices += [f"{index} is {pick(['allowed', 'forbidden'])}"] * ("allowed" in extra)
+        choices += [f"action {pick(['==', '!='])} {pick([*variables, *ACTIONS, 'none'])}"] * 6 * ("action" in extra)
+        if self.arithmetic:
+            choices.append(
+                f"{pick(['n', '0.1 * n', '-n'])} + {pick(['k', 'free[up]', '0.3 * k'])} {pick(SIGNS)} {pick([*NUMBERS, 'k'])}"
+            )
+        return pick(choices)
+
+    def test(self, variables=(), extra=("allowed",), depth=2):
+        kind = self.pick(["atom"] * 6 + ["and", "and", "or", "not", "implies", "exists", "forall"]) if depth else "atom"
+        if kind == "atom":
+            return self.atom(variables, extra)
+        if kind in ("exists", "forall"):
+            name = f"v{len(variables)}"
+            return f"({kind} {name} in moves: {self.test((*variables, name), extra, depth - 1)})"
+        left, right = (self.test(variables, extra, depth - 1) for _ in range(2))
+        return f"not {left}" if kind == "not" else f"({left} {kind} {right})"
+
+    def leaf(self):
+        kind = self.pick(["act"] * 4 + ["choose", "prefer"])
+        if kind == "act":
+            return self.pick(ACTIONS)
+        options = [
+            self.pick([*ACTIONS, "d in moves", f"d in moves where {self.test(('d',))}", f"stay where {self.test()}"])
+            + (self.pick(["", " weight 2", " weight 5"]) if kind == "choose" else "")
+            for _ in range(self.random.randint(1, 3))
+        ]
+        return f"{kind} {', '.join(options)}"
+
+    def node(self, depth, kinds):
+        kind, count = self.pick(kinds) if depth else "leaf", self.random.randint(1, 3)
+        if kind == "leaf":
+            return self.leaf()
+        if kind == "check":
+            return f"check {self.test()}"
+        if kind == "when":
+            return f"when {self.test()}: {self.node(depth - 1, kinds)}"
+        if kind == "if":
+            arms = "\nelif ".join(f"{self.test()} {{ {self.node(depth - 1, kinds)} }}" for _ in range(count))
+            return f"if {arms}" + (f" else {{ {self.node(depth - 1, kinds)} }}" if self.random.random() < 0.8 else "")
+        children = [self.node(depth - 1, kinds) for _ in range(count * (self.random.random() < 0.95))]
+        return f"{kind} {{ {'; '.join(children)} }}"
+
+    def policy(self, declarations):
+        lines = [
+            declarations,
+            f"define ready = {self.test(extra=())}",
+            f"define good[d in moves] = {self.test(('d',), ())}",
+        ]
+        self.defines = True
+        if self.random.random() < 0.5:
+            lines += self.random.sample(
+                [f"forbid d in moves when {self.test(('d',), ())}", f"forbid stay when {self.test(extra=())}"],
+                self.random.randint(1, 2),
+            )
+        lines.append(self.pick(["", "default stay", "default up"]))
+        kinds = self.pick([["if", "if", "leaf"], ["if", "when", "selector", "selector", "sequence", "check", "leaf"]])
+        return "\n".join([*lines, self.node(self.random.randint(1, 3), kinds)])
+
+    def spec(self):
+        assumption = self.pick(["", "", f"assume {self.test()}\n"])
+        claim = self.test(("d",), ("allowed", "action"), 3)
+        return f"{assumption}forall d in moves: {self.pick(['always', 'never'])} {claim} and (n is missing or true)"
+
+
+writers = st.builds(Writer, st.randoms(use_true_random=True), st.booleans())
+small_policies = writers.map(lambda writer: xrl.parse(writer.policy(SMALL)))
+float_policies = writers.map(lambda writer: xrl.parse(writer.policy(FLOATS)))
+
+
+@st.composite
+def fitted_trees(draw):
+    """Trees on awkward numbers, with and without missing values, and with labels of every type."""
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(2, 40)), draw(st.integers(1, 4))
+    rows = draw(
+        st.sampled_from([
+            lambda: random.integers(-20, 20, shape) / 10,
+            lambda: random.normal(size=shape) * 10.0 ** random.integers(-6, 30, shape[1]),
+            lambda: 1.7e9 + 128.0 * random.integers(0, 9, shape),
+            lambda: random.integers(-1, 2, shape) * 1.0,
+        ])
+    )()  # fmt: skip
+    if draw(st.booleans()):
+        rows[random.random(shape) < 0.2] = np.nan
+    labels = draw(st.sampled_from([[0, 1, 2], [5, -3], ["10", "9", "a b"], [False, True], [1.0, 2.0], [b"x", b"\xff"]]))
+    kind = draw(st.sampled_from([DecisionTreeClassifier, ExtraTreeClassifier]))
+    model = kind(random_state=0, max_leaf_nodes=draw(st.sampled_from([None, 3, 8])))
+    return model.fit(rows, random.choice(labels, shape[0]), sample_weight=random.choice([0.1, 0.2, 0.3], shape[0]))
+
+
+def boundary_rows(model, missing, limit=None):
+    """For each split, rows that reach it with the feature at, just below and just above the threshold."""
+    tree, rows = model.tree_, []
+    pending = [(0, np.zeros(model.n_features_in_))]
+    while pending and (limit is None or len(rows) < limit):
+        node, row = pending.pop()
+        if tree.children_left[node] < 0:
+            continue
+        threshold, feature = min(tree.threshold[node], 3e38), tree.feature[node]
+        near = np.float32(threshold)
+        floats = [float(value) for value in (np.nextafter(near, -np.inf), near, np.nextafter(near, np.inf))]
+        centres = [threshold, *floats, (floats[0] + floats[1]) / 2, (floats[1] + floats[2]) / 2]
+        values = [
+            v for centre in centres for v in (np.nextafter(centre, -np.inf), centre, np.nextafter(centre, np.inf))
+        ]
+        rows += [np.where(np.arange(len(row)) == feature, value, row) for value in values + [np.nan] * missing]
+        high = np.nan if missing and tree.threshold[node] == np.inf else floats[2]
+        for child, value in ((tree.children_left[node], floats[0]), (tree.children_right[node], high)):
+            pending.append((child, np.where(np.arange(len(row)) == feature, value, row)))
+    return np.array(rows or [np.zeros(model.n_features_in_)])

@@ -1,0 +1,3 @@
+from xrl_rules.cli import main
+
+main()

@@ -1,0 +1,29 @@
+"""The `xrl` command. Each command parses its arguments, calls the library and prints."""
+
+import sys
+
+import typer
+
+from xrl_rules.cli import converting, demo, proving, running
+from xrl_rules.cli.shared import BAD_INPUT
+from xrl_rules.errors import XrlError
+
+app = typer.Typer(
+    help="Learned policies as rules, behavior trees, pictures and proofs that mean the same thing.",
+    epilog="Exit status: 0 done or all proved, 1 refuted or different, 2 bad input, 3 unknown or vacuous.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # plain help starts faster, and leaves brackets alone
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.diff):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="xrl")
+    except XrlError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

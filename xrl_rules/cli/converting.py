@@ -1,0 +1,88 @@
+"""`xrl convert` and `xrl rules`."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from xrl_rules.cli.shared import Missing, Properties, Simplify, Source, TrustPickle, loaded, progress, with_spec
+from xrl_rules.errors import XrlError
+from xrl_rules.exporters import FORMATS, PICTURES, content, format_of, save
+from xrl_rules.files import refuse_overwriting
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import size
+from xrl_rules.verify.simplify import simplify as simplified
+
+Names = Annotated[str | None, Option(metavar="A,B,...", help="Names for a model, in its own order.")]
+
+
+def convert(
+    source: Source,
+    output: Annotated[
+        list[Path] | None,
+        Option("--output", "-o", help="Ends in .xrl, .txt, .py, .dot, .svg, .png or .smt2. Can be repeated."),
+    ] = None,
+    to: Annotated[str | None, Option(metavar="FORMAT", help=", ".join([*FORMATS, *PICTURES]))] = None,
+    simplify: Simplify = False,
+    spec: Annotated[Path | None, Option(help="A spec file to carry in the output.")] = None,
+    properties: Properties = None,
+    feature_names: Names = None,
+    action_names: Names = None,
+    feature: Annotated[
+        list[str] | None,
+        Option(
+            metavar="'NAME: TYPE'", help="Declare a model's feature, as in 'age: int in [0, 120]'. Can be repeated."
+        ),
+    ] = None,
+    missing: Missing = None,
+    max_nodes: Annotated[int | None, Option(min=1, metavar="N", help="Fold a picture beyond this many nodes.")] = None,
+    trust_pickle: TrustPickle = False,
+) -> None:
+    """Write a policy in another format."""
+    targets = [(path, format_of(path, to)) for path in output or ()]
+    for path, format in targets:
+        if format != "xrl" or source.suffix.lower() != ".xrl":
+            refuse_overwriting(path, source, *([spec] if spec else []))
+    names = {"feature_names": _listed(feature_names), "action_names": _listed(action_names)}
+    policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names)
+    policy = _simplified_if(simplify, with_spec(policy, spec, properties))
+    for path, format in targets:
+        save(policy, path, format, max_nodes=max_nodes)
+        progress(f"wrote {path}")
+    if not targets:
+        sys.stdout.buffer.write(content(policy, to or "xrl", max_nodes))
+
+
+def rules(
+    source: Source, simplify: Simplify = False, missing: Missing = None, trust_pickle: TrustPickle = False
+) -> None:
+    """Print a policy as IF ... THEN rules."""
+    sys.stdout.buffer.write(content(_simplified_if(simplify, loaded(source, trust_pickle, missing)), "rules"))
+
+
+def _simplified_if(wanted: bool, policy: Policy) -> Policy:
+    if not wanted:
+        return policy
+    smaller = simplified(policy)
+    progress(f"simplified from {size(policy)} to {size(smaller)}")
+    return smaller
+
+
+def _listed(names: str | None) -> list[str] | None:
+    return (
+        None
+        if names is None
+        else [name.strip() for name in next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))]
+    )
+
+
+def _declared(declarations: list[str] | None) -> dict[str, str] | None:
+    domains = {}
+    for declaration in declarations or ():
+        name, colon, domain = declaration.rpartition(":")
+        if not colon:
+            raise XrlError(f"--feature {declaration}: expected NAME: TYPE, as in 'age: int in [0, 120]'")
+        domains[name.strip().strip("`")] = domain
+    return domains or None

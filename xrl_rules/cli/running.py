@@ -1,0 +1,36 @@
+"""`xrl run`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from xrl_rules.cli.shared import Missing, Source, TrustPickle, loaded
+from xrl_rules.files import refuse_overwriting, replacing
+from xrl_rules.runner.runner import Runner
+
+
+def run(
+    source: Source,
+    data: Annotated[Path, Argument(help="Observations, one a row: CSV, .npy or .npz.")],
+    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write; else standard output.")] = None,
+    seed: Annotated[int, Option(help="The seed for 'choose'.")] = 0,
+    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file does not show it.")] = None,
+    missing: Missing = None,
+    trust_pickle: TrustPickle = False,
+) -> None:
+    """Print the action for each row of a table."""
+    from xrl_rules.runner.spreadsheet import action_lines
+    from xrl_rules.runner.tables import blocks
+
+    runner = Runner(loaded(source, trust_pickle, missing), seed)
+    if output:
+        refuse_overwriting(output, source, data)
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        header = b"action\n"
+        for rows, place in blocks(data, runner.policy.features, runner.features_read, decimal):
+            file.write(header + action_lines(runner.predict(rows, place=place).tolist()))
+            header = b""
+        file.write(header)

@@ -1,0 +1,45 @@
+"""What the commands have in common: exit statuses, and the options that say what to load."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from xrl_rules.files import read_text
+from xrl_rules.importers.sources import load
+from xrl_rules.ir.policy import Policy, Spec
+from xrl_rules.language.reader import read_spec
+
+REFUTED, BAD_INPUT, UNDECIDED = 1, 2, 3
+
+Source = Annotated[Path, Argument(help="A .xrl policy, rule text, or a scikit-learn tree (.skops, .pkl, .joblib).")]
+TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load a pickle or joblib file, which can run any code.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A model's feature that may be missing, or 'all'. Can be repeated.")
+]
+Properties = Annotated[
+    list[str] | None, Option("--property", "-p", metavar="TEXT", help="A property or an assumption. Can be repeated.")
+]
+Simplify = Annotated[bool, Option("--simplify", help="Simplify first. The behavior stays the same.")]
+Timeout = Annotated[float, Option(min=0.001, max=1e6, metavar="SECONDS", help="The limit for each solver call.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def loaded(source: Path, trust_pickle: bool, missing: list[str] | None, **options: Any) -> Policy:
+    return load(source, trust_pickle=trust_pickle, missing=True if missing == ["all"] else missing or None, **options)
+
+
+def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Policy:
+    """A spec that is given takes the place of the policy's own."""
+    given = [] if file is None else [(read_text(file), str(file))]
+    given += [(text, "--property") for text in texts or ()]
+    policy = replace(policy, spec=Spec()) if given else policy
+    for text, name in given:
+        policy = read_spec(policy, text, name)
+    return policy
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,0 +1,90 @@
+"""The text of cells as values, and labels as cells that a spreadsheet will not run."""
+
+import csv
+import io
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xrl_rules.errors import InputError
+from xrl_rules.ir.features import Feature
+from xrl_rules.ir.policy import Label
+from xrl_rules.language.spelling import label_text
+
+_WORDS = {
+    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "missing"), math.nan),
+    **dict.fromkeys(("true", "yes"), 1.0),
+    **dict.fromkeys(("false", "no"), 0.0),
+}
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def is_value(feature: Feature, text: str) -> bool:
+    text = text.strip()
+    return text.lower() in _WORDS or bool(_NUMBER.fullmatch(text)) or _member(feature, text) in feature.members
+
+
+def action_lines(labels: list[Label]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_cell(label)] for label in labels)
+    return text.getvalue().encode()
+
+
+def _cell(label: Label) -> str:
+    """A spreadsheet takes text that starts like a formula for one, unless it starts with an apostrophe."""
+    if not isinstance(label, str):
+        return str(label) if isinstance(label, bool) else label_text(label)
+    return "'" + label if label.lstrip().startswith(("=", "+", "-", "@")) or label.startswith(("\t", "\r")) else label
+
+
+def _member(feature: Feature, text: str) -> str:
+    alike = [member for member in feature.members if member.casefold() == text.strip().casefold()]
+    return alike[0] if len(alike) == 1 and text not in feature.members else text
+
+
+class Cells:
+    """Reads the cells of one file, which has one decimal mark. Text that is no value is kept, for the error."""
+
+    def __init__(self, path: Path, separator: str, decimal: str | None) -> None:
+        self.path, self.decimal = path, decimal
+        self.usual = "," if separator == ";" else "."
+
+    def values(self, columns: dict[Feature, list[str]], lines: list[int]) -> dict[str, Any]:
+        if self.decimal is None:
+            texts = (text.strip() for feature, column in columns.items() if not feature.members for text in column)
+            plain = (text for text in texts if not _MAYBE_THOUSANDS.fullmatch(text) and _NUMBER.fullmatch(text))
+            self.decimal = next((mark for text in plain for mark in ".," if mark in text), None)
+        return {feature.name: self._column(feature, column, lines) for feature, column in columns.items()}
+
+    def _column(self, feature: Feature, texts: list[str], lines: list[int]) -> Any:
+        mark, joined = self.decimal or self.usual, "".join(texts)
+        if not feature.members and "_" not in joined and ("," if mark == "." else ".") not in joined:
+            try:
+                return np.array([text.replace(",", ".") for text in texts] if mark == "," else texts, dtype=float)
+            except ValueError:
+                pass
+        return np.array(
+            [self._value(feature, text, line, mark) for text, line in zip(texts, lines, strict=True)], dtype=object
+        )
+
+    def _value(self, feature: Feature, text: str, line: int, mark: str) -> float | str:
+        if feature.members:
+            member = _member(feature, text)
+            return (
+                math.nan
+                if member not in feature.members and math.isnan(_WORDS.get(text.strip().lower(), 0))
+                else member
+            )
+        plain = text.strip().replace("\N{MINUS SIGN}", "-")
+        if not _NUMBER.fullmatch(plain):
+            return _WORDS.get(plain.lower(), text)
+        if (other := "," if mark == "." else ".") in plain:
+            raise InputError(
+                f"{self.path}:{line}: feature '{feature.name}' is {plain}, but this file's decimal mark seems to be "
+                f"'{mark}'. Remove thousands separators, or pass --decimal '{other}' if that is the mark"
+            )
+        return float(plain.replace(",", "."))

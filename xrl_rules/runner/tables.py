@@ -1,0 +1,151 @@
+"""Observations from a CSV or NumPy file, a block of rows at a time."""
+
+import csv
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+from xrl_rules.errors import InputError
+from xrl_rules.files import reading
+from xrl_rules.ir.features import Feature
+from xrl_rules.runner.observations import absence, wrong_length
+from xrl_rules.runner.spreadsheet import Cells, is_value
+
+CELLS_A_BLOCK = 500_000
+HEADER_LINES = 50  # how far down a header may be
+_SEPARATORS = (",", ";", "\t", "|", " ")
+
+
+class Block(NamedTuple):
+    """Rows for `Runner.predict`, and how to call one of them in an error."""
+
+    rows: Any
+    place: Callable[[int], str]
+
+
+class Columns(dict[str, Any]):
+    """Columns by name, in the shape of a data frame."""
+
+    def __init__(self, columns: dict[str, Any], length: int) -> None:
+        super().__init__(columns)
+        self.columns, self._length = list(columns), length
+
+    def __len__(self) -> int:
+        return self._length
+
+
+def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None) -> Iterator[Block]:
+    """`needed` has the positions of the features that the policy can read; a CSV file may lack the others."""
+    if path.suffix.lower() in (".npy", ".npz"):
+        array = _array(path)
+        rows = Columns({name: array[name] for name in array.dtype.names}, len(array)) if array.dtype.names else array
+        yield Block(rows, lambda row: f"{path}: row {row}")
+        return
+    with reading(path) as file:
+        head = list(islice(file, HEADER_LINES))
+        layout = _layout(path, head, features, needed)
+        reader = csv.reader(chain(head, file), delimiter=layout.separator, skipinitialspace=True, strict=True)
+        cells = Cells(path, layout.separator, decimal)
+        try:
+            numbered = _data_rows(path, reader, layout, all(features[at].missing for at in needed))
+            while block := list(islice(numbered, CELLS_A_BLOCK // layout.width + 1)):
+                lines, texts = [line for line, _ in block], [row for _, row in block]
+                found = {features[at]: [row[column] for row in texts] for at, column in layout.columns.items()}
+                yield Block(Columns(cells.values(found, lines), len(block)), partial(_line, path, lines))
+        except csv.Error as error:
+            raise InputError(f"{path}:{reader.line_num}: not CSV: {error}") from None
+
+
+def _line(path: Path, lines: list[int], row: int) -> str:
+    return f"{path}:{lines[row]}"
+
+
+def _array(path: Path) -> Any:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        with loaded:
+            names = loaded.files if len(loaded.files) == 1 else [n for n in ("observations", "X") if n in loaded]
+            if names:
+                return loaded[names[0]]
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it: {error.strerror or error}") from None
+    except (ValueError, EOFError, BadZipFile, zlib.error):
+        raise InputError(f"{path}: not a whole NumPy file of numbers; arrays of objects are never loaded") from None
+    raise InputError(f"{path}: it holds {', '.join(loaded.files) or 'nothing'}; call the rows 'observations' or 'X'")
+
+
+class _Layout(NamedTuple):
+    separator: str
+    header: int  # the line that ends the header, or 0
+    width: int
+    columns: dict[int, int]  # the column of each feature that is needed
+
+
+def _loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Sequence[int]) -> _Layout:
+    """The header is the row that names the most features. Without one, columns are in declared order."""
+    candidates = [(separator, line, row) for separator in _SEPARATORS for line, row in _first_rows(head, separator)]
+    if not candidates:
+        raise InputError(f"{path}: there are no rows in it")
+    names = {_loosely(feature.name) for feature in features}
+    separator, line, row = max(candidates, key=lambda found: len(names.intersection(map(_loosely, found[2]))))
+    if names.intersection(map(_loosely, row)):
+        columns = {at: _column(f"{path}:{line}", row, features[at].name, features) for at in needed}
+        return _Layout(separator, line, max(at for at, text in enumerate(row) if text.strip()) + 1, columns)
+    unnamed = all(feature.name == f"feat{at}" for at, feature in enumerate(features))
+    first_rows = [found for found in candidates if found[1] == candidates[0][1]]
+    for separator, line, row in sorted(first_rows, key=lambda found: found[0] == ","):
+        if len(row) == len(features):
+            values = [is_value(feature, text) for feature, text in zip(features, row, strict=True)]
+            if all(values) or (unnamed and not any(values)):
+                return _Layout(separator, 0 if all(values) else line, len(row), {at: at for at in needed})
+    _, line, row = max(first_rows, key=lambda found: len(found[2]))
+    if needed and not unnamed and not all(is_value(Feature(""), text) for text in row):
+        raise absence(features[needed[0]].name, row, f"{path}:{line}: the header")
+    if len(row) != len(features):
+        raise wrong_length(features, len(row), f"{path}:{line}: the row")
+    raise InputError(f"{path}:{line}: this row is neither a header nor values; name the columns as the policy does")
+
+
+def _first_rows(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):
+        for row in (row for row in reader if "".join(row).strip(" \t,;|")):
+            yield reader.line_num, row
+
+
+def _column(place: str, header: list[str], name: str, features: Sequence[Feature]) -> int:
+    others = {feature.name for feature in features}
+    found = [at for at, text in enumerate(header) if text == name]
+    found = found or [at for at, text in enumerate(header) if _loosely(text) == _loosely(name) and text not in others]
+    if not found:
+        raise absence(name, (text for text in header if text not in others), f"{place}: the header")
+    if len(found) > 1:
+        raise InputError(f"{place}: {len(found)} columns are called '{name}'")
+    return found[0]
+
+
+def _data_rows(path: Path, reader: Any, layout: _Layout, all_optional: bool) -> Iterator[tuple[int, list[str]]]:
+    for row in reader:
+        if (line := reader.line_num) <= layout.header:
+            continue
+        if not any(map(str.strip, row)):
+            if all_optional and layout.columns and len(row) >= layout.width:
+                raise InputError(f"{path}:{line}: an empty row, or every value missing? Delete it, or write NA")
+            continue
+        if len(row) < layout.width or any(map(str.strip, row[layout.width :])):
+            raise InputError(f"{path}:{line}: this row has {len(row)} cells, and the first has {layout.width}")
+        yield line, row
