@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any, assert_never
 
 from xrl_rules.exporters.python_tests import PythonTests, string
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import TRUE, Each, Test, Use
 from xrl_rules.ir.features import Feature
@@ -49,6 +50,7 @@ def export(policy: Policy) -> str:
     return "\n\n\n".join(sections)
 
 
+@collector_paused()
 def to_py_trees(policy: Policy, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> Any:
     """A controller from the exported module: `.root` is a py_trees behaviour, `.tick(observation)` the action."""
     module: dict[str, Any] = {"__name__": "xrl_controller"}

@@ -105,6 +105,7 @@ class Inputs(dict[Any, Any]):
 
     def __init__(self, controller: "BaseController", observation: Any) -> None:
         self.controller, self.observation = controller, observation
+        self.by_name = hasattr(observation, "keys") and 0 not in observation
 
     def __missing__(self, key: Any) -> Any:
         name = key if isinstance(key, str) else f"{key[0]}[{self.controller.indices[key[1]]}]"
@@ -112,7 +113,7 @@ class Inputs(dict[Any, Any]):
         if self.observation is None:
             raise ValueError("there is no observation yet; call tick or observe")
         try:
-            given = self.observation[name if hasattr(self.observation, "keys") else position]
+            given = self.observation[name if self.by_name else position]
         except KeyError:
             raise ValueError(f"the observation has no value for the feature {name!r}") from None
         value = _read(given, kind)
@@ -174,9 +175,9 @@ class BaseController:
 
     def observe(self, observation: Any) -> None:
         """The start of `tick`, for those who tick `root` within a tree of their own."""
-        if not hasattr(observation, "keys") and len(observation) != len(self.features):
-            raise ValueError(f"the observation has {len(observation)} values for {len(self.features)} features")
         self.inputs, self.emitted = Inputs(self, observation), None
+        if not self.inputs.by_name and len(observation) != len(self.features):
+            raise ValueError(f"the observation has {len(observation)} values for {len(self.features)} features")
 
     def conclude(self) -> Any:
         """The end of `tick`: apply the default, drive the bound behaviour, and give the action."""

@@ -41,9 +41,8 @@ class Writer:
         choices += [f"{index} is {pick(['allowed', 'forbidden'])}"] * ("allowed" in extra)
         choices += [f"action {pick(['==', '!='])} {pick([*variables, *ACTIONS, 'none'])}"] * 6 * ("action" in extra)
         if self.arithmetic:
-            choices.append(
-                f"{pick(['n', '0.1 * n', '-n'])} + {pick(['k', 'free[up]', '0.3 * k'])} {pick(SIGNS)} {pick([*NUMBERS, 'k'])}"
-            )
+            left, right = pick(["n", "0.1 * n", "-n"]), pick(["k", "free[up]", "0.3 * k"])
+            choices.append(f"{left} + {right} {pick(SIGNS)} {pick([*NUMBERS, 'k'])}")
         return pick(choices)
 
     def test(self, variables=(), extra=("allowed",), depth=2):

@@ -42,24 +42,24 @@ EXECUTORS = {
 }
 
 
+def z3_value(variable, value):
+    if z3.is_fp(variable):
+        return z3.simplify(z3.fpToFP(z3.RNE(), z3.RealVal(Fraction(value)), variable.sort()))
+    return z3.BoolVal(bool(value)) if z3.is_bool(variable) else variable.sort().cast(str(Fraction(value)))
+
+
 def z3_actions(policy, rows):
     """For each row, the positions of the actions that the Z3 expressions admit."""
-    terms, solver = xrl.to_z3(policy), z3.Solver()
-    solver.add(terms.constraints)
+    terms = xrl.to_z3(policy)
     for row in rows:
-        solver.push()
-        for feature, value in Oracle(policy, dict(zip(terms.inputs, row, strict=True))).values.items():
-            variable, missing = terms.inputs[feature], value is None or math.isnan(value)
-            solver.add(terms.missing[feature] == missing)
-            if not missing and z3.is_fp(variable):
-                solver.add(z3.fpEQ(variable, z3.fpToFP(z3.RNE(), z3.RealVal(Fraction(value)), variable.sort())))
-            elif not missing:
-                solver.add(variable == (bool(value) if z3.is_bool(variable) else z3.RealVal(Fraction(value))))
-        found = set()
-        while solver.check(*(terms.action != action for action in found)) == z3.sat:
-            found.add(solver.model().eval(terms.action, model_completion=True).as_long())
-        yield found
-        solver.pop()
+        known = []
+        for name, value in Oracle(policy, dict(zip(terms.inputs, row, strict=True))).values.items():
+            missing = value is None or math.isnan(value)
+            known += [] if z3.is_false(terms.missing[name]) else [(terms.missing[name], z3.BoolVal(missing))]
+            known.append((terms.inputs[name], z3_value(terms.inputs[name], 0 if missing else value)))
+        rest = z3.simplify(z3.substitute(terms.constraints, *known))
+        codes = range(-1, len(policy.actions))
+        yield {code for code in codes if z3.is_true(z3.simplify(z3.substitute(rest, (terms.action, z3.IntVal(code)))))}
 
 
 def assert_equals_model(model, policy, rows, z3_rows):
@@ -120,16 +120,17 @@ def assert_equals_oracle(policy, rows, seed, z3_rows):
     assert all(other == first for other in others)
 
 
+@settings(max_examples=settings.default.max_examples // 2)
 @given(small_policies, st.integers(-(2**70), 2**70), st.randoms(use_true_random=True))
 def test_a_policy_on_its_whole_domain(policy, seed, random):
     rows = [list(inputs.values()) for inputs in every_input(policy)]
-    assert_equals_oracle(policy, random.sample(rows, len(rows)), seed, z3_rows=6)
+    assert_equals_oracle(policy, random.sample(rows, len(rows)), seed, z3_rows=25)
 
 
 @settings(max_examples=settings.default.max_examples // 2)
 @given(float_policies, st.randoms(use_true_random=True))
 def test_a_policy_on_floats_next_to_its_thresholds(policy, random):
-    assert_equals_oracle(policy, float_inputs(random, 150), seed=3, z3_rows=6)
+    assert_equals_oracle(policy, float_inputs(random, 150), seed=3, z3_rows=25)
 
 
 def test_a_tree_of_one_leaf():
@@ -169,12 +170,13 @@ def test_a_tree_of_50_000_leaves():
 
 
 NAMES = [
-    *("Sepal.Length", "name", "and", "a:b", "température", "tempe\u0301rature", "true", "inf", "NOT", "notable", "weight"),
-    *("action", "x[0]", "x[a]", "a`b", "a\\", 'a"b', "a|b", "/id", "<b>", "a\nb", "\x00\x7f\u2028", "", " ", "1a", "-1"),
-    *("# c", "{x}", '"""', "=1+1", "😀", "x", "c", "d", "ſince", "none", "\\u0041"),
+    *("Sepal.Length", "name", "and", "a:b", "température", "tempe\u0301rature", "true", "inf", "NOT", "notable"),
+    *("x[0]", "x[a]", "a`b", "a\\", 'a"b', "a|b", "/id", "<b>", "a\nb", "\x00\x7f\u2028", "", " ", "1a", "-1"),
+    *("# c", "{x}", '"""', "=1+1", "😀", "x", "c", "d", "ſince", "none", "weight", "action", "\\u0041"),
 ]  # fmt: skip
 
 
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 def test_any_text_can_be_a_name_or_a_label():
     rows, labels = np.eye(len(NAMES)), np.array([*NAMES[:-1], "a"], dtype=object)
     model = DecisionTreeClassifier(random_state=0).fit(rows, labels)

@@ -8,6 +8,7 @@ from typing import Any
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.bounds import opposite
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Flag, IsMissing, Not, Ref, Test, any_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32, floor32
@@ -139,6 +140,7 @@ def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> t
     return labels
 
 
+@collector_paused()
 def _root(nodes: Any, shares: Any, features: tuple[Feature, ...]) -> Node:
     """Build from the leaves up. The larger subtree continues the chain, which keeps the nesting shallow."""
     left, right, feature, threshold, missing_left, support = (

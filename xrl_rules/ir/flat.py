@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.bounds import Bound, bound_of, merged, opposite
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import FALSE, TRUE, Each, IsAllowed, Test, all_of, any_of, conjuncts, negation
 from xrl_rules.ir.nodes import FAIL, Act, Check, If, Leaf, Node, Option, Selector, Sequence, When, branches, descendants
 from xrl_rules.ir.policy import Policy
@@ -34,6 +35,7 @@ class Rule(NamedTuple):
         return merged(step.bound or step.test for step in self.steps())
 
 
+@collector_paused()
 def flat_rules(policy: Policy) -> list[Rule]:
     """One rule for each leaf, in reading order, and a last one if the tree can succeed without acting.
 

@@ -9,6 +9,7 @@ from typing import Any
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
@@ -26,6 +27,7 @@ _KINDS = ("bool", "int", "float32", "float64")
 _SECTIONS = ("title", "actions", "feature", "group", "define", "forbid", "default", "assume", "property")
 
 
+@collector_paused()
 def read_policy(text: str, file: str) -> Policy:
     source = Source(text, file)
     tree, scope = source.parse("policy"), Scope(source)

@@ -103,7 +103,7 @@ def _hint(before: str, found: str, accepted: set[str], start: str) -> str:
         return _FOREIGN[found]
     if found == "=" and "COMPARE" in accepted:
         return "write '==' to compare"
-    if found == "," and before[-1:].isdigit() and "_AND" in accepted:
+    if found == "," and before[-1:].isdigit():
         return "a number takes a decimal point, as in 0.5"
     if found == "." and before[-1:].isalpha():
         return "a name with a dot in it goes in `backticks`"

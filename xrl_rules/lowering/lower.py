@@ -10,6 +10,7 @@ from typing import assert_never
 
 from xrl_rules.errors import LimitError
 from xrl_rules.ir import conditions as c
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Each, Operator, Ref, Sum, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Option, Prefer, Selector, Sequence, When
@@ -37,6 +38,7 @@ Bindings = Mapping[str, int]
 """The action that each variable in scope stands for."""
 
 
+@collector_paused()
 def lower(policy: Policy) -> Program:
     """One tick of the policy."""
     lowering = _Lowering(policy, policy.features)

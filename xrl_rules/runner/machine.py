@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, assert_never
 
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32, round32
@@ -111,6 +112,7 @@ def accepted(feature: Feature) -> tuple[float, float]:
 class Machine:
     """A program as cells. An instruction keeps its position; the further cells of a `Less` follow the rest."""
 
+    @collector_paused()
     def __init__(self, program: Program) -> None:
         self.features, self.entry, self.default = program.features, program.entry, program.default
         self._accepted = [accepted(feature) for feature in program.features]

@@ -70,9 +70,7 @@ class Row:
     def __init__(self, features: Sequence[Feature], observation: Observation) -> None:
         self.features, self.observation = features, observation
         self.read: dict[int, float] = {}
-        self.by_name = hasattr(observation, "keys")
-        if self.by_name and hasattr(observation, "iloc") and observation.index.inferred_type == "integer":
-            self.by_name, self.observation = False, observation.to_numpy()  # a pandas row without names
+        self.by_name = hasattr(observation, "keys") and 0 not in observation  # a pandas row may have no names
         if self.by_name:
             return
         sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
@@ -93,3 +91,12 @@ class Row:
     def __getitem__(self, at: int) -> float:
         number = self.read[at] = encode(self.features[at], self.given(at))
         return number
+
+
+def quick_row(features: Sequence[Feature], observation: Observation) -> "Row | memoryview":
+    """A plain NumPy row of floats needs no conversion, and a view of its memory gives Python floats fastest."""
+    if type(observation).__name__ == "ndarray" and observation.dtype.char in "fd":
+        view = memoryview(observation)
+        if view.shape == (len(features),) and view.format in "fd":
+            return view
+    return Row(features, observation)

@@ -13,7 +13,7 @@ from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.machine import REFUSED, Machine, step
-from xrl_rules.runner.observations import Observation, Row, no_action, refusal
+from xrl_rules.runner.observations import Observation, Row, no_action, quick_row, refusal
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -53,7 +53,7 @@ class Runner:
 
     def act(self, observation: Observation) -> Label:
         """The action for one observation: a mapping by name, or a sequence in declared order."""
-        action = self._step(Row(self.policy.features, observation))[1]
+        action = self._step(quick_row(self.policy.features, observation))[1]
         if action == NO_ACTION:
             raise no_action()
         self._ticks += 1
@@ -61,7 +61,7 @@ class Runner:
 
     def tick(self, observation: Observation) -> Tick:
         """Like `act`, but it also gives the root's status, and a tick without an action is no error."""
-        status, action, _, _ = self._step(Row(self.policy.features, observation))
+        status, action, _, _ = self._step(quick_row(self.policy.features, observation))
         self._ticks += 1
         return Tick(self.policy.label(action), STOPS[status].status)
 
@@ -80,12 +80,14 @@ class Runner:
         self._ticks += len(labels)
         return labels
 
-    def _step(self, row: Row) -> tuple[int, int, int, int]:
+    def _step(self, row: Row | memoryview) -> tuple[int, int, int, int]:
         machine = self._machine
         random = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
         outcome = step(machine.cells, machine.entry, row, machine.default, random, self._offers)
         if outcome[0] == REFUSED:
-            raise refusal(self.policy.features[outcome[1]], row.given(outcome[1]))
+            raise refusal(
+                self.policy.features[outcome[1]], row.given(outcome[1]) if isinstance(row, Row) else row[outcome[1]]
+            )
         return outcome
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
@@ -15,6 +16,7 @@ from xrl_rules.verify.simplify.tidy import tidied
 THOROUGH_RULES = 1_000
 
 
+@collector_paused()
 def simplify(policy: Policy) -> Policy:
     """An equivalent policy with no more rules and no more conditions.
 

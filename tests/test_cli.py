@@ -1,0 +1,188 @@
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import xrl_rules as xrl
+from xrl_rules.runner import tables
+
+CAR = """
+feature gap: float32 or missing; feature wet: bool; feature `Drive mode`: {eco, sport}; feature unused: int
+if gap < 1.5 or gap is missing { brake } elif wet or `Drive mode` == eco { hold } else { go }
+"""
+MODEL = DecisionTreeClassifier().fit([[0, 0], [1, 0]], ["left", "right"])
+
+
+@pytest.fixture(autouse=True)
+def car(cli):
+    Path("car.xrl").write_text(CAR)
+
+
+@pytest.mark.parametrize(
+    ("properties", "status", "verdicts"),
+    [
+        (["never wet and action == go"], 0, ["proved"]),
+        (["never action == go", "never action == none"], 1, ["refuted", "proved"]),
+        (["assume wet and not wet", "never action == go"], 3, ["vacuous"]),
+    ],
+)
+def test_verify_exits_by_verdict(cli, properties, status, verdicts):
+    arguments = [part for text in properties for part in ("-p", text)]
+    code, out, _ = cli("verify", "car.xrl", "--json", *arguments)
+    assert (code, [result["verdict"] for result in json.loads(out)]) == (status, verdicts)
+    Path("spec.xrl").write_text("\n".join(properties))
+    code, out, _ = cli("verify", "car.xrl", "spec.xrl")
+    assert code == status and out.startswith(verdicts[0])
+
+
+def test_diff_exits_by_verdict(cli):
+    assert cli("convert", "car.xrl", "--simplify", "-o", "car.txt")[:2] == (0, "")
+    assert cli("diff", "car.xrl", "car.txt")[:2] == (0, "equivalent\n")
+    Path("other.xrl").write_text(CAR.replace("1.5", "2.5"))
+    code, out, _ = cli("diff", "car.xrl", "other.xrl", "--json")
+    assert code == 1 and json.loads(out)["differences"][0]["inputs"]["gap"] == 2
+
+
+def test_a_model_takes_names_and_declarations(cli):
+    skops.io.dump(MODEL, "model.skops")
+    options = [
+        "--feature-names",
+        'a,"b, c"',
+        "--action-names",
+        "x,y",
+        "--feature",
+        "a: int in [0, 3]",
+        "--missing",
+        "a",
+    ]
+    policy = xrl.parse(cli("convert", "model.skops", *options)[1])
+    assert policy.features == (xrl.Feature("a", "int", 0, 3, missing=True), xrl.Feature("b, c", "float32"))
+    assert policy.actions == ("x", "y")
+
+
+class Marker:
+    def __reduce__(self):
+        return Path.touch, (Path("ran"),)
+
+
+@pytest.mark.parametrize("name", ["model.pkl", "model.JOBLIB", "model.joblib.gz", "model.skops", "model.xrl"])
+def test_a_pickle_runs_no_code_unless_trusted(cli, name):
+    Path(name).write_bytes(pickle.dumps(Marker()))
+    code, _, err = cli("rules", name)
+    assert code == 2 and not Path("ran").exists()
+    if not name.endswith(("skops", "xrl")):
+        assert "--trust-pickle" in err and "code" in err
+        joblib.dump(MODEL, name)
+        assert "THEN action = left" in cli("rules", name, "--trust-pickle")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("rules absent.xrl", "absent.xrl: cannot read it"),
+        ("rules absent.skops", "absent.skops: cannot read it"),
+        ("rules forest.skops", "RandomForestClassifier"),
+        ("rules .", "cannot read it"),
+        ("rules wide.xrl", "not UTF-8"),
+        ("rules car.xrl --missing gap", "applies to a model"),
+        ("convert car.xrl -o car.docx", "--to"),
+        ("convert car.xrl --to pytrees", "did you mean 'py_trees'"),
+        ("convert car.xrl -o absent/car.txt", "cannot write it"),
+        ("convert forest.skops -o forest.skops --to xrl", "would lose it"),
+        ("verify car.xrl", "no property"),
+        ("verify car.xrl -p wet", "'always' or 'never'"),
+        ("run car.xrl absent.npy", "cannot read it"),
+        ("run car.xrl objects.npy", "objects"),
+        ("run car.xrl objects.npy -o car.xrl", "would lose it"),
+        ("verify", "Missing argument"),
+    ],
+)
+def test_bad_input_is_named_and_exits_with_2(cli, arguments, message):
+    skops.io.dump(RandomForestClassifier(1).fit([[0], [1]], [0, 1]), "forest.skops")
+    Path("wide.xrl").write_text(CAR, encoding="utf-16")
+    np.save("objects.npy", np.array([[None] * 4]))
+    code, out, err = cli(*arguments.split())
+    assert (code, out) == (2, "") and message in err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "gap,wet,Drive mode\n1.25,0,eco\n2.5,1,sport\n,0,eco\n1000,0,sport\n",
+        '\ufeff"id","DRIVE MODE"," Wet ","gap"\r\n"a,\r\nb",ECO,FALSE,1.25\r\n'
+        "2,Sport,TRUE,2.5\r\n3,eco,no,NA\r\n4,sport,False,1e3",
+        "Test drive; gap\n;;\ngap;wet;drive_mode;\n1,25;0;eco;\n;;;\n2,5;1;sport;\n\n;0;eco;\n1000;0;sport;\n",
+        "sep=;\ngap;wet;Drive mode\n1.25;0;eco\n2.5;1;sport\nnan;0;eco\n1000;0;sport\n",
+        "gap\twet\tDrive mode\r1,25\t0\teco\r2,5\t1\tsport\r\t0\teco\r1000\t0\tsport\r",
+        "1.25, 0, eco, 7\n2.5, 1, sport, 7\n, 0, eco, 7\n1000, 0, sport, 7\n",
+    ],
+)
+@pytest.mark.parametrize("block", [1, 10**6])
+def test_tables_as_people_save_them(cli, monkeypatch, text, block):
+    monkeypatch.setattr(tables, "CELLS_A_BLOCK", block)
+    Path("rows.csv").write_bytes(text.encode())
+    assert cli("run", "car.xrl", "rows.csv") == (0, "action\nbrake\nhold\nbrake\ngo\n", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no rows"),
+        ("gaps,wet,Drive mode\n1,0,eco", "rows.csv:1: the header has no value for the feature 'gap'; is it 'gaps'"),
+        ("gap,GAP ,wet,Drive mode,gap\n1,1,0,eco,1", "2 columns are called 'gap'"),
+        ("gap,wet,Drive mode\n\n2,0,eco\n2,maybe,eco", "rows.csv:4: feature 'wet' is 'maybe'"),
+        ("gap,wet,Drive mode\n2,,eco", "rows.csv:2: feature 'wet' is missing"),
+        ("gap,wet,Drive mode\n1,5,0,eco", "rows.csv:2: this row has 4 cells"),
+        ("gap,wet,Drive mode\n1,0", "rows.csv:2: this row has 2 cells"),
+        ('gap,wet,Drive mode\n"1,234",0,eco', "--decimal"),
+        ("gap;wet;Drive mode\n1.234;0;eco\n1,5;0;eco", "rows.csv:2: feature 'gap' is 1.234"),
+        ('gap,wet,Drive mode\n"1,0,eco\n2,0,eco', "not CSV"),
+        ("1,0\n2,0", "2 values, but the policy has 4"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_named_and_the_old_output_kept(cli, text, message):
+    Path("rows.csv").write_text(text)
+    Path("out.csv").write_text("old")
+    code, _, err = cli("run", "car.xrl", "rows.csv", "-o", "out.csv")
+    assert code == 2 and message in err
+    assert Path("out.csv").read_text() == "old" and not list(Path().glob(".*"))
+
+
+def test_numpy_files(cli):
+    rows = np.array([[1, 0, 0, 0], [2, 0, 1, 0]])
+    np.save("rows.npy", rows)
+    np.savez("rows.npz", observations=rows, other=rows[0])
+    np.save(
+        "named.npy", np.array([(0, "eco", 1), (0, "sport", 2)], [("wet", "?"), ("Drive mode", "U5"), ("gap", "f4")])
+    )
+    for name in ("rows.npy", "rows.npz", "named.npy"):
+        assert cli("run", "car.xrl", name)[:2] == (0, "action\nbrake\ngo\n")
+
+
+def test_a_label_is_no_formula(cli):
+    Path("labels.xrl").write_text('if x > 1 { "=1+1" } elif x > 0 { -1 } else { "a,b" }')
+    Path("rows.csv").write_text("x\n2\n1\n0\n")
+    assert cli("run", "labels.xrl", "rows.csv")[1] == 'action\n\'=1+1\n-1\n"a,b"\n'
+
+
+def test_the_demo_writes_what_it_lists(cli):
+    code, out, _ = cli("demo")
+    assert code == 0 and "equivalent" in out and "2,000 of 2,000" in out and "scikit-learn says: hold" in out
+    assert sorted(out.split("The files:")[1].split()) == sorted(map(str, Path("xrl-demo").iterdir()))
+    assert [result.verdict for result in xrl.verify(xrl.load("xrl-demo/rules.txt"))] == ["proved", "proved", "refuted"]
+
+
+def test_a_threshold_proof_loads_no_heavy_library():
+    script = (
+        "import sys, xrl_rules.cli, xrl_rules as xrl; xrl.verify(xrl.load('car.xrl'), 'never action == go');"
+        "print({'numba', 'numpy', 'py_trees', 'pydot', 'sklearn', 'z3'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

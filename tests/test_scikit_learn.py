@@ -1,0 +1,136 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
+
+import xrl_rules as xrl
+from xrl_rules.ir.floats import cut32, floor32, shortest32
+
+X, Y = [[0.0], [1.0], [2.0]], [0, 0, 1]
+
+
+def fitted(rows=X, labels=Y, **options):
+    return DecisionTreeClassifier(random_state=0, **options).fit(rows, labels)
+
+
+@given(st.floats(-3.4e38, 3.4e38))
+def test_float32_helpers_agree_with_numpy(number):
+    below, cut = floor32(number), cut32(number)
+    assert float(np.float32(below)) == below <= number < float(np.nextafter(np.float32(below), np.float32("inf")))
+    assert float(np.float32(cut)) == below < float(np.float32(math.nextafter(cut, math.inf)))
+    assert float(np.float32(shortest32(below))) == below
+    assert len(repr(shortest32(below))) <= len(repr(float(str(np.float32(below))))) + 1
+
+
+def test_a_threshold_has_the_fewest_digits_and_a_leaf_its_support():
+    text = xrl.export(xrl.from_sklearn(fitted([[1.8], [1.8], [2.0]], ["a", "a", "b"])), "rules")
+    assert "IF feat0 <= 1.9 THEN action = a (support 2, purity 1)." in text
+
+
+def test_support_counts_rows_and_the_class_follows_the_weights():
+    policy = xrl.from_sklearn(fitted([[0]] * 4, [0, 0, 0, 1], class_weight={0: 1, 1: 5}))
+    assert "1 (support 4, purity 0.625, shares 0.375 0.625)" in xrl.export(policy, "xrl")
+
+
+def test_a_feature_may_be_missing_only_if_the_tree_shows_it_or_the_caller_says_so():
+    def optional(model, **options):
+        return [feature.missing for feature in xrl.from_sklearn(model, **options).features]
+
+    plain = fitted([[0, 5], [1, 5], [2, 5]])
+    assert optional(plain) == [False, False] and optional(plain, missing=["feat1"]) == [False, True]
+    assert optional(fitted([[0, 5], [1, 5], [np.nan, 5], [np.nan, 5]], [0, 0, 1, 1])) == [True, False]
+    with pytest.raises(xrl.InputError, match="row 1: feature 'feat0' is missing.*missing=True"):
+        xrl.Runner(xrl.from_sklearn(plain)).predict([[0, 0], [np.nan, 0]])
+
+
+def test_a_data_frame_gives_the_names_and_is_read_by_them():
+    frame = pd.DataFrame({"Sepal.Length": [1.0, 2, 3, 4], "name": [4.0, 1, 3, 2]})
+    model = fitted(frame, ["z", "a", "z", "a"])
+    policy = xrl.from_sklearn(model)
+    assert [feature.name for feature in policy.features] == list(frame) and policy.actions == ("a", "z")
+    assert xrl.Runner(policy).predict(frame[["name", "Sepal.Length"]]).tolist() == model.predict(frame).tolist()
+    with pytest.raises(xrl.XrlError, match="another order"):
+        xrl.from_sklearn(model, feature_names=["name", "Sepal.Length"])
+
+
+def test_actions_are_named_in_the_order_of_the_classes_or_by_a_mapping():
+    model = fitted(labels=[5, 5, -3])
+    for names in (["left", "right"], {5: "right", -3: "left"}):
+        assert xrl.Runner(xrl.from_sklearn(model, action_names=names)).predict(X).tolist() == ["right", "right", "left"]
+
+
+class Subclass(DecisionTreeClassifier):
+    pass
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(2),
+        BaggingClassifier(),
+        DecisionTreeRegressor(),
+        make_pipeline(StandardScaler(), DecisionTreeClassifier()),
+        FixedThresholdClassifier(DecisionTreeClassifier(), threshold=0.2),
+        Subclass(),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_any_other_model_is_refused_by_name(model):
+    with pytest.raises(xrl.UnsupportedError, match=type(model).__name__):
+        xrl.from_sklearn(model.fit(X, Y))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (DecisionTreeClassifier(), {}, "not fitted"),
+        (fitted(labels=[[0, 5], [1, 6], [1, 7]]), {}, "2 outputs"),
+        (ExtraTreeClassifier(splitter="best").fit(X, Y), {"missing": True}, "refuses missing"),
+        (fitted(), {"feature_names": ["a", "b"]}, "2 feature names"),
+        (fitted([[0, 1]] * 3), {"feature_names": ["a", "a"]}, "two features"),
+        (fitted(), {"action_names": ["a"]}, "2 classes"),
+        (fitted(), {"action_names": ["a", "a"]}, "same action name"),
+        (fitted(), {"action_names": ["a", None]}, "label None"),
+        (fitted(), {"missing": ["feat_0"]}, "did you mean 'feat0'"),
+        (fitted(), {"features": {"feat0": "int in [1"}}, "declaration of feat0"),
+    ],
+)
+def test_a_mistake_is_named(model, options, message):
+    with pytest.raises(xrl.XrlError, match=message):
+        xrl.from_sklearn(model, **options)
+
+
+@pytest.mark.parametrize(("field", "value"), [("children_left", 0), ("children_right", 99), ("feature", 7)])
+def test_a_damaged_tree_is_refused(field, value):
+    model = fitted()
+    getattr(model.tree_, field)[0] = value
+    with pytest.raises(xrl.XrlError, match="damaged"):
+        xrl.from_sklearn(model)
+
+
+BUMP = "never " + " or ".join(f"action == {a} and feat{f} > 0.5" for a, f in {1: 115, 2: 129, 3: 121, 4: 123}.items())
+
+
+@pytest.mark.parametrize("depth", [4, 8])
+def test_the_main_job_on_path_finding_decisions(cli, decisions, path_finding_tree, depth):
+    import skops.io
+
+    model = path_finding_tree(depth)
+    skops.io.dump(model, "model.skops")
+    outputs = [part for name in ("rules.txt", "tree.py", "tree.svg", "tree.smt2") for part in ("-o", name)]
+    assert cli("convert", "model.skops", "-p", BUMP, *outputs)[0] == 0
+    policy = xrl.load("rules.txt")
+    assert np.array_equal(xrl.Runner(policy).predict(decisions[0]), model.predict(decisions[0]))
+    (result,) = xrl.verify(policy)
+    assert result.verdict == ("proved" if depth == 4 else "refuted")
+    for tick in result.counterexample:
+        assert model.predict([list(tick.inputs.values())]) == tick.action
+        assert tick.inputs[f"feat{[115, 129, 121, 123][tick.action - 1]}"] > 0.5 and len(tick.notable) <= 8
