@@ -125,7 +125,8 @@ class _Drawing:
 
     def _leaf_label(self, leaf: Leaf, rule: int) -> str:
         notes = notes_text(leaf.notes and replace(leaf.notes, shares=())).strip(" ()").split(", ")
-        return _label(self.printer.leaf(leaf), f"rule {rule}", *notes)
+        unnamed = isinstance(leaf, Act) and not isinstance(self.policy.actions[leaf.action], str)
+        return _label("action = " * unnamed + self.printer.leaf(leaf), f"rule {rule}", *notes)
 
     def _add_legend(self) -> None:
         """What else decides the action, written above the tree."""
