@@ -16,6 +16,7 @@ from trees import ACTIONS, FEATURES, rows, seconds, table, tree
 import xrl_rules as xrl
 
 SIZES = (16, 1_000, 50_000)
+PATIENCE = 60  # seconds for the peer's solver
 EXAMPLE = Path(__file__).parents[1] / "examples/warehouse.xrl"
 COURIER = Path(__file__).parents[2] / "shared/examples/courier.xrl"
 
@@ -32,7 +33,8 @@ def nested_if_proof(model, limits):
             terms[at] = z3.If(x[feature[at]] <= threshold[at], terms.pop(left[at]), terms.pop(right[at]))
     solver = z3.Solver()
     solver.add(terms[0] == 0, *(x[at] > z3.RealVal(Fraction(limit)) for at, limit in limits.items()))
-    assert solver.check() == z3.unsat
+    solver.set(timeout=1000 * PATIENCE)
+    assert solver.check() != z3.sat
 
 
 def our_proof(policy, spec):
@@ -45,8 +47,9 @@ def proofs():
         policy, spec = xrl.from_sklearn(model), "never action == 0 and feat0 > 0.75"
         ours = seconds(partial(our_proof, policy, spec))
         whole = seconds(lambda: our_proof(xrl.from_sklearn(model), spec))  # noqa: B023
-        peer = seconds(partial(nested_if_proof, model, {0: 0.75}), repeats=3)
-        yield leaves, 1e3 * ours, 1e3 * whole, 1e3 * peer, peer / ours
+        peer = seconds(partial(nested_if_proof, model, {0: 0.75}), repeats=3 if leaves < 10_000 else 1)
+        figures = (1e3 * peer, peer / ours)
+        yield leaves, 1e3 * ours, 1e3 * whole, *(figures if peer < PATIENCE else (f"over {f:,.0f}" for f in figures))
 
 
 def onnx(model, data):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.files import AnyPath, write
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.language.printer import policy_text
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {".txt": "r
 
 def export(policy: Policy, format: str) -> str:
     """The policy as "xrl" or "rules" text, a "py_trees" module, a "dot" graph or an "smt2" script."""
+    require_policy(policy)
     if _known(format, FORMATS) == "xrl":
         return policy_text(policy)
     text: str = import_module(f"{__name__}.{_MODULES[format]}").export(policy)

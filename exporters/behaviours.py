@@ -12,7 +12,7 @@ from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import TRUE, Each, Test, Use
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Option, Prefer, Selector, Sequence, When
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import tree_tests
 from xrl_rules.language.printer import AND, bound
 from xrl_rules.language.spelling import number_text
@@ -36,6 +36,7 @@ _CONTROLLER = """class Controller(BaseController):
 
 
 def export(policy: Policy) -> str:
+    require_policy(policy)
     runtime = (files(__package__) / "behaviours_runtime.py").read_text(encoding="utf-8").partition("\n\n")[2]
     imports, _, support = runtime.partition("from xrl_rules.runner.splitmix import draw, start\n")
     generator = inspect.getsource(splitmix).partition("from typing import Any\n")[2]

@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterable
 from typing import assert_never
 
+from xrl_rules.errors import LimitError
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Ref, Sum, Test
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import AND, NOT, OR, Groups, Printer, bound, sum_text
 from xrl_rules.language.spelling import number_text
+
+
+MOST_PARTS = 1_000
 
 
 def string(text: str) -> str:
@@ -84,6 +88,8 @@ class PythonTests:
         return f"x[{string(ref.name)}{index}]"
 
     def _sum(self, term: Sum, groups: Groups) -> str:
+        if len(term.parts) > MOST_PARTS:
+            raise LimitError(f"Python cannot compile a sum of {len(term.parts):,} parts; the limit is {MOST_PARTS:,}")
         return sum_text(term, lambda ref: self._read(ref, groups))
 
 

@@ -36,6 +36,7 @@ class Writer:
             f"(n {pick(SIGNS)} 1 or n is missing)",
         ]
         choices += [f"mode {pick(['==', '!='])} {pick(['slow', 'fast', '`off road`'])}"]
+        choices += [f"{pick(['', 'not '])}((n {pick(SIGNS)} 1 or n is missing){pick(['', ' or n is missing'])})"]
         choices += [f"{variable} {pick(['==', '!='])} up" for variable in variables]
         choices += ["ready", f"good[{index}]"] * self.defines
         choices += [f"{index} is {pick(['allowed', 'forbidden'])}"] * ("allowed" in extra)

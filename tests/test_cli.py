@@ -186,3 +186,30 @@ def test_a_threshold_proof_loads_no_heavy_library():
         "print({'numba', 'numpy', 'py_trees', 'pydot', 'sklearn', 'z3'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("policy", "text", "message"),
+    [
+        ("feature feat0, feat1: int; a", "0,1\n5,6\n", "a header, as pandas writes, or values"),
+        ("feature x: int or missing; check x > 0; default a", "x\n2\n\n0\n", "rows.csv:3: an empty row"),
+        ("feature x, y: int or missing; check x > y; default a", "x,y\n2,1\n,\n", "rows.csv:3: an empty row"),
+    ],
+)
+def test_a_row_that_could_mean_two_things_is_refused(cli, policy, text, message):
+    Path("policy.xrl").write_text(policy)
+    Path("rows.csv").write_text(text)
+    assert message in cli("run", "policy.xrl", "rows.csv")[2]
+
+
+def test_a_spec_is_never_overwritten_and_can_be_used_again(cli):
+    Path("spec.xrl").write_text("group slow = brake, hold; define dry = not wet; always dry or action != go")
+    assert cli("convert", "car.xrl", "--spec", "spec.xrl", "-o", "spec.xrl")[0] == 2
+    assert cli("convert", "car.xrl", "--spec", "spec.xrl", "-o", "car.xrl")[0] == 0
+    assert cli("verify", "car.xrl", "spec.xrl")[0] == 0
+
+
+def test_output_is_utf8_whatever_the_locale(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    command = [sys.executable, "-m", "xrl_rules", "verify", "car.xrl", "-p", "property 速: never action == none"]
+    assert "proved  速" in subprocess.check_output(command).decode()

@@ -96,6 +96,8 @@ def test_any_other_model_is_refused_by_name(model):
         (ExtraTreeClassifier(splitter="best").fit(X, Y), {"missing": True}, "refuses missing"),
         (fitted(), {"feature_names": ["a", "b"]}, "2 feature names"),
         (fitted([[0, 1]] * 3), {"feature_names": ["a", "a"]}, "two features"),
+        (fitted(), {"feature_names": {"a"}}, "a list"),
+        (fitted(), {"features": ["feat0: int"]}, "maps names"),
         (fitted(), {"action_names": ["a"]}, "2 classes"),
         (fitted(), {"action_names": ["a", "a"]}, "same action name"),
         (fitted(), {"action_names": ["a", None]}, "label None"),
@@ -134,3 +136,25 @@ def test_the_main_job_on_path_finding_decisions(cli, decisions, path_finding_tre
     for tick in result.counterexample:
         assert model.predict([list(tick.inputs.values())]) == tick.action
         assert tick.inputs[f"feat{[115, 129, 121, 123][tick.action - 1]}"] > 0.5 and len(tick.notable) <= 8
+
+
+def test_a_feature_object_is_checked_and_rounded():
+    policy = xrl.from_sklearn(fitted(), features=[xrl.Feature("feat0", "float32", 0, 1.6)])
+    assert xrl.Runner(policy).predict([[1.2], [1.6]]).tolist() == [0, 1]
+    for arguments in (["flaot"], ["int", 0.5, 3], ["bool", 0, 1], ["enum"], ["float64", math.nan]):
+        with pytest.raises(xrl.XrlError, match="feature 'x'"):
+            xrl.Feature("x", *arguments)
+
+
+def test_a_float64_feature_stops_where_scikit_learn_does():
+    runner = xrl.Runner(xrl.from_sklearn(fitted(), features={"feat0": "float64"}))
+    assert runner.act([3.4028235e38]) == fitted().predict([[3.4028235e38]]) == 1
+    with pytest.raises(xrl.InputError):
+        runner.act([1e39])
+
+
+def test_pandas_labels_do_not_reorder_anything():
+    model, frame = fitted([[0, 0], [1, 0], [2, 0]]), pd.DataFrame([[0, 2]])[[1, 0]]
+    policy = xrl.from_sklearn(model, action_names=pd.Series({1: "go", 0: "stop"}))
+    assert model.predict(frame) == 1
+    assert xrl.Runner(policy).act(frame.iloc[0]) == xrl.to_py_trees(policy).tick(frame.iloc[0]) == "go"

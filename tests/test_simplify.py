@@ -91,3 +91,14 @@ def test_what_the_spec_relies_on_is_left_alone():
         never either and not x and not y; always y implies b is forbidden""")
     smaller = xrl.simplify(policy)
     assert (smaller.defines, smaller.forbids, smaller.spec) == (policy.defines, policy.forbids, policy.spec)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "feature e: {p, q, r} or missing; define t = true; selector { when T: a; when not T: b }",
+        "feature e: {p, q, r} or missing; if T or e is missing { a } elif not not T { b }",
+    ],
+)
+def test_a_test_on_a_missing_member_and_its_negation(text):
+    assert_simplified(xrl.parse(text.replace("T", "(e == p or e is missing)")))

@@ -206,3 +206,10 @@ def test_diff_matches_features_by_name_across_types(engine):
         xrl.diff(single, xrl.parse("feature x: {p, q}; a"))
     with pytest.raises(TypeError, match="equivalent"):
         bool(result)
+
+
+def test_the_list_of_results_is_true_only_if_all_are_proved():
+    policy = xrl.parse("actions a, b; a")
+    assert xrl.verify(policy, "always action == a") and not xrl.verify(policy, "never action == b; never action == a")
+    with pytest.raises(TypeError, match="expected a policy"):
+        xrl.verify("policy.xrl")

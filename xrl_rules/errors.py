@@ -1,6 +1,7 @@
 """The errors that users see. Each one names the place and the cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 EXCERPT_WIDTH = 100
@@ -43,3 +44,27 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     folded = {candidate.casefold(): candidate for candidate in known}
     close = get_close_matches(word.casefold()[:200], folded, n=1)
     return f"did you mean '{folded[close[0]]}'?" if close else ""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put the place, a file for example, in front of any error from the block."""
+    try:
+        yield
+    except XrlError as error:
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+@contextmanager
+def needing(library: str, extra: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ImportError:
+        raise UnsupportedError(f"this needs {library}; in the xrl-rules folder, run: pip install '.[{extra}]'") from None
+
+
+def require_type(value: object, kind: type, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"expected {wanted}, not a {type(value).__name__}")

@@ -33,8 +33,8 @@ def read_text(path: AnyPath) -> str:
         return file.read(MAX_TEXT_BYTES + 1)
 
 
-def refuse_overwriting(target: Path, *sources: Path) -> None:
-    if target.exists() and any(source.exists() and source.samefile(target) for source in sources):
+def refuse_overwriting(target: Path, *sources: Path | None) -> None:
+    if target.exists() and any(source and source.exists() and source.samefile(target) for source in sources):
         raise XrlError(f"{target}: this is an input, and writing would lose it; give the output another name")
 
 

@@ -1,11 +1,13 @@
 """The `xrl` command. Each command parses its arguments, calls the library and prints."""
 
+import io
 import sys
+import traceback
 
 import typer
 
 from xrl_rules.cli import converting, demo, proving, running
-from xrl_rules.cli.shared import BAD_INPUT
+from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
 
 app = typer.Typer(
@@ -22,8 +24,13 @@ for command in (demo.demo, converting.convert, converting.rules, running.run, pr
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="xrl")
     except XrlError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except Exception:  # Python's own status, 1, would read as "refuted"
+        traceback.print_exc()
+        sys.exit(INTERNAL_ERROR)

@@ -43,8 +43,8 @@ def convert(
     """Write a policy in another format."""
     targets = [(path, format_of(path, to)) for path in output or ()]
     for path, format in targets:
-        if format != "xrl" or source.suffix.lower() != ".xrl":
-            refuse_overwriting(path, source, *([spec] if spec else []))
+        in_place = format == "xrl" and source.suffix.lower() == ".xrl"
+        refuse_overwriting(path, None if in_place else source, spec)
     names = {"feature_names": _listed(feature_names), "action_names": _listed(action_names)}
     policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names)
     policy = _simplified_if(simplify, with_spec(policy, spec, properties))

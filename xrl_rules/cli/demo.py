@@ -8,7 +8,6 @@ from typer import Option
 import xrl_rules as xrl
 from xrl_rules.cli.shared import progress, with_spec
 from xrl_rules.exporters.rules import rule_lines
-from xrl_rules.verify.results import results_text
 
 FEATURES = {"gap": "float32 in [0, 100]", "speed": "float32 in [0, 30]", "wet": "bool"}
 SPEC = """
@@ -39,7 +38,7 @@ def demo(
     print(f"\n3. Run as a py_trees behavior tree, it agrees with scikit-learn on {agreed:,} of {len(rows):,} rows.")
 
     results = xrl.verify(policy)
-    print(f"\n4. Three properties, decided for every input:\n\n{results_text(results)}")
+    print(f"\n4. Three properties, decided for every input:\n\n{results}")
     for tick in (tick for result in results for tick in result.counterexample):
         print(f"\nOn the counterexample, scikit-learn says: {model.predict([list(tick.inputs.values())])[0]}")
 

@@ -24,7 +24,7 @@ from xrl_rules.language.spelling import label_text
 from xrl_rules.verify.diff import diff as compared
 from xrl_rules.verify.properties import TIMEOUT
 from xrl_rules.verify.properties import verify as verified
-from xrl_rules.verify.results import Verdict, results_text
+from xrl_rules.verify.results import Verdict
 
 
 def verify(
@@ -38,7 +38,7 @@ def verify(
 ) -> None:
     """Prove each property, or show a counterexample."""
     results = verified(with_spec(loaded(source, trust_pickle, missing), spec, properties), timeout=timeout)
-    print(_json([asdict(result) for result in results]) if as_json else results_text(results))
+    print(_json([asdict(result) for result in results]) if as_json else results)
     if not all(results):
         raise Exit(REFUTED if any(result.verdict is Verdict.REFUTED for result in results) else UNDECIDED)
 

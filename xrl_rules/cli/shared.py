@@ -12,7 +12,7 @@ from xrl_rules.importers.sources import load
 from xrl_rules.ir.policy import Policy, Spec
 from xrl_rules.language.reader import read_spec
 
-REFUTED, BAD_INPUT, UNDECIDED = 1, 2, 3
+REFUTED, BAD_INPUT, UNDECIDED, INTERNAL_ERROR = 1, 2, 3, 70
 
 Source = Annotated[Path, Argument(help="A .xrl policy, rule text, or a scikit-learn tree (.skops, .pkl, .joblib).")]
 TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load a pickle or joblib file, which can run any code.")]

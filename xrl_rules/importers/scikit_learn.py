@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from xrl_rules.language.reader import read_feature
 Declarations = Mapping[str, str | Feature] | Iterable[Feature]
 
 LEAF = -1
+LARGEST = 3.4028235e38
 # A release that adds a field, for categorical splits say, must be refused and not misread.
 _NODE_FIELDS = {
     *("left_child", "right_child", "feature", "threshold", "missing_go_to_left"),
@@ -77,6 +78,8 @@ def _checked_nodes(tree: Any) -> Any:
 
 
 def _feature_names(tree: Any, given: Sequence[str] | None) -> list[str]:
+    if isinstance(given, Set | Mapping) and not isinstance(given, KeysView):
+        raise XrlError("feature_names is a list, in the order of the model's columns")
     own = [str(name) for name in getattr(tree, "feature_names_in_", ())]
     if given is None:
         names = own or [f"feat{at}" for at in range(tree.n_features_in_)]
@@ -103,8 +106,11 @@ def _features(
     names: list[str], declarations: Declarations | None, missing: bool | Collection[str] | None, met: set[int]
 ) -> tuple[Feature, ...]:
     if not isinstance(declarations, Mapping):
-        declarations = {feature.name: feature for feature in declarations or ()}
-    if missing is None or isinstance(missing, bool):
+        listed = list(declarations or ())
+        if not all(isinstance(feature, Feature) for feature in listed):
+            raise XrlError('features maps names to declarations, as in {"age": "int in [0, 120]"}')
+        declarations = {feature.name: feature for feature in listed}
+    if not isinstance(missing, Iterable):
         missing = names if missing else ()
     optional = {missing} if isinstance(missing, str) else set(missing)
     for name in sorted({*declarations, *optional}.difference(names), key=str):
@@ -115,6 +121,8 @@ def _features(
         if not isinstance(domain, str | Feature):
             raise XrlError(f"declare '{name}' with text such as \"float32 in [0, 1]\", not {domain!r}")
         feature = read_feature(name, domain) if isinstance(domain, str) else domain
+        if feature.kind is Kind.FLOAT64:  # scikit-learn refuses what float32 cannot hold
+            feature = replace(feature, low=max(feature.low, -LARGEST), high=min(feature.high, LARGEST))
         return replace(feature, name=name, missing=feature.missing or name in optional or at in met)
 
     return tuple(declare(at, name) for at, name in enumerate(names))
@@ -122,7 +130,7 @@ def _features(
 
 def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> tuple[Label, ...]:
     given = classes = tree.classes_.tolist()
-    if isinstance(names, Mapping):
+    if names is not None and hasattr(names, "keys"):
         if unnamed := [label for label in classes if label not in names]:
             raise XrlError(f"action_names has no name for the class {unnamed[0]!r}")
         given = [names[label] for label in classes]

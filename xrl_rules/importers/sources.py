@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from xrl_rules.errors import UnsupportedError, XrlError
+from xrl_rules.errors import UnsupportedError, XrlError, located
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.importers.scikit_learn import from_sklearn
 from xrl_rules.ir.policy import Policy
@@ -42,16 +42,15 @@ def load(path: AnyPath, *, trust_pickle: bool = False, **options: Any) -> Policy
 
     from sklearn.exceptions import InconsistentVersionWarning
 
-    try:
-        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+    with located(path), warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+        try:
             return from_sklearn(read(Path(path)), **options)
-    except XrlError as error:
-        error.args = (f"{path}: {error}",)
-        raise
-    except OSError as error:
-        raise XrlError(f"{path}: cannot read it: {error.strerror or error}") from None
-    except Exception as error:  # a damaged file can make a loader raise anything
-        raise XrlError(f"{path}: not a model that can be loaded: {type(error).__name__}: {error}") from error
+        except XrlError:
+            raise
+        except OSError as error:
+            raise XrlError(f"cannot read it: {error.strerror or error}") from None
+        except Exception as error:  # a damaged file can make a loader raise anything
+            raise XrlError(f"not a model that can be loaded: {type(error).__name__}: {error}") from error
 
 
 def _read_skops(path: Path) -> Any:

@@ -8,7 +8,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, shortest32
+from xrl_rules.errors import XrlError
+from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
 
 Value = bool | int | float | str | None
 
@@ -21,6 +22,7 @@ class Kind(StrEnum):
     ENUM = "enum"
 
 
+_KINDS = tuple(Kind)
 _LARGEST = {Kind.INT: INT_MAX, Kind.FLOAT32: FLOAT32_MAX, Kind.FLOAT64: FLOAT64_MAX}
 
 
@@ -34,6 +36,35 @@ class Feature:
     high: float = math.inf
     missing: bool = False
     members: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        """Users build features too, with the kind as a string and bounds that are not yet rounded."""
+        if self.kind not in _KINDS:
+            raise XrlError(f"feature '{self.name}': unknown type {self.kind!r}; the types are {', '.join(Kind)}")
+        object.__setattr__(self, "kind", Kind(self.kind))
+        object.__setattr__(self, "members", tuple(self.members))
+        object.__setattr__(self, "low", self.stored(float(self.low)))
+        object.__setattr__(self, "high", self.stored(float(self.high)))
+        if fault := self._fault():
+            raise XrlError(f"feature '{self.name}': {fault}")
+
+    def _fault(self) -> str:
+        names = {member for member in self.members if isinstance(member, str)}
+        if len(names) < len(self.members) or bool(names) != (self.kind is Kind.ENUM):
+            return "an enumeration, and no other type, has members: names or strings, each listed once"
+        if not self.has_range:
+            return ""
+        if self.kind not in _LARGEST:
+            return f"a feature of type {self.kind} takes no range"
+        if not (self.low <= self.high and self.least <= self.most):
+            return "this range is empty; write the lower bound first"
+        whole = all(self.floor(end) == end for end in (self.low, self.high))
+        return "the bounds of an int are whole numbers" if self.kind is Kind.INT and not whole else ""
+
+    def stored(self, literal: float) -> float:
+        """A literal that meets a float32 feature is rounded, as the feature is."""
+        rounded = round32(literal) if self.kind is Kind.FLOAT32 else literal
+        return (rounded if math.isfinite(rounded) else literal) + 0.0
 
     @property
     def least(self) -> float:

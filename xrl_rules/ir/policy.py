@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from xrl_rules.errors import require_type
 from xrl_rules.ir.conditions import NO_ACTION, Each, Test
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
@@ -87,3 +88,8 @@ class Policy:
         if isinstance(actions, int):
             return (actions,)
         return next(group.actions for group in self.groups if group.name == actions.group)
+
+
+def require_policy(*values: object) -> None:
+    for value in values:
+        require_type(value, Policy, "a policy (xrl.load, xrl.parse and xrl.from_sklearn make one)")

@@ -31,8 +31,7 @@ from xrl_rules.ir.conditions import (
     Use,
     all_of,
 )
-from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.floats import round32
+from xrl_rules.ir.features import Kind
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.language.scope import Defined, Scope
 from xrl_rules.language.spelling import label_text, name_text
@@ -64,12 +63,6 @@ def read_define(scope: Scope, name: str, each: Each | None, syntax: Syntax) -> D
     reader = _Reader(scope, "define")
     test = reader.test(syntax, 0)
     return Defined(Define(name, test, each), reader.deepest, frozenset(reader.restricted))
-
-
-def stored(feature: Feature, literal: float) -> float:
-    """A literal that meets a float32 feature is rounded, as the feature is."""
-    rounded = round32(literal) if feature.kind is Kind.FLOAT32 else literal
-    return (rounded if math.isfinite(rounded) else literal) + 0.0
 
 
 class _Reader:
@@ -170,9 +163,9 @@ class _Reader:
             case [(first, None)], [(second, None)]:
                 return Constant(_HOLDS[symbol](first, second))
             case [(1.0, Ref() as ref)], [(literal, None)]:
-                return Compare(ref, symbol, stored(self.scope.declaration(ref), literal))
+                return Compare(ref, symbol, self.scope.declaration(ref).stored(literal))
             case [(literal, None)], [(1.0, Ref() as ref)]:
-                return Compare(ref, MIRRORED[symbol], stored(self.scope.declaration(ref), literal))
+                return Compare(ref, MIRRORED[symbol], self.scope.declaration(ref).stored(literal))
         return Linear(Sum(tuple(left_parts)), symbol, Sum(tuple(right_parts)))
 
     def equality(self, test: Test, sign: Token) -> Test:

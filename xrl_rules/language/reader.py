@@ -8,13 +8,13 @@ from typing import Any
 
 from lark import Token, Tree
 
-from xrl_rules.errors import did_you_mean
+from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
 from xrl_rules.ir.policy import Forbid, Group, Policy, Property, Spec, indexed
-from xrl_rules.language.expressions import read_define, read_test, stored
+from xrl_rules.language.expressions import read_define, read_test
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.spelling import name_text
@@ -97,7 +97,7 @@ def _declare(scope: Scope, statements: Statements) -> None:
     for token, labels in (statement.children for statement in statements["group"]):
         name = scope.new_name(token)
         actions = tuple(map(scope.action, labels.children))
-        if name in scope.groups or name in scope.actions:
+        if scope.groups.get(name, Group(name, actions)).actions != actions or name in scope.actions:
             raise scope.error(token, f"there is already a group or an action called {name_text(name)}")
         if len(set(actions)) < len(actions):
             raise scope.error(token, f"the group {name_text(name)} lists an action twice")
@@ -113,7 +113,7 @@ def _declare(scope: Scope, statements: Statements) -> None:
         with ExitStack() as stack:
             defined = read_define(scope, name, each and stack.enter_context(scope.binding(each)), test)
         spellings = [name, *(indexed(name, label) for label in scope.actions)]
-        if name in scope.defines or any(spelling in scope.features for spelling in spellings):
+        if scope.defines.get(name, defined).define != defined.define or any(spelling in scope.features for spelling in spellings):
             hint = "a define can use only those above it" if scope.infers_features else ""
             raise scope.error(token, f"there is already a feature or a define called {name_text(name)}", hint)
         scope.defines[name] = defined
@@ -129,34 +129,22 @@ def _declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
 
 
 def _feature(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
-    if isinstance(kind, Tree):
-        members = tuple(map(scope.label, kind.children[0].children))
-        names = tuple(member for member in members if isinstance(member, str))
-        if len(set(names)) < len(members):
-            raise scope.error(kind, "the members of an enumeration are names or strings, each listed once")
-        feature = Feature(name, Kind.ENUM, missing=missing is not None, members=names)
-    elif kind.lower() in _KINDS:
-        feature = Feature(name, Kind(kind.lower()), missing=missing is not None)
-    else:
+    members: tuple[Any, ...] = tuple(map(scope.label, kind.children[0].children)) if isinstance(kind, Tree) else ()
+    if not members and kind.lower() not in _KINDS:
         hint = "the types are bool, int, float32, float64 and enumerations such as {slow, fast}"
         raise scope.error(kind, f"unknown type '{kind}'", f"{did_you_mean(kind, _KINDS)} {hint}".strip())
-    if low is None:
-        return feature
-    if feature.kind in (Kind.BOOL, Kind.ENUM):
-        raise scope.error(low, f"a feature of type {feature.kind} takes no range")
-    feature = replace(feature, low=_bound(scope, feature, *low.children), high=_bound(scope, feature, *high.children))
-    if feature.least > feature.most:
-        raise scope.error(low, "this range is empty", "write the lower bound first")
-    return feature
+    ends = (-math.inf, math.inf) if low is None else (_bound(scope, *low.children), _bound(scope, *high.children))
+    try:
+        return Feature(name, Kind.ENUM if members else Kind(kind.lower()), *ends, missing is not None, members)
+    except XrlError as error:
+        raise scope.error(low or kind, str(error)) from None
 
 
-def _bound(scope: Scope, feature: Feature, sign: Token | None, token: Token) -> float:
+def _bound(scope: Scope, sign: Token | None, token: Token) -> float:
     if token.type == "NAME" and token.lower() != "inf":
         raise scope.error(token, "a bound is a number, inf or -inf")
     size = math.inf if token.type == "NAME" else scope.number(token)
-    if feature.whole and feature.floor(size) != size:
-        raise scope.error(token, "the bounds of an int are whole numbers")
-    return stored(feature, -size if sign == "-" else size)
+    return -size if sign == "-" else size
 
 
 def _forbid(scope: Scope, target: Any, _when: Token, test: Any) -> Forbid:

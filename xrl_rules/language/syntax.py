@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
-from xrl_rules.errors import LimitError, ParseError, did_you_mean
+from xrl_rules.errors import LimitError, ParseError, did_you_mean, require_type
 from xrl_rules.files import MAX_TEXT_BYTES
 from xrl_rules.language.spelling import FORMAT_VERSION
 
@@ -51,6 +51,7 @@ class Source:
     """One text, and the name that errors call it by."""
 
     def __init__(self, text: str, file: str) -> None:
+        require_type(text, str, "text (xrl.load reads a file)")
         if len(text) > MAX_TEXT_BYTES:
             raise LimitError(f"{file}: larger than the limit of 200 MB of text")
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -20,6 +20,7 @@ from xrl_rules.runner.observations import absence, encode, no_action, refusal, w
 PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that numba needs to load
 ROWS_A_THREAD = 20_000
 
+_NO_WEIGHTS = np.zeros((0, 0))
 _CELL = np.dtype(
     [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
     align=True,
@@ -27,13 +28,13 @@ _CELL = np.dtype(
 
 
 class Batch:
-    def __init__(self, policy: Policy, machine: Machine) -> None:
+    def __init__(self, policy: Policy, machine: Machine, *, compiled: bool = False) -> None:
         self.features, self.machine = policy.features, machine
         alike = len(set(map(type, policy.actions))) == 1
         self.labels = np.array(policy.actions, dtype=None if alike else object)
         if self.labels.tolist() != list(policy.actions):  # NumPy drops trailing NULs, and rounds huge ints
             self.labels = np.array(policy.actions, dtype=object)
-        self.python_steps = 0
+        self.python_steps = PYTHON_STEPS if compiled else 0
 
     def predict(self, table: Any, state: int, ticks: int, place: Callable[[int], str]) -> NDArray[Any]:
         """The label for each row, as if the rows were the ticks that follow the first `ticks`."""
@@ -42,38 +43,47 @@ class Batch:
         if self.machine.most_offers:
             numbers = np.arange(ticks + 1, ticks + 1 + len(rows), dtype=np.uint64)
             draws = splitmix.draw(state, numbers).astype(np.int64)
-        actions = self.actions(rows, draws)
+        return self.labels.take(self.actions(rows, draws, place, given))
+
+    def actions(
+        self,
+        rows: NDArray[Any],
+        draws: NDArray[np.int64],
+        place: Callable[[int], str],
+        given: Callable[[int, int], Any] | None = None,
+        weights: NDArray[np.float64] = _NO_WEIGHTS,
+    ) -> NDArray[np.int32]:
+        """The position of each row's action. `weights`, if given as zeros, gets the weight of each action."""
+        actions = np.empty(len(rows), np.int32)
+        self._run(rows, draws, actions, weights)
         if len(actions) and actions.min() <= NO_ACTION:
             row = int(np.argmax(actions <= NO_ACTION))
             if actions[row] == NO_ACTION:
                 raise no_action(f"{place(row)}: ")
             feature = NO_ACTION - 1 - int(actions[row])
-            raise refusal(self.features[feature], given(row, feature), f"{place(row)}: ")
-        return self.labels.take(actions)
+            raise refusal(self.features[feature], given(row, feature) if given else rows[row, feature], f"{place(row)}: ")
+        return actions
 
-    def actions(self, rows: NDArray[Any], draws: NDArray[np.int64]) -> NDArray[np.int32]:
-        """The position of each row's action. Below `NO_ACTION`, it counts down to the feature refused."""
-        machine, actions = self.machine, np.empty(len(rows), np.int32)
+    def _run(self, rows: NDArray[Any], draws: NDArray[Any], *results: NDArray[Any]) -> None:
+        machine = self.machine
         self.python_steps += len(rows) * machine.longest_path
         if self.python_steps <= PYTHON_STEPS:
-            offers = [0] * machine.most_offers
-            run(machine.cells, machine.entry, rows, machine.default, draws.tolist(), offers, actions, 0, len(rows))
-            return actions
+            run(machine.cells, machine.entry, machine.default, [0] * machine.most_offers, rows, draws.tolist(), *results)
+            return
 
         from xrl_rules.runner.compiled import THREADS, run_compiled
 
         def run_part(start: int, stop: int) -> None:
-            offers = np.empty(machine.most_offers, np.int32)
-            run_compiled(cells, machine.entry, rows, machine.default, draws, offers, actions, start, stop)
+            offers, parts = np.empty(machine.most_offers, np.int32), (a[start:stop] for a in (rows, draws, *results))
+            run_compiled(cells, machine.entry, machine.default, offers, *parts)
 
-        cells, parts = self._cells, min(THREADS, len(rows) // ROWS_A_THREAD)
-        if parts < 2:
+        cells, threads = self._cells, min(THREADS, len(rows) // ROWS_A_THREAD)
+        if threads < 2:
             run_part(0, len(rows))
         else:
-            edges = np.linspace(0, len(rows), parts + 1, dtype=int).tolist()
-            with ThreadPoolExecutor(parts) as pool:
+            edges = np.linspace(0, len(rows), threads + 1, dtype=int).tolist()
+            with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(run_part, edges, edges[1:]))
-        return actions
 
     @cached_property
     def _cells(self) -> NDArray[Any]:

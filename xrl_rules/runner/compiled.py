@@ -13,6 +13,12 @@ from xrl_rules.runner.machine import run, step
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
 
+def kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
+    compiled: Callable[..., None] = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return compiled
+
+
 def _round32(value: Any) -> Callable[[Any], Any]:
     return lambda value: np.float64(np.float32(value))
 

@@ -70,7 +70,7 @@ class Row:
     def __init__(self, features: Sequence[Feature], observation: Observation) -> None:
         self.features, self.observation = features, observation
         self.read: dict[int, float] = {}
-        self.by_name = hasattr(observation, "keys") and 0 not in observation  # a pandas row may have no names
+        self.by_name = hasattr(observation, "keys") and 0 not in observation  # a pandas row may have numbers for names
         if self.by_name:
             return
         sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
@@ -78,6 +78,7 @@ class Row:
             raise InputError("an observation is a mapping by name, or one row of values in declared order")
         if len(observation) != len(features):
             raise wrong_length(features, len(observation), "the observation")
+        self.observation = getattr(observation, "iloc", observation)  # by position, not by pandas' labels
 
     def given(self, at: int) -> Any:
         if not self.by_name:

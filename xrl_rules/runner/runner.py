@@ -7,7 +7,7 @@ from operator import index
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.policy import Label, Policy
+from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.lowering.lower import lower
 from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.runner import splitmix
@@ -36,6 +36,7 @@ class Runner:
     """
 
     def __init__(self, policy: Policy, seed: int = 0, *, stream: int = 0) -> None:
+        require_policy(policy)
         self.policy = policy
         self._machine = Machine(lower(policy))
         self._offers = [0] * self._machine.most_offers

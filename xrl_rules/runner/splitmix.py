@@ -17,12 +17,11 @@ def mix(state: Any) -> Any:
     return state ^ state >> 31
 
 
-def start(seed: int, stream: int) -> int:
+def start(seed: int, stream: Any) -> Any:
     """The state before the first tick. Stream 0 starts at the seed itself."""
-    state: int = (seed + mix(stream & MASK)) & MASK
-    return state
+    return ((seed & MASK) + mix(stream & MASK)) & MASK
 
 
 def draw(state: Any, tick: Any) -> Any:
     """The 63 bits that a tick draws with. The first tick is 1."""
-    return mix((state + tick * GAMMA) & MASK) >> 1
+    return mix((state + (tick * GAMMA & MASK)) & MASK) >> 1

@@ -2,20 +2,17 @@
 
 import csv
 import unicodedata
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import BadZipFile
-
-import numpy as np
 
 from xrl_rules.errors import InputError
 from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
+from xrl_rules.runner.arrays import archive
 from xrl_rules.runner.observations import absence, wrong_length
 from xrl_rules.runner.spreadsheet import Cells, is_value
 
@@ -69,19 +66,14 @@ def _line(path: Path, lines: list[int], row: int) -> str:
 
 
 def _array(path: Path) -> Any:
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return loaded
-        with loaded:
-            names = loaded.files if len(loaded.files) == 1 else [n for n in ("observations", "X") if n in loaded]
-            if names:
-                return loaded[names[0]]
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it: {error.strerror or error}") from None
-    except (ValueError, EOFError, BadZipFile, zlib.error):
-        raise InputError(f"{path}: not a whole NumPy file of numbers; arrays of objects are never loaded") from None
-    raise InputError(f"{path}: it holds {', '.join(loaded.files) or 'nothing'}; call the rows 'observations' or 'X'")
+    with archive(path) as arrays:
+        names = list(arrays) if len(arrays) == 1 else [name for name in ("observations", "X") if name in arrays]
+        if not names:
+            raise InputError(f"it holds {', '.join(arrays) or 'nothing'}; call the rows 'observations' or 'X'")
+        array = arrays[names[0]]
+        if array.dtype.names and any(array[name].ndim != 1 for name in array.dtype.names):
+            raise InputError("a structured array needs one row an observation, and one value a field")
+        return array
 
 
 class _Layout(NamedTuple):
@@ -110,6 +102,8 @@ def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Se
     for separator, line, row in sorted(first_rows, key=lambda found: found[0] == ","):
         if len(row) == len(features):
             values = [is_value(feature, text) for feature, text in zip(features, row, strict=True)]
+            if len(row) > 1 and row == [str(at) for at in range(len(row))]:
+                raise InputError(f"{path}:{line}: is this a header, as pandas writes, or values? Name the columns")
             if all(values) or (unnamed and not any(values)):
                 return _Layout(separator, 0 if all(values) else line, len(row), {at: at for at in needed})
     _, line, row = max(first_rows, key=lambda found: len(found[2]))
@@ -139,13 +133,17 @@ def _column(place: str, header: list[str], name: str, features: Sequence[Feature
 
 
 def _data_rows(path: Path, reader: Any, layout: _Layout, all_optional: bool) -> Iterator[tuple[int, list[str]]]:
+    unclear = 0
     for row in reader:
         if (line := reader.line_num) <= layout.header:
             continue
         if not any(map(str.strip, row)):
-            if all_optional and layout.columns and len(row) >= layout.width:
-                raise InputError(f"{path}:{line}: an empty row, or every value missing? Delete it, or write NA")
-            continue
+            if all_optional and layout.columns and max(len(row), 1) >= layout.width:
+                unclear = unclear or line
+            if not (unclear and row):  # blank lines at the very end are surely padding
+                continue
+        if unclear:
+            raise InputError(f"{path}:{unclear}: an empty row, or every value missing? Delete it, or write NA")
         if len(row) < layout.width or any(map(str.strip, row[layout.width :])):
             raise InputError(f"{path}:{line}: this row has {len(row)} cells, and the first has {layout.width}")
         yield line, row

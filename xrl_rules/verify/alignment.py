@@ -39,7 +39,8 @@ def _shared(first: Feature, second: Feature) -> Feature:
     narrows_bool = shared.kind is Kind.BOOL and (low, high) != (0, 1)
     if first.members != second.members or low > high or narrows_bool:
         raise UnsupportedError(f"cannot compare '{first.name}': it is {domain_text(first)}, and {domain_text(second)}")
-    return replace(shared, low=low + 0.0, high=high, missing=first.missing and second.missing)
+    shared = replace(shared, missing=first.missing and second.missing)
+    return shared if shared.kind in (Kind.BOOL, Kind.ENUM) else replace(shared, low=low, high=high)
 
 
 def _moved(program: Program, features: tuple[Feature, ...], actions: list[int]) -> Program:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NoReturn
 
 from xrl_rules.ir.features import Value
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.language.printer import domain_text
 from xrl_rules.runner.explanation import Explanation, action_text
 from xrl_rules.runner.runner import Runner
@@ -54,6 +54,7 @@ class Diff:
 
 def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
     """Compare the chance of each action, on every input that both policies accept."""
+    require_policy(first, second)
     programs = aligned(first, second)
     features, comparison = programs[0].features, Comparison(*programs, timeout)
     declared = {feature.name: feature for feature in first.features}
@@ -62,6 +63,8 @@ def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
         for feature in second.features
         if declared.get(feature.name, feature) != feature
     )
+    if first.features and second.features and len(features) == len(first.features) + len(second.features):
+        assumptions += ("the two have no feature name in common, so their inputs are unrelated",)
     try:
         points = list(islice(comparison.points(), MOST_DIFFERENCES))
     except Undecided as error:

@@ -7,31 +7,32 @@ from dataclasses import replace
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.claims import Mentions, premises, violation
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, IsMissing, Ref, Test, all_of
-from xrl_rules.ir.policy import Policy, Property, Spec
+from xrl_rules.ir.policy import Policy, Property, Spec, require_policy
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer, domain_text
 from xrl_rules.language.reader import read_spec
 from xrl_rules.runner.runner import Runner
-from xrl_rules.verify.results import CounterexampleTick, Result, Undecided, Verdict
+from xrl_rules.verify.results import CounterexampleTick, Result, Results, Undecided, Verdict
 from xrl_rules.verify.search import Search
 from xrl_rules.verify.witness import Point, named, notable
 
 TIMEOUT = 60.0
 
 
-def verify(policy: Policy, spec: str | None = None, *, timeout: float = TIMEOUT) -> list[Result]:
+def verify(policy: Policy, spec: str | None = None, *, timeout: float = TIMEOUT) -> Results:
     """Decide each property, for every input in the declared domain and every random draw.
 
     A `spec` takes the place of the policy's own properties and assumptions. `timeout` is in seconds, for each
     question to the solver.
     """
+    require_policy(policy)
     if spec is not None:
         policy = read_spec(replace(policy, spec=Spec()), spec, "<spec>")
     if not policy.spec.properties:
         raise XrlError("there is no property to verify; give one, such as 'never action == none'")
     require_missing_tests(policy)
     prover = _Prover(policy, timeout)
-    return [prover.result(claim) for claim in policy.spec.properties]
+    return Results(map(prover.result, policy.spec.properties))
 
 
 class _Prover:

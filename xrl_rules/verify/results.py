@@ -69,7 +69,7 @@ class Result:
         return self.verdict is Verdict.PROVED
 
     def __str__(self) -> str:
-        return results_text([self])
+        return str(Results([self]))
 
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
@@ -80,6 +80,12 @@ class Result:
         return "\n  ".join([f"{self.verdict}  {title}", *details])
 
 
-def results_text(results: list[Result]) -> str:
-    assumptions = dict.fromkeys(assumption for result in results for assumption in result.assumptions)
-    return "\n".join([*(result.summary() for result in results), *(f"assumes  {text}" for text in assumptions)])
+class Results(list[Result]):
+    """True only if every property is proved, so that `assert verify(...)` means what it seems to."""
+
+    def __bool__(self) -> bool:
+        return len(self) > 0 and all(self)
+
+    def __str__(self) -> str:
+        assumptions = dict.fromkeys(assumption for result in self for assumption in result.assumptions)
+        return "\n".join([*(result.summary() for result in self), *(f"assumes  {text}" for text in assumptions)])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.nodes import Node, leaves
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import size
 from xrl_rules.verify.simplify.factor import chain, factored
 from xrl_rules.verify.simplify.order import ordered_rules
@@ -23,6 +23,7 @@ def simplify(policy: Policy) -> Policy:
     Up to 1,000 rules, no single test or rule of the result can be dropped. It is a flat list of rules where
     that is no larger; else rules that start alike share their tests, in nested selectors.
     """
+    require_policy(policy)
     tidy = tidied(policy)
     rules = ordered_rules(tidy)
     if len(leaves(tidy.root)) > THOROUGH_RULES:

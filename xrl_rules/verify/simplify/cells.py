@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from xrl_rules.ir.bounds import Bound, bound_of
-from xrl_rules.ir.conditions import Not, Or, Test
+from xrl_rules.ir.conditions import Not, Or, Test, negation
 from xrl_rules.ir.policy import Policy
 
 MISSING = 1
@@ -25,18 +25,22 @@ class Cells:
         self.bounds: dict[Test, Bound] = {}
         self.opaque: list[Test] = []
         on_feature: defaultdict[str, list[Test]] = defaultdict(list)
-        for test in dict.fromkeys(tests):
+        pending = list(dict.fromkeys(tests))
+        for test in pending:  # the list grows: an `or` may be replaced by one of its operands
             if bound := bound_of(test, features):
-                for part in (test, *test.operands) if isinstance(test, Or) else (test,):
-                    self.bounds[part] = bound_of(part, features) or bound
-                    on_feature[bound.feature.name].append(part)
+                self.bounds[test] = bound
+                on_feature[bound.feature.name].append(test)
+                pending += test.operands if isinstance(test, Or) else ()
             else:
-                self.opaque.append(test.operand if isinstance(test, Not) else test)
+                self.opaque.append(test)
         for parts in on_feature.values():
             self._cut(parts)
-        for test in dict.fromkeys(self.opaque):
-            self.of_test |= {test: (len(self.whole), 0b10), Not(test): (len(self.whole), 0b01)}
-            self.whole.append(0b11)
+        flags: dict[Test, int] = {}
+        for test in self.opaque:
+            negated = isinstance(test, Not)
+            if (flag := flags.setdefault(negation(test) if negated else test, len(self.whole))) == len(self.whole):
+                self.whole.append(0b11)
+            self.of_test[test] = flag, 0b01 if negated else 0b10
 
     def _cut(self, tests: list[Test]) -> None:
         feature = self.bounds[tests[0]].feature
