@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench paper
 
 demo: .venv/.graphviz
 	$(BIN)/xrl demo
@@ -16,8 +16,16 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
+bench: .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/core.py
+	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
+
+paper: .venv/.graphviz
+	$(BIN)/python benchmarks/paper.py
+
+# POGEMA pins old releases, so it gets an environment of its own.
+.venv/pogema: | $(BIN)/python
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet pogema || (rm -rf $@; false)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,8 @@ import onnxruntime
 import py_trees
 import skl2onnx
 import z3
-from trees import ACTIONS, FEATURES, rows, seconds, table, tree
+from timing import seconds, table
+from trees import ACTIONS, FEATURES, rows, tree
 
 import xrl_rules as xrl
 

@@ -1,7 +1,5 @@
-"""The models that the benchmarks share, and how they are timed."""
+"""The models that the benchmarks share."""
 
-import gc
-import time
 from functools import cache
 
 import numpy as np
@@ -29,24 +27,3 @@ def tree(leaves):
             pending.append(nodes.children_right[at])
             pending += [nodes.children_left[at]] * bool(nodes.feature[at] != 0 or nodes.threshold[at] > 0.75)
     return model
-
-
-def seconds(job, repeats=5):
-    """The best wall time of a few runs, with the garbage collector on, as users have it."""
-    times = []
-    for _ in range(repeats):
-        gc.collect()
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def table(header, lines):
-    print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
-    for line in lines:
-        print("| " + " | ".join(map(_cell, line)) + " |", flush=True)
-
-
-def _cell(value):
-    return value if isinstance(value, str) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -113,7 +113,11 @@ class Inputs(dict[Any, Any]):
         if self.observation is None:
             raise ValueError("there is no observation yet; call tick or observe")
         try:
-            given = self.observation[name] if self.by_name else getattr(self.observation, "iloc", self.observation)[position]
+            given = (
+                self.observation[name]
+                if self.by_name
+                else getattr(self.observation, "iloc", self.observation)[position]
+            )
         except KeyError:
             raise ValueError(f"the observation has no value for the feature {name!r}") from None
         value = _read(given, kind)

@@ -12,7 +12,6 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import AND, NOT, OR, Groups, Printer, bound, sum_text
 from xrl_rules.language.spelling import number_text
 
-
 MOST_PARTS = 1_000
 
 

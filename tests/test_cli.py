@@ -173,11 +173,14 @@ def test_a_label_is_no_formula(cli):
     assert cli("run", "labels.xrl", "rows.csv")[1] == 'action\n\'=1+1\n-1\n"a,b"\n'
 
 
-def test_the_demo_writes_what_it_lists(cli):
+def test_the_demo_tells_the_whole_story(cli):
     code, out, _ = cli("demo")
-    assert code == 0 and "equivalent" in out and "2,000 of 2,000" in out and "scikit-learn says: hold" in out
+    assert code == 0 and out.index("refuted  no_bump") < out.index("Agent A") < out.index("proved  no_bump")
+    assert "with 0 bumps" in out
     assert sorted(out.split("The files:")[1].split()) == sorted(map(str, Path("xrl-demo").iterdir()))
-    assert [result.verdict for result in xrl.verify(xrl.load("xrl-demo/rules.txt"))] == ["proved", "proved", "refuted"]
+    assert xrl.verify(xrl.load("xrl-demo/safe.txt")) and not xrl.verify(xrl.load("xrl-demo/plain.xrl"))
+    Path("xrl-demo/notes.txt").touch()
+    assert "other work" in cli("demo")[2]
 
 
 def test_a_threshold_proof_loads_no_heavy_library():

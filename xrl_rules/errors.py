@@ -62,7 +62,9 @@ def needing(library: str, extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        raise UnsupportedError(f"this needs {library}; in the xrl-rules folder, run: pip install '.[{extra}]'") from None
+        raise UnsupportedError(
+            f"this needs {library}; in the xrl-rules folder, run: pip install '.[{extra}]'"
+        ) from None
 
 
 def require_type(value: object, kind: type, wanted: str) -> None:

@@ -33,6 +33,12 @@ def read_text(path: AnyPath) -> str:
         return file.read(MAX_TEXT_BYTES + 1)
 
 
+def require_folder(target: Path) -> None:
+    """Check before a long job that its result has somewhere to go."""
+    if not target.parent.is_dir():
+        raise XrlError(f"{target}: cannot write it: there is no folder {target.parent}")
+
+
 def refuse_overwriting(target: Path, *sources: Path | None) -> None:
     if target.exists() and any(source and source.exists() and source.samefile(target) for source in sources):
         raise XrlError(f"{target}: this is an input, and writing would lose it; give the output another name")

@@ -3,10 +3,11 @@
 import io
 import sys
 import traceback
+from collections.abc import Callable
 
 import typer
 
-from xrl_rules.cli import converting, demo, proving, running
+from xrl_rules.cli import converting, demo, evaluating, learning, proving, running
 from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
 
@@ -19,7 +20,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.diff):
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.diff),
+    *(learning.train, learning.record, learning.distill, evaluating.evaluate),
+)
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -1,65 +1,109 @@
-"""`xrl demo`: the main job, from a fitted tree to a proof."""
+"""`xrl demo`: from a neural teacher to a tree that is proved safe."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import xrl_rules as xrl
-from xrl_rules.cli.shared import progress, with_spec
+from xrl_rules.cli.shared import progress
+from xrl_rules.cli.world import Seed
 from xrl_rules.exporters.rules import rule_lines
 
-FEATURES = {"gap": "float32 in [0, 100]", "speed": "float32 in [0, 30]", "wet": "bool"}
-SPEC = """
-property brakes_when_close: always gap < 5 and speed > 10 implies action == brake
-property holds_back_when_wet: never wet and speed > 20 and action == accelerate
-property keeps_its_distance: always gap < speed implies action == brake
-"""
+if TYPE_CHECKING:
+    from xrl_rules.learn.teacher import Teacher
+
+_SAFE_FILES = ("safe.xrl", "safe.txt", "safe.py", "safe.smt2", "safe.svg")
+FILES = ("plain.xrl", "plain.svg", "counterexample.png", *_SAFE_FILES, "episode.gif")
 
 
 def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder for the files.")] = Path("xrl-demo"),
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for the training data.")] = 0,
+    seed: Seed = 0,
 ) -> None:
-    """Turn a small model into rules, a behavior tree, a picture and proofs."""
+    """Distil the shipped teacher, refute the plain tree, and prove and run the safe one."""
+    from xrl_rules.envs.mapf.instances import generate
+    from xrl_rules.learn.evaluate import evaluate
+    from xrl_rules.learn.teacher import load_teacher
+
+    _prepare(output)
+    progress("The first run also compiles the simulator, which takes a little while.")
+    teacher = load_teacher()
+    plain, safe = _plain(teacher, output, seed), _safe(teacher, output, seed)
+    _drive(safe, output, seed)
+
+    print("\n6. The share of agents that reach their goals, on 100 new maps of 40x40 with a fifth of the cells walls:")
+    maps = generate(100, 40, 0.2, 8, [seed, 1])
+    for name, subject in (("teacher", teacher), ("plain tree", plain), ("safe tree", safe)):
+        print(f"   {name:<10}  {evaluate(subject, maps)['completion'].text(2)}")
+    print("\n7. The files:", *(f"   {output / name}" for name in FILES if (output / name).exists()), sep="\n")
+
+
+def _prepare(folder: Path) -> None:
+    """Use a new folder, or one that holds nothing but an earlier demo's files."""
     try:
-        output.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        others = [path.name for path in folder.iterdir() if path.name not in FILES and path.name[0] not in "._"]
     except OSError as error:
-        raise xrl.XrlError(f"{output}: cannot make this folder: {error.strerror}") from None
-    model, rows = _driver(seed)
-    tree = xrl.from_sklearn(model, feature_names=list(FEATURES), features=FEATURES)
-    policy = with_spec(xrl.simplify(tree), None, [SPEC])
-    print(f"1. A scikit-learn tree learned to follow a car from {len(rows):,} decisions: {xrl.size(tree)}.")
-    print(f"\n2. Simplified to {xrl.size(policy)}, and compared with the tree: {xrl.diff(tree, policy)}.\n")
-    print("\n".join(rule_lines(policy)))
+        raise xrl.XrlError(f"{folder}: cannot use this folder: {error.strerror}") from None
+    if others and any((folder / name).exists() for name in FILES):
+        raise xrl.XrlError(f"{folder}: it holds other work, and the demo would replace files there; choose another")
 
-    controller = xrl.to_py_trees(policy)
-    agreed = sum(controller.tick(row) == action for row, action in zip(rows, model.predict(rows), strict=True))
-    print(f"\n3. Run as a py_trees behavior tree, it agrees with scikit-learn on {agreed:,} of {len(rows):,} rows.")
 
-    results = xrl.verify(policy)
-    print(f"\n4. Three properties, decided for every input:\n\n{results}")
-    for tick in (tick for result in results for tick in result.counterexample):
-        print(f"\nOn the counterexample, scikit-learn says: {model.predict([list(tick.inputs.values())])[0]}")
-
-    print("\n5. The files:")
-    for name in ("policy.xrl", "rules.txt", "controller.py", "policy.smt2", "policy.dot", "policy.svg"):
+def _save(policy: xrl.Policy, *paths: Path) -> None:
+    for path in paths:
         try:
-            xrl.save(policy, output / name)
-            print(f"   {output / name}")
+            xrl.save(policy, path)
         except xrl.UnsupportedError as error:
-            progress(f"   {name} was left out. {error}")
+            progress(f"{path.name} was left out. {error}")
 
 
-def _driver(seed: int) -> tuple[Any, Any]:
-    """A tree fitted to a driver who keeps a gap that grows with speed, and drives slower in the wet."""
+def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
+    from xrl_rules.envs.mapf.drawing import save_move
+    from xrl_rules.envs.mapf.scenes import bump_scene
+    from xrl_rules.learn.distill import plain_tree, teacher_decisions
+
+    policy = xrl.simplify(plain_tree(teacher_decisions(teacher, seed=seed)).policy)
+    print("1. A neural network steers agents across a grid. A plain tree of depth 4 imitates it:\n")
+    print(*rule_lines(policy), sep="\n")
+    (result,) = xrl.verify(policy)
+    print(f"\n2. Does it never move into an obstacle?\n\n{result.summary()}")
+    for tick in result.counterexample:
+        if tick.action is not None and (scene := bump_scene(policy, tick.inputs, tick.action)):
+            print(f"\nHere it is on a map, where the simulator sees the bump:\n\n{scene}")
+            walls, start, goal = scene.instance.obstacles[0], scene.instance.starts[0, 0], scene.instance.goals[0, 0]
+            save_move(folder / "counterexample.png", walls, start, goal, scene.action)
+    _save(policy, folder / "plain.xrl", folder / "plain.svg")
+    return policy
+
+
+def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
+    from xrl_rules.learn.distill import distill
+
+    policy = distill(teacher, leaves=8, rounds=2, rows=40_000, maps=15, seed=seed)
+    print(
+        f"\n3. The safe tree knows which moves are blocked, and draws among the others:\n\n{xrl.export(policy, 'xrl')}"
+    )
+    print(f"4. For every observation and every draw:\n\n{xrl.verify(policy)[0].summary()}")
+    _save(policy, *(folder / name for name in _SAFE_FILES))
+    return policy
+
+
+def _drive(policy: xrl.Policy, folder: Path, seed: int) -> None:
     import numpy as np
-    from sklearn.tree import DecisionTreeClassifier
 
-    random = np.random.default_rng(seed)
-    gap, speed = random.uniform(0, 100, 2000).round(), random.uniform(0, 30, 2000).round()
-    wet = random.random(2000) < 0.2
-    room = gap - speed * np.where(wet, 2, 1.5)
-    actions = np.select([room < 0, (room > 15) & (speed < np.where(wet, 20, 27))], ["brake", "accelerate"], "hold")
-    rows = np.column_stack([gap, speed, wet])
-    return DecisionTreeClassifier(max_leaf_nodes=12, random_state=seed).fit(rows, actions), rows
+    from xrl_rules.envs.mapf.binding import action_number, column
+    from xrl_rules.envs.mapf.drawing import save_animation
+    from xrl_rules.envs.mapf.instances import generate
+    from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
+
+    instance, columns = generate(1, 16, 0.15, 8, [seed, 2]), [column(feature.name) for feature in policy.features]
+    controllers = [xrl.to_py_trees(policy, seed, stream=agent) for agent in range(instance.agents)]
+    simulator, positions, bumps = Simulator(instance), [instance.starts[0]], 0
+    while len(simulator.active) and len(positions) <= HORIZON:
+        pairs = zip(controllers, simulator.observe()[:, columns], strict=True)
+        bumps += simulator.step([action_number(controller.tick(row)) for controller, row in pairs]).bumps.sum()
+        positions.append(simulator.positions[0])
+    arrived = f"{simulator.on_goal.sum()} of {instance.agents} agents home in {len(positions) - 1} steps"
+    print(f"\n5. As py_trees behavior trees, one an agent, it brings {arrived}, with {bumps} bumps.")
+    save_animation(folder / "episode.gif", instance.obstacles[0], np.array(positions), instance.goals[0])

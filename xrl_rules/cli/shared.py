@@ -1,6 +1,8 @@
 """What the commands have in common: exit statuses, and the options that say what to load."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,3 +45,15 @@ def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Pol
 
 def progress(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
+    """Gives a function that takes how much is done, and optionally a remark."""
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
+
+    remarks = TextColumn("{task.fields[remark]}")
+    with Progress(*Progress.get_default_columns(), remarks, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, remark="")
+        yield lambda done, remark="": bar.update(task, completed=done, remark=remark)

@@ -31,7 +31,7 @@ from xrl_rules.ir.conditions import (
     Use,
     all_of,
 )
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.language.scope import Defined, Scope
 from xrl_rules.language.spelling import label_text, name_text

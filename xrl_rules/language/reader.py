@@ -113,7 +113,9 @@ def _declare(scope: Scope, statements: Statements) -> None:
         with ExitStack() as stack:
             defined = read_define(scope, name, each and stack.enter_context(scope.binding(each)), test)
         spellings = [name, *(indexed(name, label) for label in scope.actions)]
-        if scope.defines.get(name, defined).define != defined.define or any(spelling in scope.features for spelling in spellings):
+        if scope.defines.get(name, defined).define != defined.define or any(
+            spelling in scope.features for spelling in spellings
+        ):
             hint = "a define can use only those above it" if scope.infers_features else ""
             raise scope.error(token, f"there is already a feature or a define called {name_text(name)}", hint)
         scope.defines[name] = defined

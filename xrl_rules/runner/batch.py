@@ -61,14 +61,18 @@ class Batch:
             if actions[row] == NO_ACTION:
                 raise no_action(f"{place(row)}: ")
             feature = NO_ACTION - 1 - int(actions[row])
-            raise refusal(self.features[feature], given(row, feature) if given else rows[row, feature], f"{place(row)}: ")
+            raise refusal(
+                self.features[feature], given(row, feature) if given else rows[row, feature], f"{place(row)}: "
+            )
         return actions
 
     def _run(self, rows: NDArray[Any], draws: NDArray[Any], *results: NDArray[Any]) -> None:
         machine = self.machine
         self.python_steps += len(rows) * machine.longest_path
         if self.python_steps <= PYTHON_STEPS:
-            run(machine.cells, machine.entry, machine.default, [0] * machine.most_offers, rows, draws.tolist(), *results)
+            run(
+                machine.cells, machine.entry, machine.default, [0] * machine.most_offers, rows, draws.tolist(), *results
+            )
             return
 
         from xrl_rules.runner.compiled import THREADS, run_compiled

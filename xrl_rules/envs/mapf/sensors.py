@@ -1,0 +1,41 @@
+"""The actions, and the names of the 5x7x7 observation."""
+
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.policy import indexed
+
+ACTIONS = ("wait", "north", "south", "west", "east")
+MOVES = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
+WAIT = 0
+
+REACH = 3
+SIDE = 2 * REACH + 1
+CELLS = SIDE * SIDE
+CHANNELS = ("heading", "goal", "blocked", "agent", "claimed")
+HEADING, GOAL, BLOCKED, AGENT, CLAIMED = range(0, len(CHANNELS) * CELLS, CELLS)  # where each channel starts
+WIDTH = len(CHANNELS) * CELLS
+
+
+def cell(down: int, right: int) -> int:
+    """The position within a channel of the cell at this offset from the agent."""
+    return SIDE * (down + REACH) + right + REACH
+
+
+CENTRE = cell(0, 0)
+OFFSETS = tuple((down, right) for down in range(-REACH, REACH + 1) for right in range(-REACH, REACH + 1))
+BLOCKED_MOVES = [BLOCKED + cell(*move) for move in MOVES]  # by action; the agent's own cell is never blocked
+
+
+def _feature(channel: str, down: int, right: int) -> Feature:
+    if (channel, down, right) == ("heading", 0, 0):
+        return Feature("distance", Kind.INT, low=0)
+    steps = ((abs(down), "n" if down < 0 else "s"), (abs(right), "w" if right < 0 else "e"))
+    name = "_".join([channel, *([f"{count}{side}" for count, side in steps if count] or ["here"])])
+    if (down, right) in MOVES[1:]:
+        name = indexed(channel, ACTIONS[MOVES.index((down, right))])
+    if channel == "heading":
+        return Feature(name, Kind.FLOAT32, 0, 1)
+    return Feature(name, Kind.BOOL) if channel in ("goal", "blocked") else Feature(name, Kind.INT, low=0)
+
+
+FEATURES = tuple(_feature(channel, *offset) for channel in CHANNELS for offset in OFFSETS)
+COLUMNS = {name: at for at, feature in enumerate(FEATURES) for name in (feature.name, f"feat{at}")}

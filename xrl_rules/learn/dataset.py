@@ -1,0 +1,150 @@
+"""Recorded episodes. A file holds maps, actions and probabilities; the simulator gives back the observations."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.envs.mapf.episodes import batches, play
+from xrl_rules.envs.mapf.instances import Instances, checked, generate
+from xrl_rules.envs.mapf.sensors import ACTIONS
+from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
+from xrl_rules.errors import InputError
+from xrl_rules.files import AnyPath, replacing
+from xrl_rules.ir.policy import Policy
+from xrl_rules.learn.actors import Actor, as_actor
+from xrl_rules.learn.decisions import Decisions, joined
+from xrl_rules.learn.teacher import Teacher, sample
+from xrl_rules.runner.arrays import archive, require_version
+
+FORMAT_VERSION = 1
+TEST_SHARE = 0.2
+SIZES, DENSITIES, AGENTS = (10, 40, 80), (0.0, 0.1, 0.2, 0.3), (4, 8, 16)  # the paper's grid
+MAPS_AT_ONCE = 1000
+
+Split = Literal["train", "test", "all"]
+
+
+def grid(
+    count: int,
+    sizes: Sequence[int] = SIZES,
+    densities: Sequence[float] = DENSITIES,
+    agents: Sequence[int] = AGENTS,
+    seed: int = 0,
+) -> Iterator[Instances]:
+    """`count` instances for each combination, made as they are needed."""
+    starts = range(0, count, MAPS_AT_ONCE)
+    for at, (size, density, fleet, start) in enumerate(product(sizes, densities, agents, starts)):
+        yield generate(min(MAPS_AT_ONCE, count - start), size, density, fleet, [seed, at])
+
+
+def record(
+    subject: Policy | Actor,
+    instances: Instances | Iterable[Instances],
+    path: AnyPath,
+    seed: int = 0,
+    progress: Callable[[int], object] = lambda _: None,
+) -> "Dataset":
+    """Play each instance once and write the episodes, a batch at a time. `progress` gets the episodes so far."""
+    actor, random, sizes = as_actor(subject), np.random.default_rng(seed), list[list[int]]()
+    streams = done = 0
+    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output:
+        for group in [instances] if isinstance(instances, Instances) else instances:
+            held_out = random.permutation(len(group)) < round(TEST_SHARE * len(group))
+            first = -(-streams // group.agents)  # past the streams of the groups before
+            for part in batches(group):
+                arrays = _played(actor, group[part], seed, first + part.start) | {"test": held_out[part]}
+                _write(output, {f"{len(sizes)}/{name}": array for name, array in arrays.items()})
+                decisions = arrays["lengths"] * group.agents
+                sizes.append([decisions[~arrays["test"]].sum(), decisions[arrays["test"]].sum()])
+                progress(done := done + len(decisions))
+            streams = (first + len(group)) * group.agents
+        _write(output, {"dataset_version": FORMAT_VERSION, "decisions": np.array(sizes, np.int64).reshape(-1, 2)})
+    return Dataset(path)
+
+
+def _played(actor: Actor, instances: Instances, seed: int, first: int) -> dict[str, Any]:
+    shape, latest = (len(instances), HORIZON, instances.agents), np.zeros((0, len(ACTIONS)), np.float32)
+    actions, lengths = np.zeros(shape, np.uint8), np.zeros(len(instances), np.int32)
+    probabilities = np.zeros((*shape, len(ACTIONS)), np.float16)
+
+    def act(observations: NDArray[np.float32], draws: NDArray[np.int64]) -> Any:
+        nonlocal latest
+        latest = actor.probabilities(observations)
+        return sample(latest, draws) if isinstance(actor, Teacher) else actor.act(observations, draws)
+
+    for step in play(Simulator(instances), act, seed, first):
+        actions[step.active, step.time], lengths[step.active] = step.actions, step.time + 1
+        probabilities[step.active, step.time] = latest.reshape(*step.actions.shape, -1)
+    steps = slice(lengths.max())
+    arrays: dict[str, Any] = {"obstacles": instances.obstacles, "starts": instances.starts, "goals": instances.goals}
+    arrays |= {} if instances.density is None else {"density": instances.density}
+    return arrays | {"lengths": lengths, "actions": actions[:, steps], "probabilities": probabilities[:, steps]}
+
+
+def _write(output: zipfile.ZipFile, arrays: Mapping[str, Any]) -> None:
+    for name, array in arrays.items():
+        with output.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.save(member, array, allow_pickle=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Episodes:
+    """`actions` is [instances, steps, agents], padded with waits past `lengths`; `probabilities` has one more axis."""
+
+    instances: Instances
+    lengths: NDArray[Any]
+    actions: NDArray[Any]
+    probabilities: NDArray[Any]
+
+    def replay(self) -> Iterator[tuple[int, Simulator]]:
+        """The time and the simulator before each step, for its `positions`, `active` and `observe()`."""
+        simulator = Simulator(self.instances)
+        for time in range(self.lengths.max(initial=0)):
+            if not np.array_equal(simulator.active, np.flatnonzero(self.lengths > time)):
+                raise InputError("the dataset is damaged: its actions do not give its episodes")
+            yield time, simulator
+            simulator.step(self.actions[simulator.active, time])
+
+
+class Dataset:
+    def __init__(self, path: AnyPath) -> None:
+        self.path = Path(path)
+        with archive(self.path) as arrays:
+            if "dataset_version" not in arrays or "decisions" not in arrays:
+                raise InputError("not a dataset; make one with xrl record")
+            require_version(arrays, "dataset_version", FORMAT_VERSION)
+            self._decisions = arrays["decisions"].reshape(-1, 2)
+
+    def count(self, split: Split = "all") -> int:
+        """The number of decisions."""
+        return int(self._decisions[:, {"train": 0, "test": 1, "all": slice(None)}[split]].sum())
+
+    def episodes(self, split: Split = "all") -> Iterator[Episodes]:
+        """A batch at a time. All of a batch have one size of map and one number of agents."""
+        with archive(self.path) as arrays:
+            for at in range(len(self._decisions)):
+                names = ("obstacles", "starts", "goals", "test", "lengths", "actions", "probabilities")
+                if absent := [name for name in names if f"{at}/{name}" not in arrays]:
+                    raise InputError(f"the dataset is damaged: it has no array {at}/{absent[0]}")
+                obstacles, starts, goals, test, *played = (arrays[f"{at}/{name}"] for name in names)
+                instances = checked(obstacles, starts, goals, arrays.get(f"{at}/density"))
+                if (which := np.ones_like(test) if split == "all" else test == (split == "test")).any():
+                    yield Episodes(instances[which], *(array[which] for array in played))
+
+    def sample(self, split: Split, rows: int, seed: int = 0) -> Decisions:
+        """About `rows` of the split's decisions, each as likely as any other; all, if there are no more."""
+        random, share, parts = np.random.default_rng(seed), rows / max(self.count(split), 1), []
+        for episodes in self.episodes(split):
+            steps = []
+            for time, simulator in episodes.replay():
+                labels = episodes.probabilities[simulator.active, time].reshape(-1, len(ACTIONS))
+                kept = random.random(len(labels)) < share
+                steps.append(Decisions(simulator.observe()[kept], labels[kept].astype(np.float32)))
+            parts.append(joined(steps))
+        return joined(parts)

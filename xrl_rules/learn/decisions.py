@@ -1,0 +1,105 @@
+"""Samples of what a teacher would do, and how closely a policy follows them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.envs.mapf.episodes import batches, play
+from xrl_rules.envs.mapf.instances import Instances
+from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, HEADING, WIDTH
+from xrl_rules.envs.mapf.simulator import Simulator
+from xrl_rules.errors import InputError
+from xrl_rules.ir.policy import Policy
+from xrl_rules.learn.actors import Actor, as_actor
+from xrl_rules.learn.evaluate import aligned
+
+IMPORTANCE_ROWS = 10_000
+
+
+class Decisions(NamedTuple):
+    """`observations` is [decisions, 245], and the teacher's `probabilities` [decisions, 5]."""
+
+    observations: NDArray[np.float32]
+    probabilities: NDArray[np.float32]
+
+    def under_way(self) -> "Decisions":
+        """Those of agents that are off their goals. Waiting on a goal is common and easy, and would flatter."""
+        moving = self.observations[:, HEADING + CENTRE] > 0
+        return Decisions(self.observations[moving], self.probabilities[moving])
+
+
+def joined(parts: Iterable[Decisions]) -> Decisions:
+    empty = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
+    return Decisions(*map(np.concatenate, zip(empty, *parts, strict=True)))
+
+
+def collect(teacher: Actor, instances: Instances, rows: int, seed: int = 0, driver: Actor | None = None) -> Decisions:
+    """An even sample of at most `rows` of the observations that the driver meets, labelled by the teacher."""
+    random, kept, keys, highest = np.random.default_rng(seed), [], [], 1.0
+    for part in batches(instances):
+        for step in play(Simulator(instances[part]), (driver or teacher).act, seed, part.start):
+            drawn = random.random(len(step.observations))  # the rows with the lowest keys stay
+            kept.append(step.observations[drawn < highest])
+            keys.append(drawn[drawn < highest])
+            if sum(map(len, keys)) > 2 * rows:
+                highest = np.partition(np.concatenate(keys), rows)[rows]
+                kept = [np.concatenate([seen[key < highest] for seen, key in zip(kept, keys, strict=True)])]
+                keys = [np.concatenate([key[key < highest] for key in keys])]
+    if not keys:
+        raise InputError("every agent starts on its goal, so there are no decisions")
+    observations = np.concatenate(kept)[np.argsort(np.concatenate(keys))[:rows]]
+    return Decisions(observations, teacher.probabilities(observations))
+
+
+class ActionScore(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True, slots=True)
+class Fidelity:
+    """`accuracy` and the `actions` compare likeliest actions. `overlap` is the probability that both share."""
+
+    accuracy: float
+    overlap: float
+    actions: dict[str, ActionScore]
+
+    def as_dict(self) -> dict[str, Any]:
+        scores = {action: score._asdict() for action, score in self.actions.items()}
+        return {"accuracy": self.accuracy, "overlap": self.overlap, "actions": scores}
+
+    def __str__(self) -> str:
+        rows = [[name, *(f"{x:.2f}" for x in score[:3]), f"{score.support:,}"] for name, score in self.actions.items()]
+        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n" + aligned(
+            [["", *ActionScore._fields], *rows]
+        )
+
+
+def fidelity(subject: Policy | Actor, decisions: Decisions) -> Fidelity:
+    from sklearn.metrics import precision_recall_fscore_support
+
+    theirs, ours = decisions.probabilities, as_actor(subject).probabilities(decisions.observations)
+    wanted, given = theirs.argmax(axis=1), ours.argmax(axis=1)
+    scores = precision_recall_fscore_support(wanted, given, labels=range(len(ACTIONS)), zero_division=0)
+    actions = {
+        name: ActionScore(*row) for name, *row in zip(ACTIONS, *(column.tolist() for column in scores), strict=True)
+    }
+    return Fidelity(float((wanted == given).mean()), float(np.minimum(theirs, ours).sum(axis=1).mean()), actions)
+
+
+def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> NDArray[np.float64]:
+    """For each feature, how much probability moves when it is shuffled among the decisions, as a share of all."""
+    actor, random = as_actor(subject), np.random.default_rng(seed)
+    observations = random.permutation(decisions.observations)[:IMPORTANCE_ROWS]
+    before, moved = actor.probabilities(observations), np.zeros(WIDTH)
+    for at, values in enumerate(observations.T.copy()):
+        if values.min() < values.max():
+            observations[:, at] = np.roll(values, 1)
+            moved[at] = np.abs(actor.probabilities(observations) - before).sum()
+            observations[:, at] = values
+    return moved / (moved.sum() or 1)

@@ -1,0 +1,128 @@
+"""How well a policy or a teacher does in closed loop."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from xrl_rules.envs.mapf.episodes import Act, batches, play
+from xrl_rules.envs.mapf.instances import Instances
+from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
+from xrl_rules.errors import InputError
+from xrl_rules.ir.policy import Policy
+from xrl_rules.learn.actors import Actor, as_actor
+
+MEASURES = ("completion", "success", "total_reward", "flowtime", "flowtime_bound", "conflicts", "bumps")
+
+
+class Estimate(NamedTuple):
+    """A mean over instances, and half the width of its 95% confidence interval; None for one instance."""
+
+    mean: float
+    margin: float | None
+
+    def text(self, digits: int) -> str:
+        return f"{self.mean:,.{digits}f}" + ("" if self.margin is None else f" ± {self.margin:,.{digits}f}")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evaluation:
+    """`episodes` has each measure as [seeds, instances]."""
+
+    episodes: dict[str, NDArray[np.float64]]
+    density: NDArray[np.float64] | None
+
+    def __getitem__(self, measure: str) -> Estimate:
+        """Seeds are averaged first: runs on one instance are not independent samples of the maps."""
+        values = self.episodes[measure].mean(axis=0)
+        margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5 if len(values) > 1 else None
+        return Estimate(float(values.mean()), None if margin is None else float(margin))
+
+    def by_density(self) -> dict[float, "Evaluation"]:
+        labels = [] if self.density is None else np.unique(self.density).tolist()
+        return {d: Evaluation({m: v[:, self.density == d] for m, v in self.episodes.items()}, None) for d in labels}
+
+    def as_dict(self) -> dict[str, Any]:
+        seeds, instances = self.episodes["completion"].shape
+        figures: dict[str, Any] = {"instances": instances, "seeds": seeds}
+        for measure in MEASURES:
+            figures[measure], figures[f"{measure}_margin"] = self[measure]
+        groups = [{"density": density, **group.as_dict()} for density, group in self.by_density().items()]
+        return figures | ({"by_density": groups} if groups else {})
+
+    def __str__(self) -> str:
+        groups = {f"density {density:g}": group for density, group in self.by_density().items()}
+        groups = {**groups, "all": self} if 1 < len(groups) <= 8 else {"all": self}
+        rows = [["", *groups]]
+        for measure in MEASURES:
+            digits = 3 if measure in ("completion", "success") else 1
+            rows.append([measure.replace("_", " "), *(group[measure].text(digits) for group in groups.values())])
+        return aligned(rows)
+
+
+def aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+
+
+def evaluate(
+    subject: Policy | Actor, instances: Instances, seeds: Iterable[int] = (0,), horizon: int = HORIZON
+) -> Evaluation:
+    """Play every instance once for each seed."""
+    act, seeds, parts = as_actor(subject).act, list(seeds), defaultdict(list)
+    if not seeds:
+        raise InputError("an evaluation needs at least one seed")
+    for part in batches(instances):
+        lengths = Simulator(instances[part]).path_lengths()
+        bound = np.where(lengths < 0, horizon, np.minimum(lengths, horizon)).sum(axis=1)
+        runs = [
+            _measured(instances[part], act, seed, part.start, horizon) | {"flowtime_bound": bound} for seed in seeds
+        ]
+        for measure in MEASURES:
+            parts[measure].append([run[measure] for run in runs])
+    return Evaluation({measure: np.hstack(parts[measure], dtype=float) for measure in MEASURES}, instances.density)
+
+
+def _measured(instances: Instances, act: Act, seed: int, first: int, horizon: int) -> dict[str, Any]:
+    simulator, shape = Simulator(instances), (len(instances), instances.agents)
+    totals, arrivals = np.zeros((3, *shape), np.int32), np.zeros(shape, np.int32)
+    for step in play(simulator, act, seed, first, horizon):
+        totals[:, step.active] += step.outcome
+        arrivals[step.active] = np.where(step.outcome.rewards != 0, step.time + 1, arrivals[step.active])
+    return {
+        "completion": simulator.on_goal.mean(axis=1),
+        "success": simulator.on_goal.all(axis=1),
+        "flowtime": arrivals.sum(axis=1),
+        **dict(zip(("total_reward", "bumps", "conflicts"), totals.sum(axis=2), strict=True)),
+    }
+
+
+class Paths(NamedTuple):
+    """`positions` is [instances, steps + 1, agents, 2], and the requested `actions` [instances, steps, agents].
+
+    An episode that ends early is padded with waits. `lengths` gives the steps that each took.
+    """
+
+    positions: NDArray[np.int32]
+    actions: NDArray[np.int8]
+    lengths: NDArray[np.int32]
+
+
+def paths(
+    subject: Policy | Actor, instances: Instances, seed: int = 0, horizon: int = HORIZON, first: int = 0
+) -> Paths:
+    """The episodes that `evaluate` measures for this seed, if the instances stand from position `first` on."""
+    act, lengths = as_actor(subject).act, np.zeros(len(instances), np.int32)
+    positions = np.repeat(instances.starts[:, None], horizon + 1, axis=1)
+    actions = np.zeros((len(instances), horizon, instances.agents), np.int8)
+    for part in batches(instances):
+        simulator = Simulator(instances[part])
+        for step in play(simulator, act, seed, first + part.start, horizon):
+            actions[part][step.active, step.time], lengths[part][step.active] = step.actions, step.time + 1
+            positions[part, step.time + 1] = simulator.positions
+        positions[part, lengths[part].max() :] = simulator.positions[:, None]
+    return Paths(positions, actions, lengths)

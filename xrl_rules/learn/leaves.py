@@ -1,0 +1,66 @@
+"""A grown tree as policy nodes, with whole-number weights in its leaves."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.ir.bounds import opposite
+from xrl_rules.ir.conditions import Compare, Flag, Ref, Test
+from xrl_rules.ir.features import Kind
+from xrl_rules.ir.nodes import Act, Choose, If, Leaf, Node, Notes, Option, When
+from xrl_rules.learn.bins import Bins
+from xrl_rules.learn.trees import Branch, best_weights
+
+SCALES = (1, 2, 3, 4, 5, 10, 20, 30, 50, 99)  # for the largest weight of a leaf
+TOLERANCE = 0.01  # the share of a leaf's draws that rounding may move
+
+
+def nodes(root: Branch, bins: Bins, leaf: Callable[[Branch], Leaf]) -> Node:
+    """The larger side of a split continues the chain, as in an imported tree."""
+
+    def build(branch: Branch) -> tuple[Node, int]:
+        if not branch.children:
+            return leaf(branch), 1
+        feature, threshold = bins.features[branch.feature], bins.thresholds[branch.feature][branch.bin]
+        test: Test = (
+            Flag(Ref(feature.name)) if feature.kind is Kind.BOOL else Compare(Ref(feature.name), ">", threshold)
+        )
+        (rest, rest_size), (arm, arm_size) = map(build, branch.children)
+        if rest_size < arm_size:
+            test, arm, rest = opposite(test, {feature.name: feature}), rest, arm
+        chain = (
+            If((When(test, arm), *rest.arms), rest.otherwise) if isinstance(rest, If) else If((When(test, arm),), rest)
+        )
+        return chain, rest_size + arm_size
+
+    return build(root)[0]
+
+
+def likeliest(branch: Branch, actions: int) -> Leaf:
+    """The teacher's likeliest action in the leaf."""
+    shares, rows = branch.totals[:actions], round(branch.totals[actions:].sum())
+    return Act(int(shares.argmax()), Notes(rows, round(float(shares.max()) / rows, 2)))
+
+
+def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float) -> Leaf:
+    """The smallest weights that draw nearly as the fitted ones, raised to the power `sharpness`, would."""
+    counts = branch.totals[allowed.shape[1] :]
+    ideal = best_weights(branch.totals, allowed, rounds=200) ** sharpness
+    ideal *= (counts @ allowed > 0) / ideal[counts @ allowed > 0].max()
+    for scale in SCALES:
+        weights = np.round(ideal * scale)
+        moved = np.abs(_chances(weights, allowed) - _chances(ideal, allowed)).sum(axis=1) / 2
+        if moved @ counts <= TOLERANCE * counts.sum():
+            break
+    whole, notes = weights.astype(int).tolist(), Notes(round(counts.sum()))
+    options = [Option(action, weight=weight // math.gcd(*whole)) for action, weight in enumerate(whole) if weight]
+    if len(options) == 1:
+        return Act(whole.index(max(whole)), notes)
+    return Choose(tuple(sorted(options, key=lambda option: -option.weight)), notes)
+
+
+def _chances(weights: Any, allowed: NDArray[np.bool_]) -> Any:
+    return weights * allowed / np.maximum(allowed @ weights, 1e-300)[:, None]

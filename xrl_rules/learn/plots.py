@@ -1,0 +1,44 @@
+"""Charts, as PNG files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+
+from xrl_rules.envs.mapf.sensors import CHANNELS, REACH, SIDE
+from xrl_rules.files import AnyPath, replacing
+
+
+def save_importance(path: AnyPath, shares: Any) -> None:
+    """One 7x7 map a channel, on one scale. White is important."""
+    figure = Figure(figsize=(12, 2.9), layout="constrained")
+    maps, edge = np.reshape(shares, (len(CHANNELS), SIDE, SIDE)), REACH + 0.5
+    scale = PowerNorm(0.5, 0, maps.max() or 1)  # a square root keeps the small shares visible
+    for axes, name, values in zip(figure.subplots(1, len(CHANNELS), sharey=True), CHANNELS, maps, strict=True):
+        image = axes.imshow(values, cmap="gray", norm=scale, extent=(-edge, edge, edge, -edge))
+        axes.set(title=f"{name}: {values.sum():.1%}", xlabel="columns east", ylabel="rows south")
+        axes.set_xticks(range(-REACH, REACH + 1))
+        axes.label_outer()
+    figure.colorbar(image, ax=figure.axes, label="share of importance", shrink=0.8)
+    _save(figure, path)
+
+
+def save_learning_curve(path: AnyPath, epochs: Sequence[tuple[int, float, float]]) -> None:
+    """Each epoch is the curriculum's radius, the mean completion, and its standard deviation."""
+    radius, mean, deviation = np.reshape(epochs, (-1, 3)).T
+    figure, numbers = Figure(figsize=(8, 5), layout="constrained"), np.arange(1, len(epochs) + 1)
+    top, bottom = figure.subplots(2, sharex=True)
+    top.plot(numbers, mean, linewidth=0.8, label="mean")
+    top.plot(numbers, mean - 2 * deviation, linewidth=0.8, label="mean less two standard deviations")
+    top.set(ylabel="completion in training", ylim=(0, 1.02))
+    top.legend(loc="lower right")
+    bottom.step(numbers, radius)
+    bottom.set(xlabel="epoch", ylabel="goal radius", ylim=0)
+    _save(figure, path)
+
+
+def _save(figure: Figure, path: AnyPath) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=100)

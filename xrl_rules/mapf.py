@@ -1,0 +1,35 @@
+"""Multi-agent path finding: the world, teachers, datasets, distillation and evaluation."""
+
+from xrl_rules.envs.mapf.formats import load_instances
+from xrl_rules.envs.mapf.graph import to_networkx
+from xrl_rules.envs.mapf.instances import Instances, generate
+from xrl_rules.envs.mapf.instances import checked as make_instances
+from xrl_rules.envs.mapf.sensors import ACTIONS, FEATURES
+from xrl_rules.envs.mapf.simulator import Simulator
+from xrl_rules.learn.dataset import Dataset, record
+from xrl_rules.learn.decisions import collect, fidelity, importance
+from xrl_rules.learn.distill import distill, plain_tree
+from xrl_rules.learn.evaluate import evaluate, paths
+from xrl_rules.learn.teacher import Teacher, load_teacher
+
+__all__ = [
+    "ACTIONS",
+    "FEATURES",
+    "Dataset",
+    "Instances",
+    "Simulator",
+    "Teacher",
+    "collect",
+    "distill",
+    "evaluate",
+    "fidelity",
+    "generate",
+    "importance",
+    "load_instances",
+    "load_teacher",
+    "make_instances",
+    "paths",
+    "plain_tree",
+    "record",
+    "to_networkx",
+]
