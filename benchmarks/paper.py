@@ -74,7 +74,14 @@ def main(folder=Path("xrl-paper"), maps=1000):
         print(f"\n{title}")
         header = [label, "paper's network", "teacher", "paper's tree", "plain tree", "safe tree"]
         rows = (
-            (f"{key[label == 'density']}", theirs(*NETWORK[key]), played(teacher, *key), theirs(*TREE[key]), played(trees[4], *key), played(safe, *key))
+            (
+                f"{key[label == 'density']}",
+                theirs(*NETWORK[key]),
+                played(teacher, *key),
+                theirs(*TREE[key]),
+                played(trees[4], *key),
+                played(safe, *key),
+            )
             for key in settings
         )
         table(header, rows)
@@ -85,7 +92,14 @@ def main(folder=Path("xrl-paper"), maps=1000):
     print("\nTable 3: by depth, at size 40 without obstacles")
     header = ["depth", "paper's accuracy", "on first steps", "on trajectories", "paper's tree", "plain tree"]
     rows = (
-        (str(depth), f"{accuracy:.2f}", *(f"{held_out[name][depth].accuracy:.2f}" for name in fitted), theirs(*result), played(trees[depth], 40, 0), played(fitted["first steps"][depth].policy, 40, 0))
+        (
+            str(depth),
+            f"{accuracy:.2f}",
+            *(f"{held_out[name][depth].accuracy:.2f}" for name in fitted),
+            theirs(*result),
+            played(trees[depth], 40, 0),
+            played(fitted["first steps"][depth].policy, 40, 0),
+        )
         for depth, (accuracy, *result) in BY_DEPTH.items()
     )
     table([*header, "fitted to first steps"], rows)

@@ -8,7 +8,7 @@ when the policy runs.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import assert_never
@@ -16,6 +16,7 @@ from typing import assert_never
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.spelling import quoted
+from xrl_rules.lowering.program import Ask, Effect, Halted, Write
 from xrl_rules.lowering.program import (
     NOWHERE,
     ONE,
@@ -44,9 +45,9 @@ class Outcome:
     def possible(self, action: int) -> str:
         return any_of(reached for reached, _ in self.weights.get(action, ()))
 
-    def gives_action(self) -> str:
-        """The variable `action` is one that the tick can end with."""
-        return any_of(f"(and (= {ACTION} {integer(a)}) {self.possible(a)})" for a in sorted(self.weights))
+    def gives_action(self, symbol: str = ACTION) -> str:
+        """The symbol is an action that the tick can end with."""
+        return any_of(f"(and (= {symbol} {integer(a)}) {self.possible(a)})" for a in sorted(self.weights))
 
 
 def joined(operator: str, terms: Iterable[str], empty: str) -> str:
@@ -83,13 +84,18 @@ def in_arithmetic(programs: Iterable[Program]) -> set[int]:
 
 
 class Equations:
-    """A growing script. The position just past the features stands for the action."""
+    """A growing script. The position just past the features stands for the action.
+
+    `current` has the term for each feature's present value, and `absent` the one that says it is missing.
+    """
 
     def __init__(self, features: tuple[Feature, ...], floating: Iterable[int] = ()) -> None:
         self.features = features
         self.floating = {at for at in floating if features[at].kind is not Kind.BOOL}
         self.lines = [f"(declare-const {ACTION} Int)"]
-        self.declared: set[int] = set()
+        self.current: dict[int, str] = {len(features): ACTION}
+        self.absent: dict[int, str] = {}
+        self.sorts = {ACTION: "Int"}  # of every symbol that is declared
         self._count = 0
 
     def sort(self, at: int) -> str:
@@ -101,25 +107,33 @@ class Equations:
         return "Bool" if kind is Kind.BOOL else "Int" if self.features[at].whole else "Real"
 
     def variable(self, at: int) -> str:
-        """The feature's symbol, declared with its domain on first use. `m3` says that `x3` is missing."""
-        if at == len(self.features):
-            return ACTION
-        if at not in self.declared:
-            self.declared.add(at)
-            feature, sort = self.features[at], self.sort(at)
-            self.lines.append(f"(declare-const x{at} {sort})  ; {quoted(feature.name)}: {domain_text(feature)}")
-            if feature.missing:
-                self.lines.append(f"(declare-const m{at} Bool)")
-            if sort != "Bool":
-                least, value, most = (self.number(at, feature.least), self.value(at), self.number(at, feature.most))
-                self.lines.append(f"(assert ({'fp.leq' if at in self.floating else '<='} {least} {value} {most}))")
-            if at in self.floating and feature.whole:
-                self.lines.append(f"(assert (fp.eq x{at} (fp.roundToIntegral RNE x{at})))")
-        return f"x{at}"
+        if at not in self.current:
+            self.current[at], self.absent[at] = self.declare(at)
+        return self.current[at]
+
+    def declare(self, at: int) -> tuple[str, str]:
+        """Any value in the feature's domain, and whether it is missing: `x3` and `m3`, then `x3_t7` and `m3_t7`."""
+        feature, sort = self.features[at], self.sort(at)
+        name = f"{at}_{self.fresh()}" if f"x{at}" in self.sorts else str(at)
+        symbol = self.unknown(sort, f"x{name}")
+        self.lines[-1] += f"  ; {quoted(feature.name)}: {domain_text(feature)}"
+        if sort != "Bool":
+            ends = self.number(at, feature.least), self._widened(at, symbol), self.number(at, feature.most)
+            self.lines.append(f"(assert ({'fp.leq' if at in self.floating else '<='} {' '.join(ends)}))")
+        if at in self.floating and feature.whole:
+            self.lines.append(f"(assert (fp.eq {symbol} (fp.roundToIntegral RNE {symbol})))")
+        return symbol, self.unknown("Bool", f"m{name}") if feature.missing else "false"
+
+    def unknown(self, sort: str, symbol: str = "") -> str:
+        self.sorts[symbol := symbol or self.fresh()] = sort
+        self.lines.append(f"(declare-const {symbol} {sort})")
+        return symbol
+
+    def _widened(self, at: int, term: str) -> str:
+        return f"((_ to_fp 11 53) RNE {term})" if self.sort(at) == "Float32" else term
 
     def value(self, at: int) -> str:
-        symbol = self.variable(at)
-        return f"((_ to_fp 11 53) RNE {symbol})" if self.sort(at) == "Float32" else symbol
+        return self._widened(at, self.variable(at))
 
     def number(self, at: int, number: float) -> str:
         return double(number) if at in self.floating else integer(number) if self.sort(at) == "Int" else real(number)
@@ -142,8 +156,8 @@ class Equations:
         self._count += 1
         return f"t{self._count}"
 
-    def program(self, program: Program) -> Outcome:
-        """Define, from the entry down, when each instruction is reached."""
+    def program(self, program: Program, effects: Callable[[int, str], None] | None = None) -> Outcome:
+        """Define, from the entry down, when each instruction is reached. `effects` gets that for each effect."""
         ways: defaultdict[int, list[str]] = defaultdict(list, {program.entry: ["true"]})
         weights: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
         offered: defaultdict[int, list[str]] = defaultdict(list)  # by the position of their draw
@@ -154,6 +168,8 @@ class Equations:
             reached = self.define(any_of(ways.pop(at)))
             for target, condition in self._edges(program, at, offered):
                 ways[target].append(all_of([reached, *condition]))
+            if effects and isinstance(program.code[at], Effect):
+                effects(at, reached)
             if isinstance(step := program.code[at], Emit | Offer):
                 weights[step.action].append((reached, step.weight if isinstance(step, Offer) else 1))
                 offered[draws[at]].append(reached)
@@ -167,16 +183,16 @@ class Equations:
                 test = self.at_most(feature, threshold)
                 if missing == NOWHERE:
                     return [(low, [test]), (high, [f"(not {test})"])]
-                present = f"(not m{feature})"
-                return [(low, [present, test]), (high, [present, f"(not {test})"]), (missing, [f"m{feature}"])]
+                present = f"(not {self.absent[feature]})"
+                return [(low, [present, test]), (high, [present, f"(not {test})"]), (missing, [self.absent[feature]])]
             case Less():
                 holds = self.less(step)
-                given = (f"(not m{read})" for read in features_read(step) if self.features[read].missing)
+                given = (f"(not {self.absent[read]})" for read in features_read(step) if self.features[read].missing)
                 test = self.define(all_of([*given, holds]))
                 return [(step.yes, [test]), (step.no, [f"(not {test})"])]
             case Draw(_, then, empty):
                 return [(then, [any_of(offered[at])]), (empty, [f"(not {any_of(offered[at])})"])]
-            case Emit() | Offer():
+            case Emit() | Offer() | Write() | Ask() | Halted():
                 return [(step.then, [])]
             case Stop():
                 return []

@@ -1,10 +1,13 @@
 """An SMT-LIB script with the policy and its properties, for any solver to check."""
 
-from xrl_rules.exporters.equations import Equations, in_arithmetic
+from xrl_rules.exporters.equations import Equations, all_of, any_of, in_arithmetic
 from xrl_rules.ir import conditions
 from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
+from xrl_rules.exporters.unrolling import Unrolling, floating
+from xrl_rules.ir.timing import spans_ticks, state_of
+from xrl_rules.lowering.timed import lower_timed
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.lower import lower, lower_test
@@ -17,9 +20,20 @@ _HEADER = """\
 (set-logic ALL)"""
 
 
+TICKS = 10
+_BOUNDED_HEADER = f"""\
+; The first {TICKS} ticks of a policy after a reset, from xrl-rules. Check it with `z3 FILE` or `cvc5 --incremental FILE`.
+; Each property asks for a run that breaks it: sat means that there is one, and unsat that there is none this short.
+; That is no proof for longer runs: `xrl verify` looks for one.
+(set-logic ALL)"""
+
+
 def export(policy: Policy) -> str:
-    printer, spec, program = Printer(policy), policy.spec, lower(policy)
     require_missing_tests(policy)
+    printer, spec = Printer(policy), policy.spec
+    if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(violation, spec.properties)]):
+        return _over_time(policy, printer)
+    program = lower(policy)
     assumed = lower_test(policy, conditions.all_of(spec.assumptions))
     broken = [lower_test(policy, violation(claim)) for claim in spec.properties]
     equations = Equations(policy.features, in_arithmetic([program, assumed, *broken]))
@@ -39,3 +53,20 @@ def export(policy: Policy) -> str:
         lines.append(f"(assert {equations.program(test).stops[SUCCESS]})")
         lines += ["(check-sat)", "(pop 1)"]
     return "\n".join([_HEADER, *lines, ""])
+
+
+def _over_time(policy: Policy, printer: Printer) -> str:
+    spec = policy.spec
+    timed = lower_timed(policy, list(map(violation, spec.properties)), conditions.all_of(spec.assumptions))
+    equations = Equations(timed.tick.features, floating(timed))
+    lines, run = equations.lines, Unrolling(timed, equations)
+    for number in range(TICKS):
+        lines += ["", f"; Tick {number + 1}."]
+        run.extend()
+    if spec.assumptions or not spec.properties:
+        lines += ["", "; Is there any first tick at all? If not, every answer after this one is vacuous.", "(push 1)"]
+        lines += [f"(assert {run.ticks[0].assumed})", "(check-sat)", "(pop 1)"]
+    for at, claim in enumerate(spec.properties):
+        broken = any_of(all_of([tick.assumed, tick.results[at]]) for tick in run.ticks)
+        lines += ["", f"; {printer.property(claim)}", "(push 1)", f"(assert {broken})", "(check-sat)", "(pop 1)"]
+    return "\n".join([_BOUNDED_HEADER, *lines, ""])

@@ -10,6 +10,7 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.equations import ACTION, Equations, in_arithmetic
 from xrl_rules.ir.features import Feature, Value
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.timing import require_stateless, spans_ticks
 from xrl_rules.language.reader import read_condition
 from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS
@@ -23,6 +24,7 @@ class Z3Policy:
     """
 
     def __init__(self, policy: Policy, *, floats: bool = False) -> None:
+        require_stateless(policy, "to_z3")
         self.policy, program = policy, lower(policy)
         every = range(len(policy.features))
         self._equations = equations = Equations(policy.features, every if floats else in_arithmetic([program]))
@@ -40,7 +42,9 @@ class Z3Policy:
 
     def test(self, text: str) -> Any:
         """A test in the policy language, such as `speed > 1.9 and action == brake`, with its exact meaning."""
-        program = lower_test(self.policy, read_condition(self.policy, text))
+        if spans_ticks(self.policy, [test := read_condition(self.policy, text)]):
+            raise UnsupportedError("these expressions are for one tick; verify takes tests about nodes and the past")
+        program = lower_test(self.policy, test)
         if any(self._equations.sort(at) in ("Int", "Real") for at in in_arithmetic([program])):
             raise UnsupportedError("arithmetic on these features needs to_z3(policy, floats=True)")
         return self._parsed(self._equations.program(program).stops[SUCCESS])

@@ -92,7 +92,7 @@ def test_a_pickle_runs_no_code_unless_trusted(cli, name):
         ("rules forest.skops", "RandomForestClassifier"),
         ("rules .", "cannot read it"),
         ("rules wide.xrl", "not UTF-8"),
-        ("rules car.xrl --missing gap", "applies to a model"),
+        ("rules car.xrl --missing gap", "does not apply to policy text"),
         ("convert car.xrl -o car.docx", "--to"),
         ("convert car.xrl --to pytrees", "did you mean 'py_trees'"),
         ("convert car.xrl -o absent/car.txt", "cannot write it"),

@@ -127,8 +127,13 @@ def test_measures_on_a_case_worked_by_hand():
     instances = mapf.make_instances([corridor] * 2, [[(0, 0), (0, 3)]] * 2, [[(0, 2), (0, 3)], [(0, 3), (0, 5)]])
     found = {name: values[0].tolist() for name, values in mapf.evaluate(GREEDY, instances, horizon=10).episodes.items()}
     assert found == {
-        "completion": [1, 0], "success": [1, 0], "total_reward": [0, -20], "flowtime": [2, 20],
-        "flowtime_bound": [2, 13], "conflicts": [0, 0], "bumps": [0, 10],
+        "completion": [1, 0],
+        "success": [1, 0],
+        "total_reward": [0, -20],
+        "flowtime": [2, 20],
+        "flowtime_bound": [2, 13],
+        "conflicts": [0, 0],
+        "bumps": [0, 10],
     }
     assert mapf.evaluate(GREEDY, instances)["completion"] == pytest.approx((0.5, 12.706 * 0.5), abs=1e-3)
 

@@ -86,8 +86,14 @@ def test_the_names_of_the_features_say_what_they_hold():
     simulator = mapf.Simulator(mapf.make_instances(obstacles, [(4, 4), (4, 5)], [(1, 4), (5, 2)]))
     seen = {feature.name: value for feature, value in zip(mapf.FEATURES, simulator.observe()[0], strict=True) if value}
     assert seen == {
-        "distance": 3, "heading[north]": 1, "goal_3n": 1, "blocked_2n_1e": 1,
-        "blocked[east]": 1, "agent[east]": 5, "claimed_3n": 3, "claimed_1s_2w": 5,
+        "distance": 3,
+        "heading[north]": 1,
+        "goal_3n": 1,
+        "blocked_2n_1e": 1,
+        "blocked[east]": 1,
+        "agent[east]": 5,
+        "claimed_3n": 3,
+        "claimed_1s_2w": 5,
     }
     assert len({feature.name for feature in mapf.FEATURES}) == 245
 

@@ -13,6 +13,8 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.diff import diff
+from xrl_rules.importers.behaviours import from_py_trees
+from xrl_rules.verify.lint import lint
 from xrl_rules.verify.properties import verify
 from xrl_rules.verify.results import Result, Verdict
 from xrl_rules.verify.simplify import simplify
@@ -30,7 +32,9 @@ __all__ = [
     "XrlError",
     "diff",
     "export",
+    "from_py_trees",
     "from_sklearn",
+    "lint",
     "load",
     "parse",
     "save",

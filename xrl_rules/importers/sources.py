@@ -1,15 +1,22 @@
 """Loading a policy from any kind of file."""
 
+import re
+import runpy
+import sys
 import warnings
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from xrl_rules.errors import UnsupportedError, XrlError, located
 from xrl_rules.files import AnyPath, read_text
+from xrl_rules.importers.behaviours import from_py_trees
 from xrl_rules.importers.scikit_learn import from_sklearn
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_policy
 
+_FACTORY = re.compile(r"(.+\.py|[\w.]+):(\w+)")
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
 # skops holds this type back because `predict` follows its arrays unchecked. `from_sklearn` checks them.
 _TREE_STORAGE = "sklearn.tree._tree.Tree"
@@ -20,26 +27,56 @@ def parse(text: str) -> Policy:
     return read_policy(text, "<text>")
 
 
-def load(path: AnyPath, *, trust_pickle: bool = False, **options: Any) -> Policy:
-    """The policy in a text file, or in a scikit-learn model saved by skops, pickle or joblib.
+def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = False, **options: Any) -> Policy:
+    """The policy in a text or XML file, in a saved scikit-learn model, or from a py_trees factory, `module:name`.
 
-    The `options` of `from_sklearn` apply to a model. Loading a pickle runs code, so it needs `trust_pickle`.
+    XML takes a `dialect`, `nodes`, `stable` and `tree`; a factory takes `stable`; and a model takes the options of
+    `from_sklearn`. Loading a pickle runs code, so it needs `trust_pickle`.
     """
+    given = {name: value for name, value in (options | {"dialect": dialect}).items() if value is not None}
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]  # joblib files may end in .gz
-    if suffixes[-1:] == [".skops"]:
-        read = _read_skops
-    elif suffixes[-1:] != [".xrl"] and any(suffix in PICKLES for suffix in suffixes):
-        if not trust_pickle:
-            raise UnsupportedError(
-                f"{path}: loading a pickle or joblib file can run any code that its author put in it. "
-                "If you trust it, pass --trust-pickle (trust_pickle=True); or save the model with skops"
-            )
-        read = _read_pickle
-    elif given := [name for name, value in options.items() if value is not None]:
-        raise XrlError(f"{path}: {given[0]} applies to a model; a policy file has its own declarations")
-    else:
-        return read_policy(read_text(path), str(path))
 
+    def taking(what: str, *names: str) -> dict[str, Any]:
+        for name in given.keys() - names:
+            raise XrlError(f"{path}: {name} does not apply to {what}")
+        return given
+
+    if suffixes[-1:] == [".xml"]:
+        from xrl_rules.importers.btcpp import read_xml
+
+        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree"))
+    if not Path(path).exists() and (factory := _FACTORY.fullmatch(str(path))):
+        with located(path):
+            return from_py_trees(_built(*factory.groups()), **taking("a py_trees tree", "stable"))
+    pickled = suffixes[-1:] not in ([".xrl"], [".skops"]) and any(suffix in PICKLES for suffix in suffixes)
+    if pickled and not trust_pickle:
+        raise UnsupportedError(
+            f"{path}: loading a pickle or joblib file can run any code that its author put in it. "
+            "If you trust it, pass --trust-pickle (trust_pickle=True); or save the model with skops"
+        )
+    if pickled or suffixes[-1:] == [".skops"]:
+        options = taking("a model", "feature_names", "action_names", "missing", "features")
+        return _from_model(path, _read_pickle if pickled else _read_skops, options)
+    taking("policy text, which has its own declarations")
+    return read_policy(read_text(path), str(path))
+
+
+def _built(module: str, name: str) -> Any:
+    """The tree that a user's function makes. It is imported because the user named it."""
+    sys.path.insert(0, str(Path(module).parent) if module.endswith(".py") else "")
+    try:
+        found = (runpy.run_path(module) if module.endswith(".py") else vars(import_module(module))).get(name)
+        tree = found() if callable(found) else found
+    except Exception as error:  # it is the user's own code
+        raise XrlError(f"{type(error).__name__}: {error}") from error
+    finally:
+        sys.path.pop(0)
+    if found is None:
+        raise XrlError(f"{module} has no '{name}'")
+    return tree
+
+
+def _from_model(path: AnyPath, read: Callable[[Path], Any], options: dict[str, Any]) -> Policy:
     from sklearn.exceptions import InconsistentVersionWarning
 
     with located(path), warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):

@@ -74,6 +74,8 @@ class Mentions:
                 self._collect(operand, ranges)
             case c.Implies(premise, conclusion):
                 self._collect(c.And((premise, conclusion)), ranges)
+            case c.Past(_, operand, lasting):
+                self._collect(c.And((operand, lasting)), ranges)
             case c.Quantified(_, each, body):
                 self._collect(body, {**ranges, each.variable: self._policy.members(each)})
             case c.Use(name, argument):

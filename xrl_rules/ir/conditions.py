@@ -131,7 +131,36 @@ class Quantified:
     body: Test
 
 
-Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use
+@dataclass(frozen=True, slots=True)
+class LastActionIs:
+    """The tick before ended with this action. After a reset it is `NO_ACTION`."""
+
+    action: ActionRef
+
+
+@dataclass(frozen=True, slots=True)
+class Happened:
+    """In a spec: a node was `ticked`, `succeeded`, `failed`, was `running` or `halted` in this tick.
+
+    The node is given by name, or by the number of its place. With `every`, any node of that type or name counts.
+    """
+
+    event: str
+    node: str | int
+    every: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """In a spec: `previously operand`, or `lasting since operand`. `once operand` is `true since operand`."""
+
+    operator: Literal["previously", "since"]
+    operand: Test
+    lasting: Test = Constant(True)
+
+
+Timely = LastActionIs | Happened | Past
+Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | Timely
 Test = Atom | Not | And | Or | Implies | Quantified
 
 TRUE = Constant(True)
@@ -165,7 +194,7 @@ def negation(test: Test) -> Test:
 
 
 def atoms(test: Test) -> Iterator[Atom]:
-    """The atomic tests as written, from left to right."""
+    """The atomic tests as written, from left to right. One about the past is followed by those within it."""
     pending = [test]
     while pending:
         match pending.pop():
@@ -175,5 +204,8 @@ def atoms(test: Test) -> Iterator[Atom]:
                 pending.append(inner)
             case Implies(premise, conclusion):
                 pending += (conclusion, premise)
+            case Past(_, operand, lasting) as past:
+                pending += (operand, lasting)
+                yield past
             case atom:
                 yield atom

@@ -7,10 +7,14 @@ position, and a missing value is NaN.
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
 
+OTHER = "(other)"  # a member that stands for every value which is not listed
+
+Role = Literal["feature", "key", "stable key", "variable"]
 Value = bool | int | float | str | None
 
 
@@ -28,7 +32,11 @@ _LARGEST = {Kind.INT: INT_MAX, Kind.FLOAT32: FLOAT32_MAX, Kind.FLOAT64: FLOAT64_
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """One input. An indexed feature is one `Feature` for each action, named like `blocked[north]`."""
+    """One input. An indexed feature is one `Feature` for each action, named like `blocked[north]`.
+
+    A key lives on a blackboard, where the tree and, unless it is stable, any task may write it. A variable is the
+    tree's own. `initial` is the value that either has until it is written or given.
+    """
 
     name: str
     kind: Kind = Kind.FLOAT64
@@ -36,6 +44,8 @@ class Feature:
     high: float = math.inf
     missing: bool = False
     members: tuple[str, ...] = ()
+    role: Role = "feature"
+    initial: float | None = None
 
     def __post_init__(self) -> None:
         """Users build features too, with the kind as a string and bounds that are not yet rounded."""

@@ -75,8 +75,53 @@ class Sequence:
     name: str | None = None
 
 
+Ports = tuple[tuple[str, str], ...]
+"""Attributes that a node had in another tool. They are kept for the way back, and mean nothing here."""
+
+Setting = bool | int | float | str
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A leaf that someone else implements. Its outcome is an input, a new one at each call."""
+
+    type: str
+    name: str | None = None
+    ports: Ports = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """`target = source + value`. Without a source it is the value alone, and None is a missing one."""
+
+    target: str
+    value: float | None
+    source: str | None = None
+
+
+Script = tuple[Assignment, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Set:
+    script: Script
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """Any other node with children. Make one with `controls.control`, which knows the kinds."""
+
+    kind: str
+    children: tuple[Node, ...]
+    settings: tuple[tuple[str, Setting], ...] = ()
+    tests: tuple[tuple[str, Test], ...] = ()
+    scripts: tuple[tuple[str, Script], ...] = ()
+    name: str | None = None
+    ports: Ports = ()
+
+
 Leaf = Act | Choose | Prefer
-Node = Leaf | Check | When | If | Selector | Sequence
+Node = Leaf | Check | When | If | Selector | Sequence | Task | Set | Control
 
 FAIL = Check(FALSE)
 
@@ -88,7 +133,7 @@ def children(node: Node) -> tuple[Node, ...]:
             return (node.child,)
         case If():
             return node.arms if node.otherwise is None else (*node.arms, node.otherwise)
-        case Selector() | Sequence():
+        case Selector() | Sequence() | Control():
             return node.children
     return ()
 

@@ -60,7 +60,10 @@ class Spec:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Policy:
-    """A `define` refers only to those before it. `default` is a position in `actions`."""
+    """A `define` refers only to those before it. `default` is a position in `actions`.
+
+    A tree from XML keeps the `dialect` that it was read in, and the file's declarations of nodes as `models`.
+    """
 
     features: tuple[Feature, ...]
     actions: tuple[Label, ...]
@@ -71,6 +74,9 @@ class Policy:
     forbids: tuple[Forbid, ...] = ()
     default: int | None = None
     spec: Spec = Spec()
+    variables: tuple[Feature, ...] = ()
+    dialect: str | None = None
+    models: tuple[str, ...] = ()
     _label_types: tuple[type, ...] = field(init=False)  # makes equality tell `1` from `True`
 
     def __post_init__(self) -> None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xrl_rules.ir.conditions import Constant, Test, Use, atoms
-from xrl_rules.ir.nodes import Check, Choose, Node, Prefer, When, descendants, leaves
+from xrl_rules.ir.conditions import Constant, Past, Test, Use, atoms
+from xrl_rules.ir.nodes import Check, Choose, Control, Node, Prefer, When, descendants, leaves
 from xrl_rules.ir.policy import Policy
 
 
@@ -27,7 +27,7 @@ def size(policy: Policy) -> Size:
     The tests of a `define` count once, where they are written; its name counts for nothing.
     """
     written = (atom for test in written_tests(policy) for atom in atoms(test))
-    return Size(len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant) for atom in written))
+    return Size(len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant | Past) for atom in written))
 
 
 def written_tests(policy: Policy) -> Iterator[Test]:
@@ -41,5 +41,7 @@ def tree_tests(root: Node) -> Iterator[Test]:
     for node in descendants(root):
         if isinstance(node, When | Check):
             yield node.test
+        elif isinstance(node, Control):
+            yield from (test for _, test in node.tests)
         elif isinstance(node, Choose | Prefer):
             yield from (option.where for option in node.options)

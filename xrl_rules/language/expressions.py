@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import reduce
 from typing import Any, Literal, cast
 
 from lark import Token, Tree
@@ -16,13 +17,16 @@ from xrl_rules.ir.conditions import (
     Constant,
     Each,
     Flag,
+    Happened,
     Implies,
     IsAllowed,
     IsMissing,
+    LastActionIs,
     Linear,
     Not,
     Operator,
     Or,
+    Past,
     Quantified,
     Ref,
     Same,
@@ -40,8 +44,13 @@ from xrl_rules.language.syntax import Syntax
 Place = Literal["tree", "forbid", "assume", "property", "define"]
 Part = tuple[float, Ref | None]
 
-_BANNED: dict[Place, tuple[str, ...]] = {"tree": ("action",), "assume": ("action",), "forbid": ("action", "allowed")}
+_BANNED: dict[Place, tuple[str, ...]] = {
+    "tree": ("action", "past"),
+    "assume": ("action",),
+    "forbid": ("action", "allowed", "past"),
+}
 _WHY_BANNED = {
+    "past": "only a spec can speak of nodes and of the past; a policy remembers with a variable or last_action",
     "action": "only a property can test the action: it is not known until the tick ends",
     "allowed": "a forbid cannot depend on what is allowed or forbidden",
 }
@@ -57,6 +66,10 @@ _HOLDS = {
 
 def read_test(scope: Scope, syntax: Syntax, place: Place) -> Test:
     return _Reader(scope, place).test(syntax, 0)
+
+
+def read_parts(scope: Scope, syntax: Syntax) -> list[Part]:
+    return _Reader(scope, "tree").parts(syntax, 0)
 
 
 def read_define(scope: Scope, name: str, each: Each | None, syntax: Syntax) -> Defined:
@@ -91,6 +104,23 @@ class _Reader:
             case "quantified":
                 with self.scope.binding(parts[1]) as each:
                     return Quantified(parts[0].lower(), each, self.test(parts[2], depth + 1))
+            case "past":
+                self.restrict(syntax, "past")
+                return Past("since" if parts[0].type == "ONCE" else "previously", self.test(parts[1], depth + 1))
+            case "lasting":
+                self.restrict(syntax, "past")
+                lasting, *starts = (self.test(part, depth + len(parts) - 1) for part in parts)
+                return reduce(lambda before, start: Past("since", start, before), starts, lasting)
+            case "event":
+                self.restrict(syntax, "past")
+                names = (
+                    self.scope.name(part) if part.type not in ("NUMBER", "DIVIDE") else part
+                    for part in parts[-1].children
+                )
+                self.scope.events.append(
+                    (parts[-1], event := Happened(parts[0].lower(), "".join(names), len(parts) > 2))
+                )
+                return event
             case "predicate":
                 return self.predicate(*parts)
             case "indexed":
@@ -149,10 +179,8 @@ class _Reader:
     def comparison(self, left: Syntax, sign: Token, right: Syntax) -> Test:
         symbol = cast(Operator, str(sign))
         for subject, other in ((left, right), (right, left)):
-            if isinstance(subject, Token) and subject.type == "ACTION":
-                self.restrict(subject, "action")
-                is_none = isinstance(other, Token) and other.type == "NONE"
-                return self.equality(ActionIs(NO_ACTION if is_none else self.scope.action_or_variable(other)), sign)
+            if isinstance(subject, Token) and subject.type in ("ACTION", "LAST_ACTION"):
+                return self.equality(self.action(subject, other), sign)
         if self.scope.variable(left) or self.scope.variable(right):
             return self.equality(Same(*map(self.scope.action_or_variable, (left, right))), sign)
         for subject, other in ((left, right), (right, left)):
@@ -167,6 +195,13 @@ class _Reader:
             case [(literal, None)], [(1.0, Ref() as ref)]:
                 return Compare(ref, MIRRORED[symbol], self.scope.declaration(ref).stored(literal))
         return Linear(Sum(tuple(left_parts)), symbol, Sum(tuple(right_parts)))
+
+    def action(self, subject: Token, other: Syntax) -> Test:
+        if subject.type == "ACTION":
+            self.restrict(subject, "action")
+        is_none = isinstance(other, Token) and other.type == "NONE"
+        action = NO_ACTION if is_none else self.scope.action_or_variable(other)
+        return ActionIs(action) if subject.type == "ACTION" else LastActionIs(action)
 
     def equality(self, test: Test, sign: Token) -> Test:
         if sign not in ("==", "!="):

@@ -8,14 +8,33 @@ from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Sum, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import shortest32
-from xrl_rules.ir.nodes import Act, Check, Choose, If, Leaf, Node, Notes, Option, Prefer, Selector, Sequence, When
+from xrl_rules.ir.nodes import (
+    Act,
+    Check,
+    Choose,
+    Control,
+    If,
+    Leaf,
+    Node,
+    Notes,
+    Option,
+    Prefer,
+    Script,
+    Selector,
+    Sequence,
+    Set,
+    Task,
+    When,
+    descendants,
+)
+from xrl_rules.ir.places import type_of
 from xrl_rules.ir.policy import Define, Forbid, Policy, Property, indexed
-from xrl_rules.language.spelling import FORMAT_VERSION, is_bare, label_text, name_text, number_text, quoted
+from xrl_rules.language.spelling import FORMAT_VERSION, is_bare, label_text, name_text, number_text, quoted, word_text
 
 Groups = Mapping[str, str]
 """The group of each variable in scope."""
 
-QUANTIFIER, IMPLIES, OR, AND, NOT = range(5)
+QUANTIFIER, IMPLIES, SINCE, OR, AND, NOT = range(6)
 INDENT = "  "
 _UNBOUND: Groups = {}
 
@@ -56,7 +75,7 @@ class Printer:
     def __init__(self, policy: Policy, capitals: bool = False) -> None:
         self.policy = policy
         self.word = str.upper if capitals else str.lower
-        self.features = {feature.name: feature for feature in policy.features}
+        self.features = {feature.name: feature for feature in policy.features + policy.variables}
         self.labels = [label_text(label) for label in policy.actions]
         self._indices = {indexed("", label): text for label, text in zip(policy.actions, self.labels, strict=True)}
         self._names = {name: self._name(name) for name in self.features}
@@ -68,15 +87,22 @@ class Printer:
         actions = [f"actions {', '.join(self.labels)}"] if self.labels else []
         assumptions = [f"assume {self.test(test)}" for test in policy.spec.assumptions]
         paragraphs = (
-            [f"xrl {FORMAT_VERSION}", *title],
+            [f"xrl {FORMAT_VERSION}", *title, *([f"dialect {label_text(policy.dialect)}"] if policy.dialect else [])],
             actions + self.groups(),
             list(self.declarations()),
             list(map(self.define, policy.defines)),
             [*map(self.forbid, policy.forbids), *self.default()],
+            *self._subtrees(),
             list(body),
             [*assumptions, *map(self.property, policy.spec.properties)],
+            [f"model {quoted(model)}" for model in policy.models],
         )
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
+
+    def _subtrees(self) -> Iterator[list[str]]:
+        used = (node for node in descendants(self.policy.root) if isinstance(node, Control) and node.kind == "subtree")
+        for name, body in {type_of(node) or "": node.children[0] for node in used}.items():
+            yield [f"subtree {name_text(name)} {{", *self.node(body, INDENT), "}"]
 
     def groups(self) -> list[str]:
         return [f"group {name_text(g.name)} = {', '.join(map(self.action, g.actions))}" for g in self.policy.groups]
@@ -86,7 +112,7 @@ class Printer:
 
     def declarations(self) -> Iterator[str]:
         """One line a feature, or one for a run of like features that covers a group."""
-        features, at = self.policy.features, 0
+        features, at = self.policy.features + self.policy.variables, 0
         while at < len(features):
             first = features[at]
             name, count = self._names[first.name], 1
@@ -95,7 +121,8 @@ class Printer:
                 run = tuple(replace(first, name=indexed(base, self.policy.actions[a])) for a in group.actions)
                 if len(run) > count and features[at : at + len(run)] == run:
                     name, count = f"{name_text(base)}[{name_text(group.name)}]", len(run)
-            yield f"feature {name}: {domain_text(first)}"
+            initial = "" if first.initial is None else f" = {literal_text(first, first.initial)}"
+            yield f"{first.role} {name}: {domain_text(first)}{initial}"
             at += count
 
     def define(self, define: Define) -> str:
@@ -133,15 +160,48 @@ class Printer:
                     yield from self._arm(f"{head} {self.test(arm.test)}", arm.child, indent)
                 if otherwise is not None:
                     yield from self._arm(f"{indent}else", otherwise, indent)
-            case Selector(children, name) | Sequence(children, name):
-                head = start + type(node).__name__.lower() + ("" if name is None else f" {quoted(name)}")
-                yield head + (" {" if children else " {}")
-                for child in children:
+            case Task() | Set() | Control(kind="subtree"):
+                yield start + self.head(node)
+            case Selector() | Sequence() | Control():
+                yield start + self.head(node) + (" {" if node.children else " {}")
+                for child in node.children:
                     yield from self.node(child, inner)
-                if children:
+                if node.children:
                     yield indent + "}"
             case _:
                 assert_never(node)
+
+    def head(self, node: Task | Set | Control | Selector | Sequence, ports: bool = True) -> str:
+        """A node without its children."""
+        if isinstance(node, Set):
+            return f"set {self.script(node.script)}"
+        if isinstance(node, Task) or (isinstance(node, Control) and node.kind == "subtree"):
+            words = ["task" if isinstance(node, Task) else "use", name_text(type_of(node) or "")]
+            words += [] if node.name is None else ["as", name_text(node.name)]
+        else:
+            words = [node.kind, *self.settings(node)] if isinstance(node, Control) else [type(node).__name__.lower()]
+            words += [] if node.name is None else [quoted(node.name)]
+        if ports and isinstance(node, Task | Control) and node.ports:
+            words += ["with", ", ".join(f"{name_text(port)} = {quoted(value)}" for port, value in node.ports)]
+        return " ".join(words)
+
+    def settings(self, node: Control) -> Iterator[str]:
+        for key, value in node.settings:
+            text = word_text(value) if isinstance(value, str) else number_text(value)
+            yield key if value is True else f"{key}={text}"
+        yield from (f"{role} ({self.test(test)})" for role, test in node.tests)
+        yield from (f"{role} [{self.script(script)}]" for role, script in node.scripts)
+
+    def script(self, script: Script) -> str:
+        texts = []
+        for assignment in script:
+            value, source = assignment.value, assignment.source
+            if source is not None:
+                text = sum_text(Sum(((1.0, Ref(source)), *([(value, None)] if value else []))), self.feature)
+            else:
+                text = "missing" if value is None else literal_text(self.features[assignment.target], value)
+            texts.append(f"{self.feature(Ref(assignment.target))} = {text}")
+        return ", ".join(texts)
 
     def _arm(self, head: str, child: Node, indent: str) -> Iterator[str]:
         if isinstance(child, Leaf):
@@ -188,17 +248,24 @@ class Printer:
             case c.Or(operands):
                 level, text = OR, word(" or ").join([self.test(part, groups, AND) for part in operands])
             case c.Implies(premise, conclusion):
-                parts = self.test(premise, groups, OR), self.test(conclusion, groups, IMPLIES)
+                parts = self.test(premise, groups, SINCE), self.test(conclusion, groups, IMPLIES)
                 level, text = IMPLIES, word(" implies ").join(parts)
             case c.Quantified(quantifier, each, body):
                 level = QUANTIFIER
                 text = f"{word(quantifier)} {self.each(each)}: {self.test(body, bound(groups, each))}"
-            case c.Not(c.IsMissing() | c.IsAllowed() | c.ActionIs() | c.Same() as atom):
+            case c.Not(c.IsMissing() | c.IsAllowed() | c.ActionIs() | c.LastActionIs() | c.Same() as atom):
                 return self._statement(atom, holds=False)
-            case c.IsMissing() | c.IsAllowed() | c.ActionIs() | c.Same():
+            case c.IsMissing() | c.IsAllowed() | c.ActionIs() | c.LastActionIs() | c.Same():
                 return self._statement(test, holds=True)
             case c.Not(operand):
                 return f"{word('not')} {self.test(operand, groups, NOT)}"
+            case c.Past(tense, operand, lasting):
+                if lasting == c.TRUE:
+                    return f"{word('once' if tense == 'since' else tense)} {self.test(operand, groups, NOT)}"
+                level, text = SINCE, word(" since ").join([self.test(part, groups, OR) for part in (lasting, operand)])
+            case c.Happened(event, node, every):
+                name = str(node) if all(is_bare(part) for part in str(node).split("/")) else quoted(str(node), "`")
+                return f"{event}(any({name}))" if every else f"{event}({name})"
             case c.Flag(ref):
                 return self.feature(ref)
             case c.Linear(left, operator, right):
@@ -211,7 +278,7 @@ class Printer:
                 assert_never(test)
         return f"({text})" if level < within else text
 
-    def _statement(self, atom: c.IsMissing | c.IsAllowed | c.ActionIs | c.Same, holds: bool) -> str:
+    def _statement(self, atom: c.IsMissing | c.IsAllowed | c.ActionIs | c.LastActionIs | c.Same, holds: bool) -> str:
         """An atom that has a negative form of its own."""
         equals = "==" if holds else "!="
         match atom:
@@ -223,6 +290,8 @@ class Printer:
                 return subject + self.word(" is allowed" if holds else " is forbidden")
             case c.ActionIs(action):
                 return f"action {equals} {self.action(action)}"
+            case c.LastActionIs(action):
+                return f"last_action {equals} {self.action(action)}"
         return f"{self.action(atom.left)} {equals} {self.action(atom.right)}"
 
     def feature(self, ref: Ref) -> str:

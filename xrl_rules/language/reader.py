@@ -13,10 +13,12 @@ from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
+from xrl_rules.ir.places import meant, places
 from xrl_rules.ir.policy import Forbid, Group, Policy, Property, Spec, indexed
 from xrl_rules.language.expressions import read_define, read_test
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
+from xrl_rules.language.scripts import read_value
 from xrl_rules.language.spelling import name_text
 from xrl_rules.language.syntax import Source
 from xrl_rules.language.trees import TreeReader, read_target
@@ -24,7 +26,18 @@ from xrl_rules.language.trees import TreeReader, read_target
 Statements = defaultdict[str, list[Any]]
 
 _KINDS = ("bool", "int", "float32", "float64")
-_SECTIONS = ("title", "actions", "feature", "group", "define", "forbid", "default", "assume", "property")
+_SECTIONS: tuple[str, ...] = (
+    "title",
+    "actions",
+    "feature",
+    "group",
+    "define",
+    "forbid",
+    "default",
+    "assume",
+    "property",
+)
+_SECTIONS += ("subtree", "dialect", "model")
 
 
 @collector_paused()
@@ -32,7 +45,7 @@ def read_policy(text: str, file: str) -> Policy:
     source = Source(text, file)
     tree, scope = source.parse("policy"), Scope(source)
     statements = _sorted(tree)
-    for section in ("title", "actions", "default"):
+    for section in ("title", "actions", "default", "dialect"):
         if len(statements[section]) > 1:
             raise scope.error(statements[section][1], f"a policy has one {section.replace('title', 'name')} line")
     if not statements["body"]:
@@ -44,13 +57,25 @@ def read_policy(text: str, file: str) -> Policy:
             scope.declare_action(label)
     _declare(scope, statements)
     forbids = tuple(_forbid(scope, *statement.children) for statement in statements["forbid"])
-    root = _body(scope, statements["body"])
+    root = _body(TreeReader(scope, statements["subtree"]), statements["body"])
     default = next((scope.action(statement.children[0]) for statement in statements["default"]), None)
     scope.infers_actions = scope.infers_features = False  # a slip in a property must not invent a name
 
-    name = next((scope.name(statement.children[0]) for statement in statements["title"]), None)
-    features, actions = tuple(scope.features.values()), tuple(scope.actions)
-    return _with_spec(Policy(features, actions, root, name, forbids=forbids, default=default), scope, statements)
+    name, dialect, models = (
+        [scope.name(s.children[0]) for s in statements[key]] for key in ("title", "dialect", "model")
+    )
+    policy = Policy(
+        tuple(feature for feature in scope.features.values() if feature.role != "variable"),
+        tuple(scope.actions),
+        root,
+        next(iter(name), None),
+        forbids=forbids,
+        default=default,
+        variables=tuple(feature for feature in scope.features.values() if feature.role == "variable"),
+        dialect=next(iter(dialect), None),
+        models=tuple(models),
+    )
+    return _with_spec(policy, scope, statements)
 
 
 def read_spec(policy: Policy, text: str, file: str) -> Policy:
@@ -77,7 +102,7 @@ def _scope_of(policy: Policy, source: Source) -> Scope:
     scope = Scope(source)
     for label in policy.actions:
         scope.add_action(label)
-    scope.features = {feature.name: feature for feature in policy.features}
+    scope.features = {feature.name: feature for feature in policy.features + policy.variables}
     scope.groups = {group.name: group for group in policy.groups}
     if policy.defines:  # read again, to learn how deep each nests and what it tests
         own = Source("\n".join(map(Printer(policy).define, policy.defines)), source.file)
@@ -102,12 +127,12 @@ def _declare(scope: Scope, statements: Statements) -> None:
         if len(set(actions)) < len(actions):
             raise scope.error(token, f"the group {name_text(name)} lists an action twice")
         scope.groups[name] = Group(name, actions)
-    for *declared, domain in (statement.children for statement in statements["feature"]):
+    for role, *declared, domain, initial in (statement.children for statement in statements["feature"]):
         for token, index in (item.children for item in declared):
             for name in _declared_names(scope, token, index):
                 if name in scope.features:
                     raise scope.error(token, f"the feature '{name}' is declared twice")
-                scope.features[name] = _feature(scope, name, *domain.children)
+                scope.features[name] = _in_role(scope, _feature(scope, name, *domain.children), role, initial)
     for token, each, test in (statement.children for statement in statements["define"]):
         name = scope.new_name(token)
         with ExitStack() as stack:
@@ -142,6 +167,21 @@ def _feature(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: A
         raise scope.error(low or kind, str(error)) from None
 
 
+def _in_role(scope: Scope, feature: Feature, token: Any, initial: Any) -> Feature:
+    role: Any = " ".join(token.lower().split())
+    if role == "feature":
+        if initial is not None:
+            raise scope.error(initial, "a feature has no first value", "declare a variable")
+        return feature
+    if role == "variable" and (
+        initial is None or (feature.kind is Kind.INT and math.isinf(feature.high - feature.low))
+    ):
+        raise scope.error(token, "a variable has bounds and a first value", "as in: variable tries: int in [0, 3] = 0")
+    if role == "variable" and feature.missing:
+        raise scope.error(token, "a variable is never missing")
+    return replace(feature, role=role, initial=None if initial is None else read_value(scope, feature, initial))
+
+
 def _bound(scope: Scope, sign: Token | None, token: Token) -> float:
     if token.type == "NAME" and token.lower() != "inf":
         raise scope.error(token, "a bound is a number, inf or -inf")
@@ -154,14 +194,14 @@ def _forbid(scope: Scope, target: Any, _when: Token, test: Any) -> Forbid:
         return Forbid(action, read_test(scope, test, "forbid"))
 
 
-def _body(scope: Scope, body: list[Any]) -> Node:
+def _body(reader: TreeReader, body: list[Any]) -> Node:
     if all(statement.data in ("rule", "last_rule") for statement in body):
-        return TreeReader(scope).rules(body)
-    root = TreeReader(scope).node(body[0]) if body[0].data not in ("rule", "last_rule") else None
+        return reader.rules(body)
+    root = reader.node(body[0]) if body[0].data not in ("rule", "last_rule") else None
     if root is None or len(body) > 1:
         stray = body[1] if root else next(item for item in body if item.data not in ("rule", "last_rule"))
         hint = "put several nodes in a selector or a sequence; a name with a space in it goes in `backticks`"
-        raise scope.error(stray, "a policy has one tree, or one list of rules", hint)
+        raise reader.error(stray, "a policy has one tree, or one list of rules", hint)
     return root
 
 
@@ -175,6 +215,12 @@ def _with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
         with ExitStack() as stack:
             forall = tuple(stack.enter_context(scope.binding(each)) for each in foralls.children[1::2])
             properties.append(Property(name, mode.lower(), read_test(scope, test, "property"), forall))
+    everywhere = places(policy.root) if scope.events else []
+    for syntax, event in scope.events:
+        try:
+            meant(everywhere, event)
+        except XrlError as error:
+            raise scope.error(syntax, str(error)) from None
     return replace(
         policy,
         groups=tuple(scope.groups.values()),

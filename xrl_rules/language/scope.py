@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
-from xrl_rules.ir.conditions import ActionRef, Each, Ref
+from xrl_rules.ir.conditions import ActionRef, Each, Happened, Ref
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import Define, Group, Label, indexed, typed
 from xrl_rules.language.spelling import NODE_WORDS, TEST_WORDS, label_text, name_text, unquoted
@@ -35,6 +35,7 @@ class Scope:
         self.groups: dict[str, Group] = {}
         self.defines: dict[str, Defined] = {}
         self.variables: dict[str, Group] = {}
+        self.events: list[tuple[Syntax, Happened]] = []  # to be checked once the tree is known
         self.infers_actions = self.infers_features = False
         self._positions: dict[tuple[type, Label], int] = {}
 

@@ -3,13 +3,13 @@
 import json
 import re
 
+from xrl_rules.ir.controls import SHAPES
 from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Label
 
 FORMAT_VERSION = 1
 
 # Words that start a test or a node. A name spelled like one must be quoted, or it would change meaning.
-# The second line of each is set aside for state and time, so that saved policies stay readable.
 TEST_WORDS = """action exists false forall none not true
     last_action once previously""".split()  # noqa: SIM905
 NODE_WORDS = """action check choose elif else if prefer selector sequence when
@@ -17,9 +17,11 @@ NODE_WORDS = """action check choose elif else if prefer selector sequence when
 # Words that have a meaning only in places where a name is rare. The printer quotes them all the same.
 OTHER_WORDS = """actions allowed always and assume default define feature forbid forbidden group implies in
     is missing never or policy property then weight where xrl
-    any decreases eventually failed halted memory running set since succeeded ticked""".split()  # noqa: SIM905
+    any as decreases dialect eventually key model set since stable subtree use variable with""".split()  # noqa: SIM905
 
-_KEYWORD = re.compile("|".join(TEST_WORDS + NODE_WORDS + OTHER_WORDS), re.IGNORECASE)
+EVENT_WORDS = ("ticked", "succeeded", "failed", "running", "halted")
+
+_KEYWORD = re.compile("|".join([*TEST_WORDS, *NODE_WORDS, *OTHER_WORDS, *SHAPES, *EVENT_WORDS]), re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 
@@ -46,6 +48,11 @@ def unquoted(token: str) -> str:
 
 def name_text(name: str) -> str:
     return name if is_bare(name) else quoted(name, "`")
+
+
+def word_text(text: str) -> str:
+    """For a place where no keyword can stand."""
+    return text if _IDENTIFIER.fullmatch(text) and text.lower() not in ("true", "false") else quoted(text)
 
 
 def label_text(label: Label) -> str:

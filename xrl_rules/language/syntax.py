@@ -9,11 +9,13 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from xrl_rules.errors import LimitError, ParseError, did_you_mean, require_type
 from xrl_rules.files import MAX_TEXT_BYTES
+from xrl_rules.ir.controls import SHAPES
 from xrl_rules.language.spelling import FORMAT_VERSION
 
 Syntax = Tree[Any] | Token
 
 _STATEMENT_WORDS = (
+    *(*SHAPES, "task", "set", "use", "variable", "key"),
     *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "feature"),
     *("forall", "forbid", "group", "if", "never", "policy", "prefer", "property", "selector", "sequence", "when"),
 )
@@ -36,6 +38,13 @@ _DESCRIBED = {
     "STRING": "a string",
     "BYTES": "a string",
     "COMPARE": "a comparison",
+    "ROLE": "'feature'",
+    "COMPOSITE": "'selector'",
+    "CONTROL": "a node",
+    "SET": "a node",
+    "USE": "a node",
+    "EVENT": "a test",
+    "ANY": "'any'",
     "$END": "the end of the text",
 }
 

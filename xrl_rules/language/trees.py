@@ -6,13 +6,16 @@ from typing import Any
 
 from lark import Token, Tree
 
-from xrl_rules.errors import did_you_mean
+from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.conditions import TRUE, Each
-from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Notes, Option, Prefer, Selector, Sequence, When
+from xrl_rules.ir.controls import control
+from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Notes, Option, Ports, Prefer, Set, Task, When
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, MAX_WEIGHT
 from xrl_rules.language.expressions import read_test
 from xrl_rules.language.scope import Scope
+from xrl_rules.language.scripts import read_script
 from xrl_rules.language.syntax import Syntax
+from xrl_rules.lowering.emissions import emission_fault
 
 _NOTES = ("support", "purity", "shares")
 
@@ -28,9 +31,15 @@ def read_target(scope: Scope, syntax: Syntax) -> Iterator[int | Each]:
 
 
 class TreeReader:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, subtrees: list[Any]) -> None:
         self.scope, self.error = scope, scope.error
-        self.count = 0
+        self.count = self.deepest = 0
+        self.has_controls = False
+        self.subtrees: dict[str, Any] = {}
+        self.expanded: dict[str, tuple[Node, int, int] | None] = {}  # the body, its nodes and its height
+        for token, block in (subtree.children for subtree in subtrees):
+            if self.subtrees.setdefault(scope.name(token), block) is not block:
+                raise self.error(token, f"there is already a subtree called '{scope.name(token)}'")
 
     def rules(self, rules: list[Any]) -> Node:
         """Rule text: the first match decides, as in an `if` chain."""
@@ -45,11 +54,7 @@ class TreeReader:
         return If(tuple(arms))
 
     def node(self, syntax: Any, depth: int = 0) -> Node:
-        self.count += 1
-        if self.count > MAX_NODES:
-            raise self.error(syntax, f"more nodes than the limit of {MAX_NODES:,}")
-        if depth > MAX_NESTING:
-            raise self.error(syntax, f"nested deeper than the limit of {MAX_NESTING} levels")
+        self.grow(syntax, 1, depth)
         parts = syntax.children
         match syntax.data:
             case "act":
@@ -66,10 +71,64 @@ class TreeReader:
                 starts = range(0, len(parts) - 2, 3)
                 arms = [self.arm(parts[at + 1], self.only(parts[at], parts[at + 2]), depth + 1) for at in starts]
                 return If(tuple(arms), parts[-1] and self.node(self.only(*parts[-2:]), depth + 1))
-        keyword, name, block = parts
-        children = tuple([self.node(child, depth + 1) for child in block.children])
-        composite = Selector if keyword.type == "SELECTOR" else Sequence
-        return composite(children, None if name is None else self.scope.name(name))
+            case "set":
+                return Set(read_script(self.scope, parts[1]))
+            case "named":
+                keyword, token, alias, ports = parts
+                name = None if alias is None else self.scope.name(alias)
+                if keyword.type == "TASK":
+                    return Task(self.scope.name(token), name, self.ports(ports))
+                body = self.subtree(token, depth + 1)
+                return control("subtree", [body], {"type": self.scope.name(token)}, name=name, ports=self.ports(ports))
+        return self.control(*parts, depth=depth)
+
+    def control(self, keyword: Token, given: Any, name: Token | None, ports: Any, block: Any, *, depth: int) -> Node:
+        children = [self.node(child, depth + 1) for child in block.children]
+        settings: dict[str, Any] = {}
+        tests, scripts = [], []
+        for setting in given.children:
+            key, value = setting.children
+            if setting.data == "test_setting":
+                tests.append((key.lower(), read_test(self.scope, value, "tree")))
+            elif setting.data == "script_setting":
+                scripts.append((key.lower(), read_script(self.scope, value)))
+            else:
+                settings[key.lower()] = True if value is None else self.scope.label(value)
+        title, kept = None if name is None else self.scope.name(name), self.ports(ports)
+        try:
+            node = control(keyword.lower(), children, settings, name=title, ports=kept, tests=tests, scripts=scripts)
+        except XrlError as error:
+            raise self.error(keyword, f"{keyword.lower()}: {error}") from None
+        self.has_controls |= isinstance(node, Control)
+        if self.has_controls and self.scope.actions and (fault := emission_fault(node)):
+            raise self.error(keyword, fault)
+        return node
+
+    def ports(self, syntax: Any) -> Ports:
+        return tuple((self.scope.name(port.children[0]), self.scope.name(port.children[1])) for port in syntax.children)
+
+    def subtree(self, token: Token, depth: int) -> Node:
+        """Each subtree is read once, and counts towards the limits wherever it is used."""
+        name = self.scope.name(token)
+        if name not in self.subtrees:
+            raise self.error(token, f"unknown subtree '{name}'", did_you_mean(name, self.subtrees))
+        if name not in self.expanded:
+            self.expanded[name] = None
+            count, deepest, self.deepest = self.count, self.deepest, depth
+            body = self.node(self.only(token, self.subtrees[name]), depth)
+            self.expanded[name] = body, self.count - count, self.deepest - depth
+            self.count, self.deepest = count, deepest
+        if (known := self.expanded[name]) is None:
+            raise self.error(token, f"the subtree '{name}' uses itself")
+        self.grow(token, known[1], depth + known[2])
+        return known[0]
+
+    def grow(self, place: Syntax, nodes: int, depth: int) -> None:
+        self.count, self.deepest = self.count + nodes, max(self.deepest, depth)
+        if self.count > MAX_NODES:
+            raise self.error(place, f"more nodes than the limit of {MAX_NODES:,}")
+        if depth > MAX_NESTING:
+            raise self.error(place, f"nested deeper than the limit of {MAX_NESTING} levels")
 
     def arm(self, test: Syntax, child: Syntax, depth: int) -> When:
         self.count += 1

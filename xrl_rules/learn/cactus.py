@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,11 +22,12 @@ ACTIONS = len(sensors.ACTIONS)
 @dataclass(frozen=True, slots=True)
 class Settings:
     seed: int = 0
-    epochs: int = 560
+    epochs: int = 500
     agents: int = 8
     sizes: tuple[int, ...] = (10, 40, 80)
     densities: tuple[float, ...] = (0.0, 0.1, 0.2, 0.3)
-    episodes: int = 12  # in an epoch, for each size and density
+    episodes: int = 10  # in an epoch, for each size and density
+    far_episodes: int = 2  # with goals anywhere: the radius never grows enough to show large distances
     steps_a_radius: int = 14  # an episode is no longer than its radius needs
     confidence: float = 0.75
     deviations: float = 2.0
@@ -34,7 +36,7 @@ class Settings:
     clip: float = 0.1
     discount: float = 0.97
     trace: float = 0.87
-    doubt: float = 0.005
+    doubt: float = 0.01
     passes: int = 2
     minibatch: int = 256  # joint steps
     local_loss: float = 10.0
@@ -154,16 +156,12 @@ class Cactus(nn.Module):
         return self.history[-1]
 
     def _instances(self, radius: int, random: np.random.Generator) -> Instances:
-        """Smaller maps are walled up to the largest size, which looks the same from inside."""
+        """The curriculum's, and then the far ones. Smaller maps are walled up, which looks the same from inside."""
         settings, parts = self.settings, []
-        for size in settings.sizes:
-            made = generate(
-                settings.episodes, size, settings.densities, settings.agents, int(random.integers(2**62)), radius
-            )
+        for (count, reach), size in product([(settings.episodes, radius), (settings.far_episodes, None)], settings.sizes):
+            made = generate(count, size, settings.densities, settings.agents, int(random.integers(2**62)), reach)
             border = (0, max(settings.sizes) - size)
-            parts.append(
-                (np.pad(made.obstacles, [(0, 0), border, border], constant_values=True), made.starts, made.goals)
-            )
+            parts.append((np.pad(made.obstacles, [(0, 0), border, border], constant_values=True), made.starts, made.goals))
         return Instances(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _policy(self, observations: Tensor) -> Tensor:
@@ -182,7 +180,9 @@ class Cactus(nn.Module):
             steps.append(step)
         last = simulator.observe()  # of the episodes that were cut short, to estimate the rest of their return
         seen[filled : filled + len(last)] = last
-        observations = torch.from_numpy(seen[: filled + len(last)]).mul_(self.scale).view(-1, settings.agents, sensors.WIDTH)
+        observations = (
+            torch.from_numpy(seen[: filled + len(last)]).mul_(self.scale).view(-1, settings.agents, sensors.WIDTH)
+        )
         log_chances = self._policy(observations)
         values = (log_chances.exp() * self.critic(observations)).sum(-1).numpy()
 
@@ -199,7 +199,8 @@ class Cactus(nn.Module):
         advantages = torch.from_numpy(returns - values[:count])  # the return less the policy's mean local Q
         taken, normalised = _at(log_chances[:count], actions), advantages / (advantages.std() + 1e-8)
         experience = Experience(observations[:count], actions, taken, torch.from_numpy(returns), normalised)
-        return experience, simulator.on_goal.mean(axis=1)
+        near = settings.episodes * len(settings.sizes) * len(settings.densities)
+        return experience, simulator.on_goal[:near].mean(axis=1)
 
     def _loss(self, batch: Experience) -> Tensor:
         settings, log_chances = self.settings, self._policy(batch.observations)

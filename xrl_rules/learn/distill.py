@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +25,9 @@ from xrl_rules.learn.evaluate import evaluate
 from xrl_rules.learn.leaves import drawing, likeliest, nodes
 from xrl_rules.learn.trees import Branch, Examples, grow, importances
 
-LEAVES, ROUNDS, ROWS, MAPS = 16, 8, 100_000, 100
-SHARPNESS = (0.7, 1.0, 1.4, 2.0)
-FINALISTS = 4
+LEAVES, ROUNDS, ROWS, MAPS = 16, 8, 100_000, 200
+SHARPNESS = (0.8, 1.0, 1.3, 1.7)
+FINALISTS = 8
 
 _SAFE = """
 actions wait, north, south, west, east
@@ -96,7 +97,8 @@ def distill(
         bins = bins or _bins(fresh)
         batches.append(_masked(fresh, bins))
         root = _grown(Examples(*map(np.concatenate, zip(*batches, strict=True))), _ALLOWED, leaves, depth)
-        trees = (_policy(root, bins, partial(drawing, allowed=_ALLOWED, sharpness=power)) for power in SHARPNESS)
+        ways = product(SHARPNESS, (None, sensors.WAIT))
+        trees = (_policy(root, bins, partial(drawing, allowed=_ALLOWED, sharpness=s, shunned=a)) for s, a in ways)
         scored += sorted(((_score(tree, trial), tree) for tree in trees), key=lambda pair: pair[0])
         driver = as_actor(scored[-1][1])
         progress(len(batches), scored[-1][0][0])

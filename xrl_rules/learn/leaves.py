@@ -45,11 +45,16 @@ def likeliest(branch: Branch, actions: int) -> Leaf:
     return Act(int(shares.argmax()), Notes(rows, round(float(shares.max()) / rows, 2)))
 
 
-def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float) -> Leaf:
-    """The smallest weights that draw nearly as the fitted ones, raised to the power `sharpness`, would."""
+def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None) -> Leaf:
+    """The smallest weights that draw nearly as the fitted ones, raised to the power `sharpness`, would.
+
+    The action `shunned` is left out, unless it is the leaf's likeliest.
+    """
     counts = branch.totals[allowed.shape[1] :]
     ideal = best_weights(branch.totals, allowed, rounds=200) ** sharpness
     ideal *= (counts @ allowed > 0) / ideal[counts @ allowed > 0].max()
+    if shunned is not None and ideal[shunned] < 1:
+        ideal[shunned] = 0
     for scale in SCALES:
         weights = np.round(ideal * scale)
         moved = np.abs(_chances(weights, allowed) - _chances(ideal, allowed)).sum(axis=1) / 2

@@ -1,11 +1,11 @@
-"""The tick of every node kind and the truth of every test, each written once.
+"""The truth of every test, and the tick of the nodes that have no state.
 
 Lowering runs backwards: a node is given the places to go on to when it succeeds or fails, and returns the
 place where it starts.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import assert_never
 
 from xrl_rules.errors import LimitError
@@ -38,10 +38,16 @@ Bindings = Mapping[str, int]
 """The action that each variable in scope stands for."""
 
 
+class HasState(Exception):
+    """The policy or the test needs `timed.lower_timed`."""
+
+
 @collector_paused()
 def lower(policy: Policy) -> Program:
-    """One tick of the policy."""
-    lowering = _Lowering(policy, policy.features)
+    """One tick of a policy without state."""
+    if policy.variables or any(feature.role != "feature" for feature in policy.features):
+        raise HasState
+    lowering = Lowering(policy, policy.features)
     entry = lowering.node(policy.root, SUCCESS, FAILURE)
     default = NO_ACTION if policy.default is None else policy.default
     return Program(policy.features, lowering.code, entry, default)
@@ -50,14 +56,15 @@ def lower(policy: Policy) -> Program:
 def lower_test(policy: Policy, test: Test) -> Program:
     """A program that succeeds where the test holds. It has one more feature, the last: the tick's action."""
     features = (*policy.features, Feature("action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
-    lowering = _Lowering(policy, features)
+    lowering = Lowering(policy, features)
     return Program(features, lowering.code, lowering.test(test, {}, SUCCESS, FAILURE), NO_ACTION)
 
 
-class _Lowering:
-    def __init__(self, policy: Policy, features: tuple[Feature, ...]) -> None:
-        self.policy, self.features = policy, features
-        self.positions = {feature.name: at for at, feature in enumerate(policy.features)}
+class Lowering:
+    def __init__(self, policy: Policy, features: Iterable[Feature]) -> None:
+        self.policy, self.features = policy, list(features)
+        self.action, self.running = len(policy.features), RUNNING
+        self.positions = {feature.name: at for at, feature in enumerate(policy.features + policy.variables)}
         self.defines = {define.name: define for define in policy.defines}
         self.code: list[Instruction] = list(STOPS)
         self.rules = 0
@@ -74,7 +81,7 @@ class _Lowering:
 
     def node(self, node: Node, success: int, failure: int) -> int:
         if isinstance(node, Act):
-            emit = self.add(Emit(node.action, self.rule(), RUNNING))
+            emit = self.add(Emit(node.action, self.rule(), self.running))
             return self.allowed(node.action, emit, failure) if self.policy.forbids else emit
         match node:
             case If():
@@ -95,17 +102,17 @@ class _Lowering:
                     success = self.node(child, success, failure)
                 return success
             case Choose(options):
-                rest = self.add(Draw(self.rule(), RUNNING, failure))
+                rest = self.add(Draw(self.rule(), self.running, failure))
                 for option, action in self.candidates(options):
                     rest = self.qualifies(option, action, self.add(Offer(action, option.weight, rest)), rest)
                 return rest
             case Prefer(options):
                 rule = self.rule()
                 for option, action in self.candidates(options):
-                    failure = self.qualifies(option, action, self.add(Emit(action, rule, RUNNING)), failure)
+                    failure = self.qualifies(option, action, self.add(Emit(action, rule, self.running)), failure)
                 return failure
             case _:
-                assert_never(node)
+                raise HasState
 
     def candidates(self, options: tuple[Option, ...]) -> list[tuple[Option, int]]:
         """Each action of each option, from the last to the first."""
@@ -120,10 +127,18 @@ class _Lowering:
                 yes = self.test(forbid.test, _bind({}, forbid.action, action), no, yes)
         return yes
 
-    def test(self, test: Test, bindings: Bindings, yes: int, no: int) -> int:
+    def count_step(self) -> None:
         self.steps += 1
         if self.steps > MAX_STEPS:
-            raise LimitError(f"with its defines, groups and forbids written out, this has over {MAX_STEPS:,} tests")
+            raise LimitError(
+                f"with its defines, groups, forbids and loops written out, this has over {MAX_STEPS:,} steps"
+            )
+
+    def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
+        raise HasState
+
+    def test(self, test: Test, bindings: Bindings, yes: int, no: int) -> int:
+        self.count_step()
         if isinstance(test, c.Compare):
             return self.compare(self.position(test.feature, bindings), test.operator, test.value, yes, no)
         match test:
@@ -159,9 +174,11 @@ class _Lowering:
             case c.IsAllowed(subject):
                 return self.allowed(_action(subject, bindings), yes, no)
             case c.ActionIs(subject):
-                return self.compare(len(self.policy.features), "==", _action(subject, bindings), yes, no)
+                return self.compare(self.action, "==", _action(subject, bindings), yes, no)
             case c.Same(first, second):
                 return yes if _action(first, bindings) == _action(second, bindings) else no
+            case c.LastActionIs() | c.Happened() | c.Past():
+                return self.timely(test, bindings, yes, no)
             case _:
                 assert_never(test)
 

@@ -15,6 +15,8 @@ class Status(StrEnum):
     FAILURE = "failure"
     SUCCESS = "success"
     RUNNING = "running"
+    SKIPPED = "skipped"
+    ERROR = "error"  # where BehaviorTree.CPP would throw
 
 
 class Split(NamedTuple):
@@ -73,13 +75,37 @@ class Stop(NamedTuple):
     status: Status
 
 
-Instruction = Split | Less | Emit | Offer | Draw | Stop
+class Write(NamedTuple):
+    """Set a register, a variable or a key to `value`, plus the feature `source` unless that is `ONE`."""
+
+    target: int
+    source: int
+    value: float
+    then: int
+
+
+class Ask(NamedTuple):
+    """Call the task at a place, or look at its timer. The answer, a status or 0 or 1, goes to a register."""
+
+    place: int
+    then: int
+
+
+class Halted(NamedTuple):
+    """Halt the running task at a place."""
+
+    place: int
+    then: int
+
+
+Effect = Write | Ask | Halted
+Instruction = Split | Less | Emit | Offer | Draw | Stop | Effect
 
 ONE = -1
 NOWHERE = -1
 NO_RULE = 0
 STOPS = tuple(map(Stop, Status))
-FAILURE, SUCCESS, RUNNING = range(3)  # every program starts with STOPS, so these are their positions
+FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)  # every program starts with STOPS, so these are their positions
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +116,10 @@ class Program:
     code: list[Instruction]
     entry: int
     default: int
+
+
+def code_of(status: str) -> int:
+    return STOPS.index(Stop(Status(status)))
 
 
 def successors(instruction: Instruction) -> tuple[int, ...]:

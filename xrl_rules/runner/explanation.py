@@ -6,8 +6,9 @@ from fractions import Fraction
 from xrl_rules.ir.features import Kind, Value
 from xrl_rules.ir.flat import flat_rules
 from xrl_rules.ir.floats import round32
-from xrl_rules.ir.nodes import Leaf
+from xrl_rules.ir.nodes import leaves
 from xrl_rules.ir.policy import Label, Policy
+from xrl_rules.ir.timing import state_of
 from xrl_rules.language.rule_text import RulePrinter
 from xrl_rules.language.spelling import label_text, value_text
 from xrl_rules.lowering.program import NO_RULE
@@ -49,7 +50,8 @@ class Explainer:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.printer = RulePrinter(policy)
-        self.rules = [rule for rule in flat_rules(policy) if isinstance(rule.outcome, Leaf)]
+        self.leaves = leaves(policy.root)
+        self.flat = None if state_of(policy) else flat_rules(policy)
 
     def explain(self, read: dict[int, float], action: int, rule: int, chances: dict[int, Fraction]) -> Explanation:
         inputs = {}
@@ -61,6 +63,6 @@ class Explainer:
         if rule == NO_RULE:
             text = "no rule" if self.policy.default is None else "the default, as no rule gives an action"
             return Explanation(label(action), None, text, inputs, drawn)
-        return Explanation(
-            label(action), len(self.rules) + rule + 1, self.printer.line(self.rules[rule]), inputs, drawn
-        )
+        at = len(self.leaves) + rule
+        text = self.printer.line(self.flat[at]) if self.flat else self.printer.outcome(self.leaves[at])
+        return Explanation(label(action), at + 1, text, inputs, drawn)

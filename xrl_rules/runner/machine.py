@@ -16,8 +16,10 @@ from xrl_rules.ir.floats import cut32, round32
 from xrl_rules.lowering.program import (
     NO_RULE,
     ONE,
+    Ask,
     Draw,
     Emit,
+    Halted,
     Instruction,
     Less,
     Offer,
@@ -25,12 +27,13 @@ from xrl_rules.lowering.program import (
     Split,
     Stop,
     Term,
+    Write,
     features_read,
     successors,
 )
 
-SPLIT, ADD, ADD_ROUNDED, CONSTANT, TURN, LESS, AT_MOST, EMIT, OFFER, DRAW, STOP = range(11)
-REFUSED = -1
+SPLIT, ADD, ADD_ROUNDED, CONSTANT, TURN, LESS, AT_MOST, EMIT, OFFER, DRAW, STOP, EFFECT = range(12)
+REFUSED, PAUSED = -1, -2
 
 
 @dataclass(slots=True)
@@ -51,7 +54,8 @@ class Cell:
 def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) -> tuple[int, int, int, int]:
     """Run one tick: `(status, action, rule, number of offers)`, or `(REFUSED, feature, 0, 0)`.
 
-    The positions of the candidates that were offered are left in `offers`.
+    The positions of the candidates that were offered are left in `offers`. At an instruction with an effect it
+    pauses, with `PAUSED` less that position for a status.
     """
     action, rule, offered, weight = default, NO_RULE, 0, 0
     left = total = 0.0
@@ -84,6 +88,8 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
                     remaining -= int(cells[offers[chosen]].number)
                     chosen += 1
                 action, rule, at = cells[offers[chosen]].index, cell.third, cell.first
+        elif operation == EFFECT:
+            return PAUSED - at, action, rule, offered
         elif operation == CONSTANT:
             total, at = total + cell.number, cell.first
         elif operation == TURN:
@@ -156,6 +162,8 @@ class Machine:
                 return Cell(OFFER, then, index=action, number=weight)
             case Draw(rule, then, empty):
                 return Cell(DRAW, then, empty, rule)
+            case Write() | Ask() | Halted():
+                return Cell(EFFECT)
             case Stop():
                 return Cell(STOP)
             case _:

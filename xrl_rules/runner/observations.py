@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xrl_rules.errors import InputError, did_you_mean
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import OTHER, Feature, Kind
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
@@ -22,6 +22,8 @@ def is_missing(value: object) -> bool:
 def encode(feature: Feature, value: Any) -> float:
     if is_missing(value):
         return math.nan
+    if OTHER in feature.members:
+        return float(feature.members.index(value if isinstance(value, str) and value in feature.members else OTHER))
     if feature.members and isinstance(value, str):
         return float(feature.members.index(value)) if value in feature.members else UNFIT
     try:

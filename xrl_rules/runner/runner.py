@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy, require_policy
-from xrl_rules.lowering.lower import lower
+from xrl_rules.ir.timing import require_stateless
+from xrl_rules.lowering.lower import HasState, lower
 from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.machine import REFUSED, Machine, step
+from xrl_rules.runner.memory import Callback, Memory, Turn
 from xrl_rules.runner.observations import Observation, Row, no_action, quick_row, refusal
 
 if TYPE_CHECKING:
@@ -23,22 +25,34 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Tick:
-    """What one tick did. `action` is None if nothing was emitted and the policy has no default."""
+    """What one tick did. `action` is None if nothing was emitted and the policy has no default.
+
+    `ticked` and `halted` are the names of tasks, in order.
+    """
 
     action: Label | None
     status: Status
+    ticked: list[str]
+    halted: list[str]
 
 
 class Runner:
     """Runs a policy. A seed gives the same draws in every executor; each `stream` has draws of its own.
 
-    A value is checked against its declared domain when the tick reads it.
+    A value is checked against its declared domain when the tick reads it. `blackboard` holds the keys: an
+    observation's are copied there, and tasks may write to it.
     """
 
     def __init__(self, policy: Policy, seed: int = 0, *, stream: int = 0) -> None:
         require_policy(policy)
         self.policy = policy
-        self._machine = Machine(lower(policy))
+        self._memory: Memory | None = None
+        try:
+            self._machine = Machine(lower(policy))
+        except HasState:
+            self._memory = Memory(policy)
+            self._machine = self._memory.driver.machine
+        self.blackboard = self._memory.blackboard if self._memory else {}
         self._offers = [0] * self._machine.most_offers
         self._state = splitmix.start(index(seed), index(stream))
         self._ticks = 0
@@ -46,28 +60,56 @@ class Runner:
     @property
     def features_read(self) -> list[int]:
         """The positions of the features that some tick can read."""
-        return self._machine.features_read
+        return [at for at in self._machine.features_read if at < len(self.policy.features)]
 
     def reset(self) -> None:
         """Go back to the state before the first tick, draws included."""
         self._ticks = 0
+        if self._memory:
+            self._memory.reset()
 
     def act(self, observation: Observation) -> Label:
         """The action for one observation: a mapping by name, or a sequence in declared order."""
+        if self._memory:
+            if (label := self.tick(observation).action) is None:
+                raise no_action()
+            return label
         action = self._step(quick_row(self.policy.features, observation))[1]
+        self._ticks += 1
         if action == NO_ACTION:
             raise no_action()
-        self._ticks += 1
         return self.policy.actions[action]
 
-    def tick(self, observation: Observation) -> Tick:
-        """Like `act`, but it also gives the root's status, and a tick without an action is no error."""
-        status, action, _, _ = self._step(quick_row(self.policy.features, observation))
-        self._ticks += 1
-        return Tick(self.policy.label(action), STOPS[status].status)
+    def tick(
+        self,
+        observation: Observation = None,
+        tasks: Callback = None,
+        *,
+        halts: Callback = None,
+        timers: Callback = None,
+    ) -> Tick:
+        """One tick, with or without an action.
 
-    def explain(self, observation: Observation) -> Explanation:
+        `tasks(name)` gives "success", "failure" or "running" at each call, and `halts(name)` hears of each halt.
+        `timers(name)` says whether a node's time is up; without it, none ever is.
+        """
+        observation, turn = {} if observation is None else observation, None
+        if self._memory:
+            turn = Turn(self._memory, observation, self.blackboard)
+            status, action, *_ = turn.run(self._draw(), tasks, halts, timers)
+            turn.commit(action)
+        else:
+            status, action, *_ = self._step(quick_row(self.policy.features, observation))
+        self._ticks += 1
+        return Tick(
+            self.policy.label(action), STOPS[status].status, turn.ticked if turn else [], turn.halted if turn else []
+        )
+
+    def explain(self, observation: Observation, tasks: Callback = None) -> Explanation:
         """What the next tick would do with this observation, and why. It does not count as a tick."""
+        if self._memory:
+            turn = Turn(self._memory, observation, dict(self.blackboard))
+            return self._explainer.explain(turn.row.read, *turn.run(self._draw(), tasks)[1:])
         row = Row(self.policy.features, observation)
         _, action, rule, offered = self._step(row)
         return self._explainer.explain(row.read, action, rule, self._machine.chances(action, self._offers[:offered]))
@@ -77,18 +119,22 @@ class Runner:
 
         A data frame's columns are found by name. `place` words the position of a row in an error.
         """
+        if self._memory:
+            require_stateless(self.policy, "predict", "; call act or tick for each observation in turn")
         labels = self._batch.predict(rows, self._state, self._ticks, place)
         self._ticks += len(labels)
         return labels
 
+    def _draw(self) -> int:
+        random: int = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
+        return random
+
     def _step(self, row: Row | memoryview) -> tuple[int, int, int, int]:
         machine = self._machine
-        random = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
-        outcome = step(machine.cells, machine.entry, row, machine.default, random, self._offers)
+        outcome = step(machine.cells, machine.entry, row, machine.default, self._draw(), self._offers)
         if outcome[0] == REFUSED:
-            raise refusal(
-                self.policy.features[outcome[1]], row.given(outcome[1]) if isinstance(row, Row) else row[outcome[1]]
-            )
+            at = outcome[1]
+            raise refusal(self.policy.features[at], row.given(at) if isinstance(row, Row) else row[at])
         return outcome
 
     @cached_property

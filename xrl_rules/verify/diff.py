@@ -1,11 +1,12 @@
 """`diff`: a proof that two policies act alike, or the inputs on which they part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NoReturn
 
 from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Policy, require_policy
+from xrl_rules.ir.timing import require_stateless
 from xrl_rules.language.printer import domain_text
 from xrl_rules.runner.explanation import Explanation, action_text
 from xrl_rules.runner.runner import Runner
@@ -55,6 +56,10 @@ class Diff:
 def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
     """Compare the chance of each action, on every input that both policies accept."""
     require_policy(first, second)
+    if replace(first, spec=second.spec, name=second.name) == second:
+        return Diff(True, (), ())
+    for policy in (first, second):
+        require_stateless(policy, "diff")
     programs = aligned(first, second)
     features, comparison = programs[0].features, Comparison(*programs, timeout)
     declared = {feature.name: feature for feature in first.features}

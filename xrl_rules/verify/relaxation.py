@@ -30,8 +30,8 @@ def _size(text: str) -> str:
 class Relaxation(Equations):
     def __init__(self, features: tuple[Feature, ...]) -> None:
         super().__init__(features)
-        self._sums: dict[Term, _Number] = {}
-        self._tests: dict[tuple[Term, Term, bool], str] = {}
+        self._sums: dict[object, _Number] = {}
+        self._tests: dict[object, str] = {}
         self._clear: list[str] = []
 
     def clear_of_edges(self) -> str:
@@ -39,12 +39,12 @@ class Relaxation(Equations):
         return all_of(self._clear)
 
     def less(self, step: Less) -> str:
-        key = step.left, step.right, step.strict
+        key = self._named(step.left), self._named(step.right), step.strict
         if key not in self._tests:
             left, right = self._total(step.left), self._total(step.right)
             test = f"({'<' if step.strict else '<='} {left.text} {right.text})"
             if overflows := left.overflows + right.overflows:  # then the comparison may go either way
-                test = f"(ite {any_of(overflows)} {self._unknown('Bool')} {test})"
+                test = f"(ite {any_of(overflows)} {self.unknown('Bool')} {test})"
             self._tests[key] = test
             parts = (_size(self._total((part,)).text) for part in step.left + step.right)
             margin = f"(* {real(MARGIN)} {joined('+', ['1.0', *parts], '')})"
@@ -52,17 +52,21 @@ class Relaxation(Equations):
             self._clear += [] if left.whole and right.whole else [apart, f"(not {any_of(overflows)})"]
         return self._tests[key]
 
+    def _named(self, term: Term) -> tuple[tuple[float, str], ...]:
+        return tuple((coefficient, "" if at == ONE else self.variable(at)) for coefficient, at in term)
+
     def _total(self, term: Term) -> _Number:
         """Equal terms get one symbol: they round alike."""
+        named = self._named(term)
         for length in range(1, len(term) + 1):
-            last, start = term[length - 1 : length], term[:length]
+            last, start = named[length - 1 : length], named[:length]
             if last not in self._sums:
-                self._sums[last] = self._part(*last[0])
+                self._sums[last] = self._part(*term[length - 1])
             if start not in self._sums:
                 a, b = self._sums[start[:-1]], self._sums[last]
                 exact = _Number(f"(+ {a.text} {b.text})", a.largest + b.largest, a.whole and b.whole)
                 self._sums[start] = self._rounded(exact._replace(overflows=a.overflows + b.overflows), 0.0)
-        return self._sums[term]
+        return self._sums[named]
 
     def _part(self, coefficient: float, at: int) -> _Number:
         if at == ONE:
@@ -76,7 +80,7 @@ class Relaxation(Equations):
     def _rounded(self, exact: _Number, slack: float) -> _Number:
         if exact.whole and exact.largest < INT_MAX:
             return exact
-        value, result = self.define(exact.text, "Real"), self._unknown("Real")
+        value, result = self.define(exact.text, "Real"), self.unknown("Real")
         error = f"(+ (* {real(ROUNDING)} {_size(value)}) {real(slack)})"
         facts = [f"(<= (- {value} {error}) {result} (+ {value} {error}))"]
         facts += [f"(=> (>= {value} 0.0) (>= {result} 0.0))", f"(=> (<= {value} 0.0) (<= {result} 0.0))"]
@@ -85,7 +89,3 @@ class Relaxation(Equations):
         self.lines.append(f"(assert {all_of(facts)})")
         overflow = (f"(> {_size(value)} {real(FLOAT64_MAX)})",) if exact.largest > FLOAT64_MAX / 2 else ()
         return _Number(result, exact.largest * (1 + 4 * ROUNDING), exact.whole, exact.overflows + overflow)
-
-    def _unknown(self, sort: str) -> str:
-        self.lines.append(f"(declare-const {(symbol := self.fresh())} {sort})")
-        return symbol

@@ -3,15 +3,21 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
+from itertools import zip_longest
 
 from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Label
 from xrl_rules.language.spelling import value_text
+from xrl_rules.lowering.program import Status
 from xrl_rules.runner.explanation import action_text
 
 
 class Undecided(Exception):
     """The solver settled nothing; the message says why."""
+
+
+class Bounded(Undecided):
+    """There is no violation within some ticks, and no proof beyond."""
 
 
 class Verdict(StrEnum):
@@ -32,10 +38,27 @@ def inputs_text(inputs: dict[str, Value], notable: tuple[str, ...]) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Event:
+    """A task gave "success", "failure" or "running", or was "halted"; or a timer was "expired" or "waiting".
+
+    `writes` has the blackboard keys that the task changed.
+    """
+
+    name: str
+    outcome: str
+    writes: dict[str, Value]
+
+    def __str__(self) -> str:
+        writes = ", ".join(f"{key} = {value_text(value)}" for key, value in self.writes.items())
+        return f"{self.name} {self.outcome}" + (f" (sets {writes})" if writes else "")
+
+
+@dataclass(frozen=True, slots=True)
 class CounterexampleTick:
     """`inputs` has every feature; `notable` names those that the property mentions or that had to be set.
 
-    `chance` is how likely the policy is to draw `action` on these inputs. `rule` counts from 1.
+    `chance` is how likely the policy is to draw `action` on these inputs. `rule` counts from 1. In a run over time,
+    a tick also has the root's `status`, its `events` in order, and what became of the `nodes`, by their place.
     """
 
     inputs: dict[str, Value]
@@ -44,6 +67,9 @@ class CounterexampleTick:
     chance: Fraction
     rule: int | None
     rule_text: str
+    status: Status | None = None
+    events: tuple[Event, ...] = ()
+    nodes: dict[int, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         chance = "" if self.chance == 1 else f" (drawn with chance {self.chance})"
@@ -74,7 +100,8 @@ class Result:
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
         title = self.claim if self.name == self.claim else f"{self.name}: {self.claim}"
-        details = [line for tick in self.counterexample for line in str(tick).splitlines()]
+        ticks = self.counterexample
+        details = table(ticks) if ticks and ticks[0].status else [line for t in ticks for line in str(t).splitlines()]
         details += [self.reason] if self.reason else []
         details += [f"warning: {warning}" for warning in self.warnings]
         return "\n  ".join([f"{self.verdict}  {title}", *details])
@@ -89,3 +116,19 @@ class Results(list[Result]):
     def __str__(self) -> str:
         assumptions = dict.fromkeys(assumption for result in self for assumption in result.assumptions)
         return "\n".join([*(result.summary() for result in self), *(f"assumes  {text}" for text in assumptions)])
+
+
+def table(ticks: list[CounterexampleTick]) -> list[str]:
+    """One row a tick, with a line for each input and event. A column with nothing to say is left out."""
+    shown = dict.fromkeys(name for tick in ticks for name in tick.notable)
+    columns = {
+        "tick": [[str(number + 1)] for number in range(len(ticks))],
+        "inputs": [[f"{name} = {value_text(tick.inputs[name])}" for name in shown] for tick in ticks],
+        "tasks and timers": [list(map(str, tick.events)) for tick in ticks],
+        "action": [[action_text(tick.action)] * (tick.action is not None) for tick in ticks],
+        "status": [[str(tick.status)] for tick in ticks],
+    }
+    columns = {title: [[title], *cells] for title, cells in columns.items() if any(cells)}
+    widths = [max(len(line) for cell in cells for line in cell) for cells in columns.values()]
+    lines = (line for row in zip(*columns.values(), strict=True) for line in zip_longest(*row, fillvalue=""))
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

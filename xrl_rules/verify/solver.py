@@ -7,7 +7,7 @@ from typing import Any
 
 import z3
 
-from xrl_rules.exporters.equations import Equations, in_arithmetic
+from xrl_rules.exporters.equations import Equations, all_of, in_arithmetic
 from xrl_rules.exporters.z3_terms import sort, value_in
 from xrl_rules.ir.features import Feature
 from xrl_rules.lowering.program import Program
@@ -44,29 +44,75 @@ def solve(
 
 
 def _check(equations: Equations, terms: list[str], deadline: float) -> list[float] | None:
-    context = z3.Context()
-    solver = z3.Solver(ctx=context)
-    solver.set(ctrl_c=False, timeout=int(min(max(1000 * (deadline - time.monotonic()), 1), 2**31)))
-    solver.from_string("\n".join([*equations.lines, *(f"(assert {term})" for term in terms)]))
-    answer = _interruptibly(solver)
-    if answer == z3.unsat:
+    if (model := Solver(equations, deadline).model(terms)) is None:
         return None
-    if answer != z3.sat:
-        reason = solver.reason_unknown()
-        raise Undecided(
-            "the solver ran out of time" if time.monotonic() >= deadline - 0.01 else f"the solver gave up: {reason}"
-        )
-    model, point = solver.model(), point_in(equations.features, whole_domain(equations.features))
-    for at in equations.declared:
-        variable = z3.Const(f"x{at}", sort(equations.sort(at), context))
-        point[at] = value_in(model, equations.features[at], variable, z3.Bool(f"m{at}", context))
+    point = point_in(equations.features, whole_domain(equations.features))
+    for at, missing in equations.absent.items():
+        point[at] = model.value(at, equations.current[at], missing)
     return point
 
 
-def _interruptibly(solver: Any) -> Any:
+class Model:
+    def __init__(self, equations: Equations, model: Any) -> None:
+        self._equations, self._model = equations, model
+
+    def _constant(self, symbol: str) -> Any:
+        context = self._model.ctx
+        if symbol in ("true", "false"):
+            return z3.BoolVal(symbol == "true", context)
+        return z3.Const(symbol, sort(self._equations.sorts[symbol], context))
+
+    def holds(self, symbol: str) -> bool:
+        return bool(z3.is_true(self._model.eval(self._constant(symbol), model_completion=True)))
+
+    def value(self, at: int, symbol: str, missing: str = "false") -> float:
+        return value_in(self._model, self._equations.features[at], self._constant(symbol), self._constant(missing))
+
+
+class Solver:
+    """Z3 on a script that may grow between questions. Raises `Undecided` when it gives up."""
+
+    def __init__(self, equations: Equations, deadline: float) -> None:
+        self.equations, self.deadline = equations, deadline
+        self._solver, self._lines = z3.Solver(ctx=z3.Context()), 0
+
+    def model(self, terms: list[str], *, again: bool = False) -> Model | None:
+        """Values that meet the script and the terms. With `again`, the terms do not count in later questions."""
+        equations, solver = self.equations, self._solver
+        condition = equations.unknown("Bool") if again else "true"
+        solver.from_string("\n".join([*equations.lines[self._lines :], f"(assert (=> {condition} {all_of(terms)}))"]))
+        self._lines = len(equations.lines)
+        sat = _decide(solver, [z3.Bool(condition, solver.ctx)] if again else [], self.deadline)
+        return Model(equations, solver.model()) if sat else None
+
+
+def unreachable(equations: Equations, step: str, states: list[tuple[str, str, str]], bad: str, deadline: float) -> bool:
+    """Whether Spacer finds an invariant that rules out a bad step. Each state is `(first, before, after)`."""
+    context = z3.Context()
+    sorts = " ".join(equations.sorts[before] for _, before, _ in states)
+    first, before, after = (f"(reachable {' '.join(terms)})" for terms in zip(*states, strict=True))
+    goals = [first, before, after, step, bad]
+    script = [f"(declare-fun reachable ({sorts}) Bool)", *equations.lines, *(f"(assert {goal})" for goal in goals)]
+    *facts, first, before, after, step, bad = z3.parse_smt2_string("\n".join(script), ctx=context)
+    symbols = [z3.Const(symbol, sort(name, context)) for symbol, name in equations.sorts.items()]
+    taken, solver = z3.And(before, step, *facts), z3.SolverFor("HORN", ctx=context)
+    solver.add(first, z3.ForAll(symbols, z3.Implies(taken, after)), z3.ForAll(symbols, z3.Not(z3.And(taken, bad))))
+    return _decide(solver, [], deadline)
+
+
+def _decide(solver: Any, conditions: list[Any], deadline: float) -> bool:
+    solver.set(ctrl_c=False, timeout=int(min(max(1000 * (deadline - time.monotonic()), 1), 2**31)))
+    answer = _interruptibly(solver, conditions)
+    if answer == z3.unknown:
+        late = time.monotonic() >= deadline - 0.01
+        raise Undecided("the solver ran out of time" if late else f"the solver gave up: {solver.reason_unknown()[:200]}")
+    return bool(answer == z3.sat)
+
+
+def _interruptibly(solver: Any, conditions: list[Any]) -> Any:
     """Z3 would swallow Ctrl-C and answer unknown. So it runs in a thread, and this one hears the signal."""
     with ThreadPoolExecutor(1) as pool:
-        checking = pool.submit(solver.check)
+        checking = pool.submit(solver.check, *conditions)
         try:
             return checking.result()
         finally:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, FEATURES, WIDTH
 from xrl_rules.errors import InputError, did_you_mean
 from xrl_rules.ir.policy import Label, Policy
+from xrl_rules.ir.timing import require_stateless
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.lower import lower
 from xrl_rules.runner.batch import Batch
@@ -33,6 +34,7 @@ class BoundPolicy:
     """Features are found by name, or as `feat0` to `feat244`. Actions are the game's names or numbers."""
 
     def __init__(self, policy: Policy) -> None:
+        require_stateless(policy, "the path finding world")
         self.policy = policy
         self.columns = [column(feature.name) for feature in policy.features]
         self._numbers = np.array([action_number(label) for label in policy.actions], np.intp)

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path, PureWindowsPath
-
 from typing import Any
 
 import numpy as np

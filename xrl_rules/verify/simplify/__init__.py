@@ -3,6 +3,10 @@
 from dataclasses import replace
 
 from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.errors import UnsupportedError
+from xrl_rules.ir.claims import reached_atoms
+from xrl_rules.ir.conditions import Happened
+from xrl_rules.ir.timing import require_stateless
 from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import size
@@ -24,6 +28,10 @@ def simplify(policy: Policy) -> Policy:
     that is no larger; else rules that start alike share their tests, in nested selectors.
     """
     require_policy(policy)
+    require_stateless(policy, "simplify")
+    spec = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
+    if any(isinstance(atom, Happened) for atom in reached_atoms(policy, spec)):
+        raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
     tidy = tidied(policy)
     rules = ordered_rules(tidy)
     if len(leaves(tidy.root)) > THOROUGH_RULES:

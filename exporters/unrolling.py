@@ -1,0 +1,110 @@
+"""Several ticks in a row, as SMT-LIB terms.
+
+One path is taken through a program, and instructions are met in the order in which any path would meet them. So
+a register's value is its last write so far, if that was reached, and otherwise its value before that.
+"""
+
+import math
+from dataclasses import dataclass, field
+
+from xrl_rules.exporters.equations import Equations, all_of, in_arithmetic, integer
+from xrl_rules.ir.nodes import Task
+from xrl_rules.lowering.program import ONE, SUCCESS, Ask, Halted, Program, Write
+from xrl_rules.lowering.timed import Timed
+
+Symbols = dict[int, tuple[str, str]]
+"""By feature: its value, and whether it is missing."""
+
+
+@dataclass(slots=True)
+class TickTerms:
+    """What a tick leaves open, with answers and writes by the position of their instruction; and what follows."""
+
+    inputs: Symbols
+    action: str
+    answers: dict[int, str] = field(default_factory=dict)
+    writes: dict[int, Symbols] = field(default_factory=dict)
+    assumed: str = "true"  # in this tick and all before it
+    results: list[str] = field(default_factory=list)
+
+
+def floating(timed: Timed) -> set[int]:
+    """The features in arithmetic, and with them those that are copied to or from another."""
+    computed = in_arithmetic([timed.tick, timed.monitor])
+    copies = (step for step in timed.tick.code if isinstance(step, Write) and step.source != ONE)
+    copied = {at for step in copies for at in (step.source, step.target) if at < timed.action}
+    return computed | copied if computed & copied else computed
+
+
+class Unrolling:
+    """Starts after a reset or, with `anywhere`, in any state that the registers can hold."""
+
+    def __init__(self, timed: Timed, equations: Equations, *, anywhere: bool = False) -> None:
+        self.timed, self.equations = timed, equations
+        self.ticks: list[TickTerms] = []
+        roles = [feature.role for feature in timed.tick.features[: timed.action]]
+        self._inputs = [at for at, role in enumerate(roles) if role != "variable"]
+        self._keys = [at for at, role in enumerate(roles) if role == "key"]
+        for at, value in timed.state.items():
+            self._set(at, equations.declare(at) if anywhere else (self.constant(at, value), "false"))
+
+    def constant(self, at: int, value: float) -> str:
+        sort = self.equations.sort(at)
+        term = str(bool(value)).lower() if sort == "Bool" else self.equations.number(at, value)
+        return f"((_ to_fp 8 24) RNE {term})" if sort == "Float32" else term
+
+    def extend(self) -> TickTerms:
+        timed, equations = self.timed, self.equations
+        tick = TickTerms({at: equations.declare(at) for at in self._inputs}, equations.declare(timed.action)[0])
+        for at in timed.flags.values():
+            self._set(at, ("false", "false"))
+        for at, symbols in tick.inputs.items():
+            self._set(at, symbols)
+        outcome = equations.program(timed.tick, lambda at, reached: self._effect(timed.tick, at, reached, tick))
+        equations.lines.append(f"(assert {outcome.gives_action(tick.action)})")
+        for at, symbols in (tick.inputs | {timed.action: (tick.action, "false")}).items():
+            self._set(at, symbols)  # a spec sees a key as it was when the tick began
+        outcome = equations.program(timed.monitor, lambda at, reached: self._effect(timed.monitor, at, reached, tick))
+        tick.assumed = equations.define(all_of([outcome.stops[SUCCESS], *(t.assumed for t in self.ticks[-1:])]))
+        tick.results = [equations.current[at] for at in timed.results]
+        self._set(timed.last_action, (tick.action, "false"))
+        self.ticks.append(tick)
+        return tick
+
+    def _set(self, at: int, symbols: tuple[str, str]) -> None:
+        self.equations.current[at], self.equations.absent[at] = symbols
+
+    def _set_if(self, reached: str, at: int, value: str, missing: str) -> None:
+        equations = self.equations
+        old, was_missing = equations.current[at], equations.absent[at]
+        value = equations.define(f"(ite {reached} {value} {old})", equations.sort(at)) if value != old else old
+        self._set(at, (value, missing if missing == was_missing else equations.define(f"(ite {reached} {missing} {was_missing})")))
+
+    def _effect(self, program: Program, position: int, reached: str, tick: TickTerms) -> None:
+        equations, step = self.equations, program.code[position]
+        if isinstance(step, Write):
+            if math.isnan(step.value):
+                self._set_if(reached, step.target, equations.current[step.target], "true")
+            else:
+                self._set_if(reached, step.target, self._written(step), "false")
+            return
+        assert isinstance(step, Ask | Halted)
+        if isinstance(step, Ask):  # it is read at once, so it need not be merged with other answers
+            self._set(self.timed.answer, equations.declare(self.timed.answer))
+            tick.answers[position] = equations.current[self.timed.answer]
+        if isinstance(self.timed.places[step.place].node, Task):
+            tick.writes[position] = {at: equations.declare(at) for at in self._keys}
+            for at, symbols in tick.writes[position].items():
+                self._set_if(reached, at, *symbols)
+
+    def _written(self, step: Write) -> str:
+        if step.source == ONE:
+            return self.constant(step.target, step.value)
+        source, (given, wanted) = self.equations.current[step.source], map(self.equations.sort, step[1::-1])
+        if given == "Bool" and (step.value or wanted != "Bool"):  # a counter that only reaches 1 is held as a Bool
+            source, given = f"(ite {source} 1 0)", "Int"
+        if step.value and step.target in self.equations.floating:
+            source = f"(fp.add RNE {source} {self.constant(step.target, step.value)})"
+        elif step.value:
+            source = f"(+ {source} {integer(step.value)})"
+        return f"(> {source} 0)" if wanted == "Bool" != given else source

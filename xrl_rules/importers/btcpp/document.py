@@ -1,0 +1,84 @@
+"""An XML file and those that it includes, with the line of every element."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.parsers import expat
+
+from xrl_rules.errors import LimitError, XrlError
+from xrl_rules.files import read_text
+from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES
+
+
+class Document:
+    """`trees` has each BehaviorTree by its ID, in order; an ID may stand twice. `models` are the declarations."""
+
+    def __init__(self, path: Path) -> None:
+        self.places: dict[Element, str] = {}
+        self.trees: list[tuple[str, Element]] = []
+        self.models: list[str] = []
+        self.root = self._read(path, {path.resolve()}, ())
+        version = self.root.get("BTCPP_format", "").strip()
+        if version not in ("", "3", "4"):
+            raise self.error(self.root, f'BTCPP_format="{version}" is not known; this release reads 3 and 4')
+        self.version = int(version) if version else None
+        self.tags = {element.get("ID", element.tag) for _, tree in self.trees for element in tree.iter()}
+
+    def error(self, element: Element, cause: str) -> XrlError:
+        return XrlError(f"{self.places[element]}: {cause}")
+
+    def _read(self, path: Path, read: set[Path], including: tuple[Path, ...]) -> Element:
+        root = self._parse(path)
+        if root.tag != "root":
+            raise self.error(root, f"a behavior tree file starts with <root>, not <{root.tag}>")
+        for include in root.findall("include"):
+            if "ros_pkg" in include.attrib or not include.get("path"):
+                raise self.error(include, "an include needs a path, relative to this file; ROS packages are not looked up")
+            target = path.parent / include.get("path", "")
+            if target.resolve() in (*including, path.resolve()) or len(including) > MAX_NESTING:
+                raise self.error(include, f"{target} includes itself")
+            if not target.is_file():
+                raise self.error(include, f"there is no file {target} to include")
+            if target.resolve() not in read:
+                self._read(target, read, (*including, path.resolve()))
+                read.add(target.resolve())
+        self.trees += [(tree.get("ID", ""), tree) for tree in root.findall("BehaviorTree")]
+        self.models += [model_text(model) for models in root.findall("TreeNodesModel") for model in models]
+        return root
+
+    def _parse(self, path: Path) -> Element:
+        builder, parser, depth = TreeBuilder(), expat.ParserCreate(), 0
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal depth
+            self.places[builder.start(tag, attributes)] = place = f"{path}:{parser.CurrentLineNumber}"
+            if (depth := depth + 1) > MAX_NESTING + 3 or len(self.places) > MAX_NODES:
+                raise LimitError(f"{place}: past the limit of {MAX_NESTING} levels or {MAX_NODES:,} nodes")
+
+        def end(tag: str) -> None:
+            nonlocal depth
+            builder.end(tag)
+            depth -= 1
+
+        def entity(*_: object) -> None:
+            raise XrlError(f"{path}:{parser.CurrentLineNumber}: entity declarations are not read")
+
+        parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, entity
+        text = read_text(path)
+        try:
+            # BehaviorTree.CPP takes blank lines before `<?xml`, so the declaration is blanked rather than misplaced.
+            parser.Parse(re.sub(r"^(\s*)<\?xml[^>\n]*>", r"\1", text), True)
+        except expat.ExpatError as error:
+            hint = "; in an attribute write &lt; for < and &amp; for &, and keep -- out of comments"
+            invalid = expat.errors.messages[error.code].startswith("not well-formed")
+            cause = f"{expat.errors.messages[error.code]}{hint * invalid}"
+            raise XrlError(f"{path}:{error.lineno}:{error.offset + 1}: not XML: {cause}") from None
+        return builder.close()
+
+
+def model_text(model: Element) -> str:
+    """One declaration on one line."""
+    for element in model.iter():
+        element.text, element.tail = " ".join((element.text or "").split()) or None, None
+    return tostring(model, encoding="unicode")

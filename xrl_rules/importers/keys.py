@@ -1,0 +1,50 @@
+"""The types of blackboard keys, learned from how a tree uses them."""
+
+from collections.abc import Collection
+
+from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
+from xrl_rules.ir.features import OTHER, Feature, Kind, Role
+
+_NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT64)
+
+
+class Keys:
+    """A tree is read twice: once to see every use, and once with the types that follow from them."""
+
+    def __init__(self) -> None:
+        self.kinds: dict[str, Kind | None] = {}
+        self.members: dict[str, list[str]] = {}
+        self.counted: set[str] = set()
+        self.initial: dict[str, float] = {}
+
+    def use(self, name: str, kind: Kind | None = None) -> Kind | None:
+        """Note a use as this kind, and give the kind that all uses so far agree on."""
+        known = self.kinds.get(name) or kind
+        if kind and known is not kind:
+            if Kind.ENUM in (kind, known):
+                raise UnsupportedError(f"the key '{name}' is used both as text and as a number")
+            known = max(kind, known or kind, key=_NUMBERS.index)
+        self.kinds[name] = known
+        return known
+
+    def value(self, name: str, constant: bool | float | str) -> float:
+        """Note a use with this constant, and give the number that stands for it."""
+        if not isinstance(constant, str):
+            self.use(name, Kind.BOOL if isinstance(constant, bool) else Kind.FLOAT64)
+            return float(constant) + 0.0
+        self.use(name, Kind.ENUM)
+        members = self.members.setdefault(name, [])
+        members += [constant] * (constant not in members and constant != OTHER)
+        return float([*members, OTHER].index(constant))
+
+    def features(self, stable: Collection[str], *, missing: bool, untyped: Kind) -> tuple[Feature, ...]:
+        """Text that the tree never mentions is the member `(other)`."""
+        for name in sorted(set(stable).difference(self.kinds)):
+            raise XrlError(f"the tree tests no key '{name}'; {did_you_mean(name, self.kinds)}".strip("; "))
+        found = []
+        for name, known in self.kinds.items():
+            kind = Kind.INT if name in self.counted else known or untyped
+            members = (*self.members.get(name, ()), OTHER) if kind is Kind.ENUM else ()
+            role: Role = "stable key" if name in stable else "key"
+            found.append(Feature(name, kind, missing=missing, members=members, role=role, initial=self.initial.get(name)))
+        return tuple(found)

@@ -1,0 +1,32 @@
+"""Whether a policy or a test is about more than one tick."""
+
+from collections.abc import Iterable
+
+from xrl_rules.errors import UnsupportedError
+from xrl_rules.ir import conditions as c
+from xrl_rules.ir.claims import reached_atoms
+from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.nodes import Control, Set, Task, descendants
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import tree_tests
+
+
+def spans_ticks(policy: Policy, tests: Iterable[Test]) -> bool:
+    """Whether any of the tests speaks of the past, or of what nodes did."""
+    return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reached_atoms(policy, tests))
+
+
+def state_of(policy: Policy) -> str:
+    """Something that makes a tick depend on more than its observation, in words; or nothing."""
+    if policy.variables or any(feature.role != "feature" for feature in policy.features):
+        return "variables or blackboard keys"
+    for node in descendants(policy.root):
+        if isinstance(node, Task | Set | Control):
+            return "a task" if isinstance(node, Task) else f"a {getattr(node, 'kind', 'set')} node"
+    own = [*tree_tests(policy.root), *(forbid.test for forbid in policy.forbids)]
+    return "last_action" if spans_ticks(policy, own) else ""
+
+
+def require_stateless(policy: Policy, job: str, remedy: str = "") -> None:
+    if state := state_of(policy):
+        raise UnsupportedError(f"{job} takes a policy without state, and this one has {state}{remedy}")

@@ -1,0 +1,122 @@
+"""The small language in which the tick of a control node is defined.
+
+Steps run in order until a `Return`. The lowering turns them into instructions, and the py_trees export prints
+them as Python. A register belongs to one node, starts at 0, and keeps its value from tick to tick.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from xrl_rules.ir.conditions import Operator
+from xrl_rules.lowering.program import SKIPPED
+
+
+@dataclass(frozen=True, slots=True)
+class Tick:
+    """Tick a child, and go on with the steps for its status.
+
+    A child that finishes starts afresh when it is next ticked, unless the node keeps it: then only a `Halt` does.
+    """
+
+    child: int
+    success: "Steps" = ()
+    failure: "Steps" = ()
+    running: "Steps" = ()
+    skipped: "Steps" = ()
+
+
+class Halt(NamedTuple):
+    """Stop whichever of these children are running, in order."""
+
+    start: int
+    stop: int
+
+
+class Let(NamedTuple):
+    """Set a register to `value`, plus another register if `source` names one."""
+
+    register: str
+    value: int
+    source: str | None = None
+
+
+class Return(NamedTuple):
+    status: int
+
+
+class Restart(NamedTuple):
+    """Start the node's timer."""
+
+
+class Run(NamedTuple):
+    """Run one of the node's scripts."""
+
+    script: int
+
+
+class Is(NamedTuple):
+    register: str
+    operator: Operator
+    value: int
+
+
+class Holds(NamedTuple):
+    """One of the node's tests."""
+
+    test: int
+
+
+class Expired(NamedTuple):
+    """The node's timer has run out. To a proof it may, whenever it is asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    question: Is | Holds | Expired
+    yes: "Steps"
+    no: "Steps" = ()
+
+
+Step = Tick | Halt | Let | Return | Restart | Run | Branch
+Steps = Sequence[Step]
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """`halt` runs when the parent stops or resets the node, whether it was running or not.
+
+    `registers` gives the largest value of each that can exceed 1. `keeps` lists the children that it keeps.
+    """
+
+    tick: Steps
+    halt: Steps
+    registers: dict[str, int] = field(default_factory=dict)
+    keeps: Sequence[int] = ()
+
+
+def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[Step]:
+    """Every step, but for those that follow a skip which the child cannot give."""
+    for step in steps:
+        yield step
+        if isinstance(step, Tick):
+            blocks = (step.success, step.failure, step.running, step.skipped if skips[step.child] else ())
+            yield from (inner for block in blocks for inner in reachable(block, skips))
+        elif isinstance(step, Branch):
+            yield from reachable([*step.yes, *step.no], skips)
+
+
+def may_skip(definition: Definition, skips: Sequence[bool]) -> bool:
+    return any(isinstance(step, Return) and step.status == SKIPPED for step in reachable(definition.tick, skips))
+
+
+def when(register: str, operator: Operator, value: int, yes: Steps, no: Steps = ()) -> Branch:
+    return Branch(Is(register, operator, value), yes, no)
+
+
+def add_one(register: str) -> Let:
+    return Let(register, 1, register)
+
+
+def clear(*registers: str) -> list[Step]:
+    return [Let(register, 0) for register in registers]

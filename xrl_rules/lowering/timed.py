@@ -1,0 +1,250 @@
+"""Lowering over time: a tick with tasks and state, and a monitor that follows tests about it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, assert_never
+
+from xrl_rules.ir import conditions as c
+from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.ir.claims import reached_atoms
+from xrl_rules.ir.conditions import NO_ACTION, Test
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.nodes import Assignment, Control, Script, Set, Task, leaves
+from xrl_rules.ir.places import Place, meant, places
+from xrl_rules.ir.policy import Policy
+from xrl_rules.lowering import steps as s
+from xrl_rules.lowering.definitions import Definitions, test_of
+from xrl_rules.lowering.lower import Bindings, Lowering
+from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Program, Write
+
+EVENTS = {SUCCESS: "succeeded", FAILURE: "failed", RUNNING: "running", SKIPPED: "skipped"}
+
+Exits = dict[int, int]
+"""Where to go on to, by status."""
+
+
+@dataclass(frozen=True, slots=True)
+class Timed:
+    """`tick` and then `monitor` make one step. They share their features: the policy's, then registers.
+
+    `state` has the first value of each register that lasts. `flags` last for one tick, and start at 0. The
+    monitor succeeds if the assumptions hold, and leaves each test's truth in its flag in `results`.
+    """
+
+    tick: Program
+    monitor: Program
+    places: list[Place]
+    state: dict[int, float]
+    flags: dict[tuple[int, str], int]
+    results: list[int]
+    action: int
+    last_action: int
+    answer: int
+
+
+@collector_paused()
+def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TRUE, *, trace: bool = False) -> Timed:
+    """With `trace`, there are flags for what every node did, and not only those that the tests name."""
+    lowering = _TimedLowering(policy, [*tests, assumed], trace)
+    entry = lowering.tick(lowering.places[0], {status: status for status in EVENTS})
+    tick, lowering.code = lowering.code, lowering.code[: ERROR + 1]
+    results = [lowering.flag(-1, f"result {at}") for at in range(len(tests))]
+    monitor = lowering.test(assumed, {}, SUCCESS, FAILURE)
+    for test, result in zip(tests, results, strict=True):
+        monitor = lowering.test(test, {}, lowering.write(result, 1, monitor), monitor)
+    for update in lowering.updates:  # the list grows: an inner operator is met later, and so runs earlier
+        monitor = update(monitor)
+    features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
+    programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
+    slots = lowering.action, lowering.last_action, lowering.answer
+    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, *slots)
+
+
+class _Site(NamedTuple):
+    """One copy of a node's steps. Equal steps that go on to the same place are lowered once."""
+
+    place: Place
+    exits: Exits
+    known: dict[tuple[object, ...], int]
+
+
+class _TimedLowering(Lowering):
+    def __init__(self, policy: Policy, tests: list[Test], trace: bool) -> None:
+        super().__init__(policy, [*policy.features, *policy.variables])
+        self.places = places(policy.root)
+        self.definitions = Definitions(self.places)
+        first = len(policy.features)
+        self.state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
+        self.flags: dict[tuple[int, str], int] = {}
+        self.registers: dict[tuple[object, ...], int] = {}
+        self.updates: list[Callable[[int], int]] = []
+        self.action = self.slot(Feature("action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
+        self.last_action = self.slot(replace(self.features[self.action], name="last_action"))
+        self.answer = self.slot(Feature("answer", Kind.INT, 0, RUNNING))
+        self.state[self.last_action] = NO_ACTION
+        for event in (atom for atom in reached_atoms(policy, tests) if isinstance(atom, c.Happened)):
+            for place in meant(self.places, event):
+                self.flag(place.number, event.event)
+        for place in self.places if trace else ():
+            for name in (*EVENTS.values(), "halted"):
+                self.flag(place.number, name)
+        watched = {number for number, _ in self.flags}
+        self.plain = [True] * len(self.places)  # no state, and nothing to watch, here or below
+        for place in reversed(self.places):
+            own = not isinstance(place.node, Task | Set | Control) and place.number not in watched
+            self.plain[place.number] = own and all(self.plain[child.number] for child in place.children)
+        self.total_rules = len(leaves(policy.root))
+
+    def slot(self, feature: Feature) -> int:
+        self.features.append(feature)
+        return len(self.features) - 1
+
+    def flag(self, number: int, event: str) -> int:
+        if (number, event) not in self.flags:
+            self.flags[number, event] = self.slot(_BIT)
+        return self.flags[number, event]
+
+    def register(self, *key: object, most: int = 1) -> int:
+        if key not in self.registers:
+            self.registers[key] = self.slot(_BIT if most == 1 else Feature("register", Kind.INT, 0, max(most, 0)))
+            self.state[self.registers[key]] = 0
+        return self.registers[key]
+
+    def write(self, slot: int, value: float, then: int, source: int = ONE) -> int:
+        self.count_step()
+        return self.add(Write(slot, source, value, then))
+
+    def noting(self, place: Place, event: str, then: int) -> int:
+        flag = self.flags.get((place.number, event))
+        return then if flag is None else self.write(flag, 1, then)
+
+    def tracks_running(self, place: Place) -> bool:
+        return isinstance(place.node, Task) or (place.number, "halted") in self.flags
+
+    def tick(self, place: Place, exits: Exits) -> int:
+        self.count_step()
+        node, definition = place.node, self.definitions.get(place)
+        exits = {status: self.noting(place, EVENTS[status], then) for status, then in exits.items()}
+        if self.tracks_running(place):
+            running = self.register(place.number, "running")
+            exits = {status: self.write(running, status == RUNNING, then) for status, then in exits.items()}
+        if isinstance(node, Task):
+            finished = self.compare(self.answer, "<=", FAILURE, exits[FAILURE], exits[SUCCESS])
+            start = self.add(Ask(place.number, self.compare(self.answer, "<", RUNNING, finished, exits[RUNNING])))
+        elif isinstance(node, Set):
+            start = self.script(node.script, exits[SUCCESS], exits[FAILURE])
+        elif definition is None or self.plain[place.number]:
+            after = self.places[place.end : place.end + 1]
+            self.rules = self.total_rules - after[0].rules_before if after else 0
+            self.running = exits[RUNNING]
+            start = self.node(node, exits[SUCCESS], exits[FAILURE])
+        else:
+            start = self.block(definition.tick, _Site(place, exits, {}), ERROR)
+        return self.noting(place, "ticked", start)
+
+    def halt(self, place: Place, then: int) -> int:
+        if self.plain[place.number]:
+            return then
+        self.count_step()
+        if self.tracks_running(place):
+            running = self.register(place.number, "running")
+            stopped = self.noting(place, "halted", self.write(running, 0, then))
+            stopped = self.add(Halted(place.number, stopped)) if isinstance(place.node, Task) else stopped
+            then = self.compare(running, ">", 0, stopped, then)
+        definition = self.definitions.get(place)
+        return then if definition is None else self.block(definition.halt, _Site(place, {}, {}), then)
+
+    def block(self, steps: s.Steps, site: _Site, then: int) -> int:
+        for step in reversed(steps):
+            if isinstance(step, s.Halt):
+                # Halting from one child on is the tail of halting from an earlier one, so the tails are shared.
+                start = next(
+                    (at for at in range(step.start, step.stop) if (at, step.stop, then) in site.known), step.stop
+                )
+                rest = site.known.get((start, step.stop, then), then)
+                for at in reversed(range(step.start, start)):
+                    rest = site.known[at, step.stop, then] = self.halt(site.place.children[at], rest)
+                then = rest
+            elif isinstance(step, s.Let):
+                key = (*step, then)
+                then = site.known[key] = site.known.get(key) or self.step(step, site, then)
+            else:
+                then = self.step(step, site, then)
+        return then
+
+    def own(self, site: _Site, name: str) -> int:
+        definition = self.definitions.get(site.place)
+        return self.register(site.place.number, name, most=definition.registers.get(name, 1) if definition else 1)
+
+    def step(self, step: s.Step, site: _Site, then: int) -> int:
+        place = site.place
+        match step:
+            case s.Tick(at, success, failure, running, skipped):
+                child, blocks = place.children[at], {SUCCESS: success, FAILURE: failure, RUNNING: running}
+                blocks |= {SKIPPED: skipped} if self.definitions.skips[child.number] else {}
+                return self.tick(child, {status: self.block(steps, site, then) for status, steps in blocks.items()})
+            case s.Let(name, value, source):
+                return self.write(self.own(site, name), value, then, ONE if source is None else self.own(site, source))
+            case s.Return(status):
+                return site.exits.get(status, ERROR)
+            case s.Run(at):
+                assert isinstance(place.node, Control)
+                return self.script(place.node.scripts[at][1], then, then)
+            case s.Branch(question, yes_steps, no_steps):
+                yes, no = self.block(yes_steps, site, then), self.block(no_steps, site, then)
+                if isinstance(question, s.Is):
+                    return self.compare(self.own(site, question.register), question.operator, question.value, yes, no)
+                if isinstance(question, s.Expired):
+                    return self.add(Ask(place.number, self.compare(self.answer, ">", 0, yes, no)))
+                yes, no = (
+                    self.noting(place, f"true {question.test}", yes),
+                    self.noting(place, f"false {question.test}", no),
+                )
+                return self.test(test_of(place.node, question.test), {}, yes, no)
+            case s.Restart() | s.Halt():
+                return then
+            case _:
+                assert_never(step)
+
+    def script(self, script: Script, success: int, failure: int) -> int:
+        for assignment in reversed(script):
+            success = self.assignment(assignment, success, failure)
+        return success
+
+    def assignment(self, assignment: Assignment, success: int, failure: int) -> int:
+        """It fails, and writes nothing, if the value is missing or outside the target's domain."""
+        target, value = self.positions[assignment.target], assignment.value
+        if assignment.source is None:
+            return self.write(target, math.nan if value is None else value, success)
+        source, feature, value = self.positions[assignment.source], self.features[target], value or 0.0
+        start = self.compare(source, "<=", feature.most - value, self.write(target, value, success, source), failure)
+        return self.compare(source, ">=", feature.least - value, start, failure)
+
+    def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
+        match test:
+            case c.LastActionIs(action):
+                return self.compare(
+                    self.last_action, "==", bindings[action] if isinstance(action, str) else action, yes, no
+                )
+            case c.Happened(event):
+                for place in meant(self.places, test):
+                    no = self.compare(self.flags[place.number, event], ">", 0, yes, no)
+                return no
+        key = (test, *sorted(bindings.items()))
+        if key not in self.registers:
+            self.updates.append(lambda then: self.update(test, bindings, key, then))
+        return self.compare(self.register(*key), ">", 0, yes, no)
+
+    def update(self, test: c.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:
+        """Bring the register of an operator about the past up to this tick."""
+        now = self.register(*key)
+        if test.operator == "previously":
+            stored = self.register(*key, "stored")
+            store = self.test(test.operand, bindings, self.write(stored, 1, then), self.write(stored, 0, then))
+            return self.write(now, 0, store, stored)
+        lasted = self.test(test.lasting, bindings, then, self.write(now, 0, then))
+        return self.test(test.operand, bindings, self.write(now, 1, then), lasted)
+
+
+_BIT = Feature("register", Kind.BOOL)

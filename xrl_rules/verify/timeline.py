@@ -1,0 +1,101 @@
+"""Is there a run in which a test holds? Bounded search finds the shortest; induction or Spacer shows there is none."""
+
+import time
+from collections.abc import Sequence, Set
+from contextlib import suppress
+
+from xrl_rules.exporters.equations import Equations, all_of, any_of
+from xrl_rules.exporters.unrolling import Symbols, TickTerms, Unrolling, floating
+from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import counted
+from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.verify.relaxation import Relaxation
+from xrl_rules.verify.results import Bounded, Undecided
+from xrl_rules.verify.runs import Moment, Replayer
+from xrl_rules.verify.solver import Model, Solver, unreachable
+
+INDUCTION_DEPTH = 3
+EARLY_TICKS = 6  # searched before Spacer is tried
+
+
+def _holds(tick: TickTerms, wanted: Set[int]) -> str:
+    return all_of([tick.assumed, any_of(tick.results[at] for at in sorted(wanted))])
+
+
+class Timeline:
+    """The runs of a policy in which the assumption holds at every tick. Tests are given by their position."""
+
+    def __init__(self, policy: Policy, tests: Sequence[Test], assumed: Test) -> None:
+        self.timed = lower_timed(policy, tests, assumed)
+        self.replayer = Replayer(policy, self.timed)
+        self._relaxed = Relaxation(self.timed.tick.features)
+        self._run = Unrolling(self.timed, self._relaxed)
+        self._solver = Solver(self._relaxed, 0)
+
+    def shortest(self, wanted: Set[int], timeout: float, most: int) -> list[Moment]:
+        """A shortest run that ends with one of the tests true; empty if there is none of any length."""
+        deadline = time.monotonic() + timeout
+        for length in range(1, most + 1):
+            try:
+                if run := self.of_length(wanted, length, deadline):
+                    return run
+            except Undecided:
+                if length == 1 or time.monotonic() < deadline - 0.01:
+                    raise
+                most = length - 1
+                break
+            with suppress(Undecided):  # a proof attempt leaves time for the search to go on
+                share = (deadline + time.monotonic()) / 2
+                if length <= INDUCTION_DEPTH and self._inductive(wanted, length, share):
+                    return []
+                if length == min(EARLY_TICKS, most) and self._invariant(wanted, share):
+                    return []
+        raise Bounded(f"no violation within {counted(most, 'tick')}, and no proof beyond")
+
+    def of_length(self, wanted: Set[int], length: int, deadline: float) -> list[Moment]:
+        """A run of this length that ends with one of the tests true, already replayed."""
+        while len(self._run.ticks) < length:
+            self._run.extend()
+        self._solver.deadline, goal = deadline, _holds(self._run.ticks[length - 1], wanted)
+        if (model := self._solver.model([goal], again=True)) is None:
+            return []
+        run, computed = self._read(model, self._run, length), floating(self.timed)
+        if computed and not self.replayer.truths(run) & wanted:  # it may rest on a rounding error that no float has
+            model = self._solver.model([goal, self._relaxed.clear_of_edges()], again=True)
+            run = self._read(model, self._run, length) if model else run
+        if computed and not self.replayer.truths(run) & wanted:
+            exact = Unrolling(self.timed, Equations(self.timed.tick.features, computed))
+            ticks = [exact.extend() for _ in range(length)]
+            if (model := Solver(exact.equations, deadline).model([_holds(ticks[-1], wanted)])) is None:
+                return []
+            run = self._read(model, exact, length)
+        if not self.replayer.truths(run) & wanted:
+            raise Undecided("the solver's counterexample did not replay")
+        return run
+
+    def _read(self, model: Model, run: Unrolling, length: int) -> list[Moment]:
+        def values(symbols: Symbols) -> dict[int, float]:
+            return {at: model.value(at, *pair) for at, pair in symbols.items()}
+
+        return [
+            Moment(
+                list(values(tick.inputs).values()),
+                {at: int(model.value(self.timed.answer, symbol)) for at, symbol in tick.answers.items()},
+                {at: values(symbols) for at, symbols in tick.writes.items()},
+                int(model.value(self.timed.action, tick.action)),
+            )
+            for tick in run.ticks[:length]
+        ]
+
+    def _inductive(self, wanted: Set[int], length: int, deadline: float) -> bool:
+        """From no state at all do the tests first hold after this many ticks."""
+        run = Unrolling(self.timed, Relaxation(self.timed.tick.features), anywhere=True)
+        *before, last = (_holds(run.extend(), wanted) for _ in range(length))
+        return Solver(run.equations, deadline).model([*(f"(not {earlier})" for earlier in before), last]) is None
+
+    def _invariant(self, wanted: Set[int], deadline: float) -> bool:
+        run = Unrolling(self.timed, Relaxation(self.timed.tick.features), anywhere=True)
+        before, tick = dict(run.equations.current), run.extend()
+        states = [(run.constant(at, first), before[at], run.equations.current[at]) for at, first in self.timed.state.items()]
+        return unreachable(run.equations, tick.assumed, states, _holds(tick, wanted), deadline)
