@@ -18,6 +18,7 @@ lint: .venv/.dev
 
 bench: .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/core.py
+	$(BIN)/python benchmarks/over_time.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
 
 paper: .venv/.graphviz

@@ -1,8 +1,9 @@
 """One module a format. Each is imported when it is first asked for, as some need a heavy library."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.files import AnyPath, write
@@ -12,14 +13,19 @@ from xrl_rules.language.printer import policy_text
 if TYPE_CHECKING:
     from xrl_rules.exporters.z3_terms import Z3Policy
 
-_MODULES = {"rules": "rules", "py_trees": "behaviours", "dot": "graphviz", "smt2": "smtlib"}
+_MODULES = {"rules": "rules", "py_trees": "behaviours", "dot": "graphviz", "smt2": "smtlib", "btcpp": "btcpp"}
 FORMATS = ("xrl", *_MODULES)
 PICTURES = ("svg", "png")
-_EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {".txt": "rules", ".py": "py_trees", ".gv": "dot"}
+_EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {
+    ".txt": "rules",
+    ".py": "py_trees",
+    ".gv": "dot",
+    ".xml": "btcpp",
+}
 
 
 def export(policy: Policy, format: str) -> str:
-    """The policy as "xrl" or "rules" text, a "py_trees" module, a "dot" graph or an "smt2" script."""
+    """The policy as "xrl" or "rules" text, a "py_trees" module, "btcpp" XML, a "dot" graph or "smt2"."""
     require_policy(policy)
     if _known(format, FORMATS) == "xrl":
         return policy_text(policy)
@@ -27,9 +33,15 @@ def export(policy: Policy, format: str) -> str:
     return text
 
 
-def save(policy: Policy, path: AnyPath, format: str | None = None, *, max_nodes: int | None = None) -> None:
-    """Write an export, or an "svg" or "png" picture, whole or not at all. The format follows the extension."""
-    write(path, content(policy, format_of(path, format), max_nodes))
+def save(
+    policy: Policy, path: AnyPath, format: str | None = None, *, max_nodes: int | None = None, marked: Any = None
+) -> None:
+    """Write an export, or an "svg" or "png" picture, whole or not at all. The format follows the extension.
+
+    In a picture, the counterexample of the result `marked` is shown on the nodes that took part.
+    """
+    ticks = [tick.nodes for tick in marked.counterexample] if marked is not None else []
+    write(path, content(policy, format_of(path, format), max_nodes, ticks))
 
 
 def to_z3(policy: Policy, *, floats: bool = False) -> "Z3Policy":
@@ -41,16 +53,18 @@ def to_z3(policy: Policy, *, floats: bool = False) -> "Z3Policy":
 
 def format_of(path: AnyPath, format: str | None) -> str:
     if format is None and (format := _EXTENSIONS.get(Path(path).suffix.lower())) is None:
-        raise XrlError(f"{path}: end the name in .xrl, .txt, .py, .dot, .svg, .png or .smt2, or give the format (--to)")
+        raise XrlError(
+            f"{path}: end the name in .xrl, .txt, .py, .xml, .dot, .svg, .png or .smt2, or give the format (--to)"
+        )
     return _known(format, (*FORMATS, *PICTURES))
 
 
-def content(policy: Policy, format: str, max_nodes: int | None = None) -> bytes:
+def content(policy: Policy, format: str, max_nodes: int | None = None, ticks: Sequence[dict[int, str]] = ()) -> bytes:
     if _known(format, (*FORMATS, *PICTURES)) not in ("dot", *PICTURES):
         return export(policy, format).encode()
     from xrl_rules.exporters import graphviz
 
-    text = graphviz.export(policy, max_nodes or graphviz.MAX_NODES)
+    text = graphviz.export(policy, max_nodes or graphviz.MAX_NODES, ticks)
     return text.encode() if format == "dot" else graphviz.render(text, format)
 
 

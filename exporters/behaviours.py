@@ -4,21 +4,27 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
-from typing import Any, assert_never
+from typing import Any
 
+from xrl_rules.exporters.python_steps import INDENT, class_body
 from xrl_rules.exporters.python_tests import PythonTests, string
+from xrl_rules.exporters.stock_nodes import stock_call
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import TRUE, Each, Test, Use
-from xrl_rules.ir.features import Feature
-from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Option, Prefer, Selector, Sequence, When
+from xrl_rules.ir.controls import settings_of
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Option, Prefer, Script, Set, Task, When
+from xrl_rules.ir.places import Place, name_of, places
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import tree_tests
+from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import AND, bound
 from xrl_rules.language.spelling import number_text
+from xrl_rules.lowering.definitions import Definitions, test_count, test_of
 from xrl_rules.runner import splitmix
 
-INDENT = "    "
+_IMPORT = re.compile(r"^(?:import|from) .*$", re.MULTILINE)
 LEVELS_A_FUNCTION = 6  # deeper subtrees get a function of their own: Python limits nested brackets
 
 _DOCSTRING = '''"""A policy as a py_trees behavior tree, written by xrl-rules. Change the policy, not this file.
@@ -28,8 +34,8 @@ _DOCSTRING = '''"""A policy as a py_trees behavior tree, written by xrl-rules. C
 
 Numbers that meet a float32 feature are written out in full: they are the float32 values of those in the names.
 """'''
-_CONTROLLER = """class Controller(BaseController):
-    features, actions, default = FEATURES, ACTIONS, DEFAULT
+_CONTROLLER = """class Controller({base}):
+    features, actions, default = FEATURES, ACTIONS, DEFAULT{more}
     forbidden = staticmethod(forbidden)
     build = tree
 """
@@ -37,26 +43,49 @@ _CONTROLLER = """class Controller(BaseController):
 
 def export(policy: Policy) -> str:
     require_policy(policy)
-    runtime = (files(__package__) / "behaviours_runtime.py").read_text(encoding="utf-8").partition("\n\n")[2]
-    imports, _, support = runtime.partition("from xrl_rules.runner.splitmix import draw, start\n")
-    generator = inspect.getsource(splitmix).partition("from typing import Any\n")[2]
     writer = _Writer(policy)
+    functions = list(writer.functions())
+    sources = [
+        inspect.getsource(splitmix),
+        _source("behaviours_runtime"),
+        *[_source("behaviours_memory")] * writer.remembers,
+    ]
+    imports = sorted(
+        {line for source in sources for line in _IMPORT.findall(source) if "xrl_rules" not in line}, key=_order
+    )
+    support = (re.sub(r"  # (noqa|type):.*", "", _IMPORT.split(source)[-1]).strip() for source in sources)
+    classes = (f"class {name}(Generated):\n{body}" for body, name in writer.classes.items())
+    more = "\n    roles, initial, task_names = ROLES, INITIAL, TASKS" * writer.remembers
     sections = [
-        "\n\n".join([_DOCSTRING, imports.strip(), writer.declarations()]),
-        *writer.functions(),
-        "# What follows is the same for every policy.\n" + generator.rstrip(),
-        re.sub(r"  # (noqa|type):.*", "", support.strip()),
-        _CONTROLLER,
+        "\n\n".join([_DOCSTRING, "\n".join(imports), writer.declarations()]),
+        *functions,
+        "# What follows is the same for every policy" + ", down to the generated nodes" * bool(writer.classes) + ".",
+        *support,
+        *classes,
+        _CONTROLLER.format(base="MemoryController" if writer.remembers else "BaseController", more=more),
     ]
     return "\n\n\n".join(sections)
 
 
+def _source(module: str) -> str:
+    return (files(__package__) / f"{module}.py").read_text(encoding="utf-8")
+
+
+def _order(line: str) -> tuple[bool, bool, str]:
+    return "py_trees" in line, line.startswith("from"), line
+
+
 @collector_paused()
-def to_py_trees(policy: Policy, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> Any:
+def to_py_trees(policy: Policy, seed: int = 0, bindings: Mapping[Any, Any] | None = None, **options: Any) -> Any:
     """A controller from the exported module: `.root` is a py_trees behaviour, `.tick(observation)` the action."""
     module: dict[str, Any] = {"__name__": "xrl_controller"}
     exec(compile(export(policy), "<py_trees export>", "exec"), module)
-    return module["Controller"](seed=seed, bindings=bindings, stream=stream)
+    return module["Controller"](seed=seed, bindings=bindings, **options)
+
+
+def _value(feature: Feature, number: float | None) -> str:
+    value = None if number is None else number if feature.kind is Kind.FLOAT32 else feature.decode(number)
+    return string(value) if isinstance(value, str) else repr(value)
 
 
 def _domain(feature: Feature) -> str:
@@ -72,7 +101,11 @@ class _Writer:
     def __init__(self, policy: Policy) -> None:
         self.policy, self.python = policy, PythonTests(policy)
         self.printer = self.python.printer
-        self.subtrees: list[Node] = [policy.root]
+        self.places = places(policy.root)
+        self.remembers = bool(state_of(policy))
+        self.definitions = Definitions(self.places) if self.remembers else None
+        self.subtrees = self.places[:1]
+        self.classes: dict[str, str] = {}  # by their bodies
 
     def declarations(self) -> str:
         policy, keys = self.policy, [string(text) for text in self.printer.labels]
@@ -80,12 +113,24 @@ class _Writer:
         return "\n".join([
             "# name: (type or members, least, most, may be missing)",
             "FEATURES = {",
-            *(f"{INDENT}{string(feature.name)}: {_domain(feature)}," for feature in policy.features),
+            *(f"{INDENT}{string(feature.name)}: {_domain(feature)}," for feature in policy.features + policy.variables),
             "}",
             "ACTIONS = {" + ", ".join(f"{key}: {label}" for key, label in zip(keys, labels, strict=True)) + "}",
             f"DEFAULT = {None if policy.default is None else keys[policy.default]}",
             *(f"{self.python.groups[g.name]} = [{', '.join(keys[a] for a in g.actions)}]" for g in policy.groups),
+            *(self.memory() if self.remembers else ()),
         ])  # fmt: skip
+
+    def memory(self) -> Iterator[str]:
+        stored = [f for f in self.policy.features + self.policy.variables if f.role != "feature"]
+        tasks = (place.node for place in self.places if isinstance(place.node, Task))
+        yield "ROLES = {" + ", ".join(f"{string(f.name)}: {string(f.role)}" for f in stored) + "}"
+        yield (
+            "INITIAL = {"
+            + ", ".join(f"{string(f.name)}: {_value(f, f.initial)}" for f in stored if f.initial is not None)
+            + "}"
+        )
+        yield f"TASKS = [{', '.join(map(string, dict.fromkeys(n for t in tasks for n in (t.name or t.type, t.type))))}]"
 
     def functions(self) -> Iterator[str]:
         policy, python = self.policy, self.python
@@ -103,12 +148,12 @@ class _Writer:
             test = python.test(forbid.test, bound({}, target) or {"": ""}, AND)
             lines += [f"{INDENT}if d {applies} and {test}:", f"{INDENT * 2}return True"]
         yield "\n".join([*lines, f"{INDENT}return False"])
-        for number, node in enumerate(self.subtrees):  # the list grows as deep subtrees are met
-            body = "\n".join(INDENT + line for line in self.node(node, 0)).lstrip()
+        for number, place in enumerate(self.subtrees):  # the list grows as deep subtrees are met
+            body = "\n".join(INDENT + line for line in self.node(place, 0)).lstrip()
             yield f"def {f'subtree_{number}' if number else 'tree'}(c):\n{INDENT}return {body}"
 
-    def node(self, node: Node, level: int) -> list[str]:
-        match node:
+    def node(self, place: Place, level: int) -> list[str]:
+        match node := place.node:
             case Act(action):
                 return [f"act(c, {self.python.action(action, {})})"]
             case Choose(options) | Prefer(options):
@@ -116,27 +161,52 @@ class _Writer:
                 return [f"{type(node).__name__}(c, {string(self.printer.leaf(node))}, {listed})"]
             case Check(test):
                 return [self.check(test)]
+            case Task():
+                return [f"Task(c, {string(node.name or node.type)}, {string(node.type)})"]
+            case Set(script):
+                return [f"Set(c, {string(self.printer.head(node))}, {self.script(script)})"]
         if level >= LEVELS_A_FUNCTION:
-            self.subtrees.append(node)
+            self.subtrees.append(place)
             return [f"subtree_{len(self.subtrees) - 1}(c)"]
-        match node:
-            case When():
-                return self.arm(self.check(node.test), node.child, level)
-            case If(arms, otherwise):
-                checks = [(self.check(arm.test), arm.child) for arm in arms]
-                checks += [] if otherwise is None else [('Check(c, "else", lambda x: True)', otherwise)]
-                return _call("chain(", [self.arm(check, child, level + 1) for check, child in checks])
-            case Selector(children, name) | Sequence(children, name):
-                kind = type(node).__name__.lower()
-                title = name if name is not None else self.policy.name if node is self.policy.root else None
+        children = [self.node(child, level + 1 + isinstance(node, If)) for child in place.children]
+        kind = node.kind if isinstance(node, Control) else type(node).__name__.lower()
+        name = name_of(node) or (None if place.parent else self.policy.name) or kind
+        if not (self.definitions and any(self.definitions.skips_below(place))):
+            if isinstance(node, When):
+                return _call("when(", [[self.check(node.test)], *children])
+            if isinstance(node, If):
+                checks = [*(self.check(arm.test) for arm in node.arms), 'Check(c, "else", lambda x: True)']
                 return _call(
-                    f"{kind}(", [[string(title or kind)], *(self.node(child, level + 1) for child in children)]
+                    "chain(", [_call("when(", [[check], child]) for check, child in zip(checks, children, strict=False)]
                 )
-            case _:
-                assert_never(node)
+            if stock := stock_call(node if isinstance(node, Control) else Control(kind, node.children), name):
+                return _call(stock[0], [[string(name)], *children, *([argument] for argument in stock[1])])
+        return _call(f"{self.generated(place, kind)}(", [[f"c, {string(name)}"], *children, *self.extras(node)])
 
-    def arm(self, check: str, child: Node, level: int) -> list[str]:
-        return _call("when(", [[check], self.node(child, level + 1)])
+    def generated(self, place: Place, kind: str) -> str:
+        """The name of the class for a node that py_trees lacks. Nodes with the same steps share one."""
+        definition = self.definitions and self.definitions.get(place)
+        assert self.definitions and definition
+        body = class_body(definition, self.definitions.skips_below(place))
+        return self.classes.setdefault(body, f"{kind.title().replace('_', '')}{len(self.classes) + 1}")
+
+    def extras(self, node: Node) -> Iterator[list[str]]:
+        if tests := [f"lambda x: {self.python.test(test_of(node, at), {})}" for at in range(test_count(node))]:
+            yield [f"tests=[{', '.join(tests)}]"]
+        if isinstance(node, Control):
+            settings = settings_of(node)
+            if node.scripts:
+                yield [f"scripts=[{', '.join(self.script(script) for _, script in node.scripts)}]"]
+            if "seconds" in settings or "hz" in settings:
+                yield [f"seconds={settings['seconds'] if 'seconds' in settings else 1 / float(settings['hz'])}"]
+
+    def script(self, script: Script) -> str:
+        texts = []
+        for assignment in script:
+            target, source = self.printer.features[assignment.target], assignment.source
+            value = _value(target, assignment.value) if source is None else number_text(assignment.value or 0.0)
+            texts.append(f"({string(target.name)}, {value}, {source and string(source)})")
+        return f"[{', '.join(texts)}]"
 
     def check(self, test: Test) -> str:
         return f"Check(c, {string(self.printer.test(test))}, lambda x: {self.python.test(test, {})})"

@@ -17,12 +17,12 @@ Test = Callable[[Any], Any]
 Option = tuple[str, int, Test | None]
 
 
-def selector(name: str, *children: Behaviour) -> Behaviour:
-    return py_trees.composites.Selector(name, memory=False, children=list(children))
+def selector(name: str, *children: Behaviour, memory: bool = False) -> Behaviour:
+    return py_trees.composites.Selector(name, memory=memory, children=list(children))
 
 
-def sequence(name: str, *children: Behaviour) -> Behaviour:
-    return py_trees.composites.Sequence(name, memory=False, children=list(children))
+def sequence(name: str, *children: Behaviour, memory: bool = False) -> Behaviour:
+    return py_trees.composites.Sequence(name, memory=memory, children=list(children))
 
 
 def when(check: "Check", child: Behaviour) -> Behaviour:
@@ -60,8 +60,10 @@ class Prefer(Behaviour):
     def update(self) -> Status:
         inputs = self.controller.inputs
         open_options = (o for o in self.options if (o[2] is None or o[2](inputs)) and not inputs.forbids(o[0]))
-        self.controller.emitted = self.pick(open_options)
-        return Status.FAILURE if self.controller.emitted is None else Status.RUNNING
+        if (action := self.pick(open_options)) is None:
+            return Status.FAILURE
+        self.controller.emitted = action
+        return Status.RUNNING
 
     def pick(self, options: Any) -> str | None:
         return next((action for action, _, _ in options), None)
@@ -113,11 +115,7 @@ class Inputs(dict[Any, Any]):
         if self.observation is None:
             raise ValueError("there is no observation yet; call tick or observe")
         try:
-            given = (
-                self.observation[name]
-                if self.by_name
-                else getattr(self.observation, "iloc", self.observation)[position]
-            )
+            given = self.given(name, position)
         except KeyError:
             raise ValueError(f"the observation has no value for the feature {name!r}") from None
         value = _read(given, kind)
@@ -127,6 +125,9 @@ class Inputs(dict[Any, Any]):
         self[key] = kind[int(value)] if isinstance(kind, tuple) and value == value else value
         return self[key]
 
+    def given(self, name: str, position: int) -> Any:
+        return self.observation[name] if self.by_name else getattr(self.observation, "iloc", self.observation)[position]
+
     def forbids(self, action: str) -> Any:
         return self.controller.forbidden(self, action)
 
@@ -135,6 +136,8 @@ def _read(given: Any, kind: Any) -> float:
     """The number for a value, or infinity, which is in no domain."""
     if given is None or type(given).__name__ == "NAType":
         return math.nan
+    if isinstance(kind, tuple) and "(other)" in kind and given == given:
+        return kind.index(given if isinstance(given, str) and given in kind else "(other)")
     if isinstance(given, str | bytes):
         return kind.index(given) if isinstance(kind, tuple) and given in kind else math.inf
     try:
@@ -158,35 +161,51 @@ class BaseController:
     default: str | None
     forbidden: Callable[..., Any]
     build: Callable[..., Behaviour]
+    inputs_type = Inputs
+    tasks: Any = None
 
-    def __init__(self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> None:
+    def __init__(
+        self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0, namespace: str = "/"
+    ) -> None:
+        self.namespace = "/" + namespace.strip("/") + "/" * bool(namespace.strip("/"))
         self.domains = {name: (at, domain) for at, (name, domain) in enumerate(self.features.items())}
         self.indices = {
             key: str(label).lower() if type(label) is bool else label for key, label in self.actions.items()
         }
-        self.bindings = {self._key(label): _behaviour(label, bound) for label, bound in (bindings or {}).items()}
-        self.inputs = Inputs(self, None)
+        self.bindings = {self._key(label): made(label, bound) for label, bound in (bindings or {}).items()}
+        self.inputs = self.inputs_type(self, None)
+        self.bound = list(self.bindings.values())
+        self.ticked: list[str] = []  # the tasks of the last tick, in order
+        self.halted: list[str] = []
         self.emitted: str | None = None
+        self.last_action: str | None = None
         self._active: Behaviour | None = None
         self._state, self._ticks = start(operator.index(seed), operator.index(stream)), 0
         self.root = self.build()
 
-    def tick(self, observation: Any) -> Any:
-        """The action for a mapping by name or a sequence in declared order; None if the policy gives none."""
-        self.observe(observation)
+    def tick(self, observation: Any = None, tasks: Any = None) -> Any:
+        """The action for a mapping by name or a sequence in declared order; None if the policy gives none.
+
+        `tasks(name)` gives the outcome of any task that has no binding.
+        """
+        self.tasks = tasks
+        self.observe({} if observation is None else observation)
         self.root.tick_once()
         return self.conclude()
 
     def observe(self, observation: Any) -> None:
         """The start of `tick`, for those who tick `root` within a tree of their own."""
-        self.inputs, self.emitted = Inputs(self, observation), None
-        if not self.inputs.by_name and len(observation) != len(self.features):
-            raise ValueError(f"the observation has {len(observation)} values for {len(self.features)} features")
+        self.inputs, self.emitted = self.inputs_type(self, observation), None
+        if not self.inputs.by_name and len(observation) != self.width():
+            raise ValueError(f"the observation has {len(observation)} values for {self.width()} features")
+
+    def width(self) -> int:
+        return len(self.features)
 
     def conclude(self) -> Any:
         """The end of `tick`: apply the default, drive the bound behaviour, and give the action."""
         self._ticks += 1
-        action = self.default if self.emitted is None else self.emitted
+        self.last_action = action = self.default if self.emitted is None else self.emitted
         self._switch(None if action is None else self.bindings.get(action))
         if self._active is not None:
             self._active.tick_once()
@@ -196,13 +215,13 @@ class BaseController:
 
     def setup(self, **arguments: Any) -> None:
         """Set up the bound behaviours, which are not children of `root`."""
-        for behaviour in dict.fromkeys(self.bindings.values()):
+        for behaviour in dict.fromkeys(self.bound):
             py_trees.trees.setup(behaviour, **arguments)
 
     def reset(self) -> None:
         self.root.stop(Status.INVALID)
         self._switch(None)
-        self._ticks = 0
+        self._ticks, self.last_action = 0, None
 
     def random(self) -> int:
         return int(draw(self._state, self._ticks + 1))
@@ -215,12 +234,12 @@ class BaseController:
     def _key(self, label: Any) -> str:
         equal = [key for key, action in self.actions.items() if action == label]
         if not equal:
-            raise ValueError(f"cannot bind {label!r}: the actions are {list(self.actions.values())}")
+            raise ValueError(f"cannot bind {label!r}: it is no task, and the actions are {list(self.actions.values())}")
         return next((key for key in equal if type(self.actions[key]) is type(label)), equal[0])
 
 
-def _behaviour(label: Any, bound: Any) -> Behaviour:
-    made = bound() if callable(bound) and not isinstance(bound, Behaviour) else bound
-    if not isinstance(made, Behaviour):
+def made(label: Any, bound: Any) -> Behaviour:
+    behaviour = bound() if callable(bound) and not isinstance(bound, Behaviour) else bound
+    if not isinstance(behaviour, Behaviour):
         raise ValueError(f"bind {label!r} to a py_trees behaviour, or to a function that makes one")
-    return made
+    return behaviour

@@ -16,19 +16,22 @@ from typing import assert_never
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.spelling import quoted
-from xrl_rules.lowering.program import Ask, Effect, Halted, Write
 from xrl_rules.lowering.program import (
     NOWHERE,
     ONE,
     STOPS,
+    Ask,
     Draw,
+    Effect,
     Emit,
+    Halted,
     Less,
     Offer,
     Program,
     Split,
     Stop,
     Term,
+    Write,
     features_read,
 )
 

@@ -76,8 +76,10 @@ class PythonTests:
                 text = f"{self.action(first, groups)} == {self.action(second, groups)}"
             case c.Constant(truth):
                 text = str(truth)
-            case c.ActionIs():
-                raise AssertionError("only a property tests the action")
+            case c.LastActionIs(action):
+                text = f"x.controller.last_action == {None if action == c.NO_ACTION else self.action(action, groups)}"
+            case c.ActionIs() | c.Happened() | c.Past():
+                raise AssertionError("only a spec has these")
             case _:
                 assert_never(test)
         return f"({text})" if level < within else text

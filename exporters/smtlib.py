@@ -1,17 +1,17 @@
 """An SMT-LIB script with the policy and its properties, for any solver to check."""
 
 from xrl_rules.exporters.equations import Equations, all_of, any_of, in_arithmetic
+from xrl_rules.exporters.unrolling import Unrolling, floating
 from xrl_rules.ir import conditions
 from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
-from xrl_rules.exporters.unrolling import Unrolling, floating
 from xrl_rules.ir.timing import spans_ticks, state_of
-from xrl_rules.lowering.timed import lower_timed
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS
+from xrl_rules.lowering.timed import lower_timed
 
 _HEADER = """\
 ; One tick of a policy, from xrl-rules. Check it with `z3 FILE` or `cvc5 --incremental FILE`.
@@ -22,7 +22,8 @@ _HEADER = """\
 
 TICKS = 10
 _BOUNDED_HEADER = f"""\
-; The first {TICKS} ticks of a policy after a reset, from xrl-rules. Check it with `z3 FILE` or `cvc5 --incremental FILE`.
+; The first {TICKS} ticks of a policy after a reset, from xrl-rules.
+; Check it with `z3 FILE` or `cvc5 --incremental FILE`.
 ; Each property asks for a run that breaks it: sat means that there is one, and unsat that there is none this short.
 ; That is no proof for longer runs: `xrl verify` looks for one.
 (set-logic ALL)"""

@@ -24,6 +24,7 @@ class TickTerms:
     action: str
     answers: dict[int, str] = field(default_factory=dict)
     writes: dict[int, Symbols] = field(default_factory=dict)
+    events: list[str] = field(default_factory=list)  # when each call, halt or look at a timer happens
     assumed: str = "true"  # in this tick and all before it
     results: list[str] = field(default_factory=list)
 
@@ -78,7 +79,13 @@ class Unrolling:
         equations = self.equations
         old, was_missing = equations.current[at], equations.absent[at]
         value = equations.define(f"(ite {reached} {value} {old})", equations.sort(at)) if value != old else old
-        self._set(at, (value, missing if missing == was_missing else equations.define(f"(ite {reached} {missing} {was_missing})")))
+        self._set(
+            at,
+            (
+                value,
+                missing if missing == was_missing else equations.define(f"(ite {reached} {missing} {was_missing})"),
+            ),
+        )
 
     def _effect(self, program: Program, position: int, reached: str, tick: TickTerms) -> None:
         equations, step = self.equations, program.code[position]
@@ -89,6 +96,7 @@ class Unrolling:
                 self._set_if(reached, step.target, self._written(step), "false")
             return
         assert isinstance(step, Ask | Halted)
+        tick.events.append(reached)
         if isinstance(step, Ask):  # it is read at once, so it need not be merged with other answers
             self._set(self.timed.answer, equations.declare(self.timed.answer))
             tick.answers[position] = equations.current[self.timed.answer]

@@ -149,3 +149,64 @@ def boundary_rows(model, missing, limit=None):
         for child, value in ((tree.children_left[node], floats[0]), (tree.children_right[node], high)):
             pending.append((child, np.where(np.arange(len(row)) == feature, value, row)))
     return np.array(rows or [np.zeros(model.n_features_in_)])
+
+
+TIMED = """
+actions go, stop
+feature a, b: bool
+key k: bool
+variable n: int in [0, 2] = 0
+"""
+PACES = [(2, "tick"), (3, "stepwise"), (2, "eager"), (-1, "stepwise")]
+DECORATORS = [
+    *("invert", "force_success", "force_failure", "success_is_running", "failure_is_running", "running_is_success"),
+    *("running_is_failure", "pass", "map running=skipped", "run_once", "run_once skip", "run_once until_success"),
+    *(f"{loop} times={times} pace={pace}" for loop in ("retry", "repeat") for times, pace in PACES),
+    *("timeout seconds=9", "timeout seconds=9 late", "delay seconds=9", "rate hz=0.1", "precondition needs (a)"),
+    *("guard skip_if (a)", "guard while (k) on_halted [n = 2]", "guard success_if (b) post [n = n + 1, k = true]"),
+]  # fmt: skip
+COMPOSITES = [
+    *(f"{kind} {settings}" for kind in ("sequence", "selector") for settings in ("", "memory") * 2),
+    *("sequence memory stepwise", "selector memory stepwise"),
+    *("sequence memory keep=failure", "sequence memory keep=always stepwise", "parallel", "parallel needs=one"),
+    *('parallel needs="2" rerun', "quorum", "quorum success=1 failure=2", "quorum success=2 failure=2 recount", "join"),
+    *("if_then_else", "while_do_else", "pipeline", "round_robin", "round_robin wrap"),
+]  # fmt: skip
+
+
+class TimedWriter:
+    """Trees with state, as text. `tasks` lists the names used."""
+
+    def __init__(self, random):
+        self.random, self.pick, self.tasks = random, random.choice, []
+
+    def test(self):
+        return self.pick(["a", "not b", "k", "n < 2", "a and k", "last_action == go"])
+
+    def node(self, depth):
+        kind = (
+            self.pick(["leaf", "decorator", "decorator", "composite", "composite", "composite", "other"])
+            if depth
+            else "leaf"
+        )
+        if kind == "leaf" and self.random.random() < 0.25:
+            return self.pick([f"check {self.test()}", "set n = n + 1", "set n = 0, k = b"])
+        if kind == "leaf":
+            self.tasks.append(f"t{len(self.tasks)}")
+            return f"task {self.tasks[-1]}"
+        first = self.node(depth - 1)
+        if kind == "decorator":
+            return f"{self.pick(DECORATORS)} {{ {first} }}"
+        if kind == "other":
+            both = f"{{ {first}; {(second := self.node(depth - 1))} }}"
+            chain = f"if {self.test()} {{ {first} }} else {{ when b: {second} }}"
+            return self.pick([f"recovery retries=2 {both}", f"switch case (a) {both}", chain])
+        others = [self.node(depth - 1) for _ in range(self.random.randint(1, 2))]
+        return f"{self.pick(COMPOSITES)} {{ {'; '.join([first, *others])} }}"
+
+    def policy(self, depth):
+        tree = self.node(depth)
+        return TIMED + self.pick([tree, tree, f"selector {{ when a and b: stop; {tree}; choose go, stop }}"])
+
+
+timed_writers = st.builds(TimedWriter, st.randoms(use_true_random=True))

@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from strategies import FLOATS, writers
 
 import xrl_rules as xrl
+from xrl_rules.ir.controls import SHAPES
 from xrl_rules.language.spelling import is_bare
 from xrl_rules.lowering import lower
 
 
-@pytest.mark.parametrize("name", ["courier.xrl", "tree.xrl"])
+@pytest.mark.parametrize("name", ["courier.xrl", "tree.xrl", "door.xrl"])
 def test_the_examples_give_the_verdicts_in_their_comments(shared, name):
     path = shared / "examples" / name
     policy = xrl.load(path)
@@ -88,7 +89,8 @@ def test_every_keyword_of_the_grammars_is_quoted_as_a_name():
     grammars = "".join(
         path.read_text() for path in files("xrl_rules.grammars").iterdir() if path.name.endswith(".lark")
     )
-    keywords = re.findall(r"/(\w+)\\b/i", grammars)
+    keywords = "|".join(re.findall(r"/\(?([\w|]+)\)?\\b", grammars)).split("|")
+    assert SHAPES.keys() <= set(keywords)
     assert len(keywords) > 30 and not any(map(is_bare, keywords))
 
 
@@ -120,6 +122,18 @@ HEAD = "actions stop, go; group all = stop, go\nfeature speed: float32; feature 
         ("define a = §a; go", "unknown feature"),
         ("choose go weight §0", "whole number"),
         ("if speed > 1 { go §stop }", "exactly one"),
+        ("sequence { task A; task A }; never ticked(§A)", "A/1, A/2; or any(A)"),
+        ("task Drive; never ticked(§Driv)", "did you mean 'Drive'"),
+        ("when §once speed > 1: go", "only a spec"),
+        ("§retry tims=2 { task A }", "did you mean 'times'"),
+        ("§recovery { task A }", "takes 2 children, not 1"),
+        ("§invert { go }", "cannot stand beneath invert"),
+        ("§parallel { go; stop }", "ticked together"),
+        ("§selector { parallel { go; task A }; stop }", "another action could follow"),
+        ("subtree S { use §S }; use S", "uses itself"),
+        ("set §speed = 1", "only a variable or a key"),
+        ("variable n: int in [0, 3] = 0; set n = §4", "outside the domain"),
+        ("§variable n: int = 0; go", "has bounds"),
         ("go §stop", "one tree"),
         ("§ELSE go. IF speed > 1 THEN stop.", "last rule"),
         ("feature §true: bool; go", "keyword"),
@@ -197,3 +211,16 @@ def test_size_counts_tests_where_they_are_written():
         selector { when far and x != 5: a; when far: b; choose d in all where free[d] }
         never x > 0 and action == a""")
     assert (xrl.size(policy).rules, xrl.size(policy).conditions) == (3, 5)
+
+
+def test_words_for_control_nodes_can_still_be_actions():
+    policy = xrl.parse("actions pass, retry, set; selector {\n when x > 0: pass\n retry times=2 { task A }\n set }")
+    assert xrl.Runner(policy).act([1]) == "pass" and xrl.parse(xrl.export(policy, "xrl")) == policy
+
+
+def test_subtrees_that_double_are_refused_unexpanded():
+    text = "subtree s0 { task A }" + "".join(
+        f"subtree s{i + 1} {{ sequence {{ use s{i}; use s{i} }} }}" for i in range(40)
+    )
+    with pytest.raises(xrl.ParseError, match="1,000,000"):
+        xrl.parse(text + "use s40")

@@ -6,6 +6,7 @@ Heavy libraries load on first use.
 from xrl_rules.errors import InputError, LimitError, ParseError, UnsupportedError, XrlError
 from xrl_rules.exporters import export, save, to_z3
 from xrl_rules.exporters.behaviours import to_py_trees
+from xrl_rules.importers.behaviours import from_py_trees
 from xrl_rules.importers.scikit_learn import from_sklearn
 from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.features import Feature
@@ -13,7 +14,6 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.diff import diff
-from xrl_rules.importers.behaviours import from_py_trees
 from xrl_rules.verify.lint import lint
 from xrl_rules.verify.properties import verify
 from xrl_rules.verify.results import Result, Verdict

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 EXCERPT_WIDTH = 100
 
@@ -21,6 +22,14 @@ class UnsupportedError(XrlError):
 
 class LimitError(XrlError):
     """The input is past a documented limit."""
+
+
+class DialectNeeded(XrlError):
+    """A file reads differently in several dialects. `readings` has the policy of each."""
+
+    def __init__(self, message: str, readings: list[Any]) -> None:
+        super().__init__(message)
+        self.readings = readings
 
 
 class ParseError(XrlError):

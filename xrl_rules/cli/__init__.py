@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.diff),
+    *(demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.lint, proving.diff),
     *(learning.train, learning.record, learning.distill, evaluating.evaluate),
 )
 for command in _COMMANDS:

@@ -7,8 +7,22 @@ from typing import Annotated
 
 from typer import Option
 
-from xrl_rules.cli.shared import Missing, Properties, Simplify, Source, TrustPickle, loaded, progress, with_spec
-from xrl_rules.errors import XrlError
+from xrl_rules.cli.shared import (
+    Dialect,
+    Missing,
+    Nodes,
+    Properties,
+    Simplify,
+    Source,
+    Stable,
+    Tree,
+    TrustPickle,
+    loaded,
+    progress,
+    tree_options,
+    with_spec,
+)
+from xrl_rules.errors import DialectNeeded, XrlError
 from xrl_rules.exporters import FORMATS, PICTURES, content, format_of, save
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.ir.policy import Policy
@@ -22,7 +36,7 @@ def convert(
     source: Source,
     output: Annotated[
         list[Path] | None,
-        Option("--output", "-o", help="Ends in .xrl, .txt, .py, .dot, .svg, .png or .smt2. Can be repeated."),
+        Option("--output", "-o", help="Ends in .xrl, .txt, .py, .xml, .dot, .svg, .png or .smt2. Can be repeated."),
     ] = None,
     to: Annotated[str | None, Option(metavar="FORMAT", help=", ".join([*FORMATS, *PICTURES]))] = None,
     simplify: Simplify = False,
@@ -38,6 +52,10 @@ def convert(
     ] = None,
     missing: Missing = None,
     max_nodes: Annotated[int | None, Option(min=1, metavar="N", help="Fold a picture beyond this many nodes.")] = None,
+    dialect: Dialect = None,
+    nodes: Nodes = None,
+    stable: Stable = None,
+    tree: Tree = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Write a policy in another format."""
@@ -46,7 +64,14 @@ def convert(
         in_place = format == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(path, None if in_place else source, spec)
     names = {"feature_names": _listed(feature_names), "action_names": _listed(action_names)}
-    policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names)
+    try:
+        options = tree_options(dialect, nodes, stable, tree)
+        policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names, **options)
+    except DialectNeeded as error:
+        if not ({format for _, format in targets} or {to or "xrl"}) <= {"dot", *PICTURES}:
+            raise
+        policy = error.readings[0]
+        progress(f"drawn as {policy.dialect}; the file could be for another release (--dialect)")
     policy = _simplified_if(simplify, with_spec(policy, spec, properties))
     for path, format in targets:
         save(policy, path, format, max_nodes=max_nodes)
@@ -56,10 +81,18 @@ def convert(
 
 
 def rules(
-    source: Source, simplify: Simplify = False, missing: Missing = None, trust_pickle: TrustPickle = False
+    source: Source,
+    simplify: Simplify = False,
+    missing: Missing = None,
+    dialect: Dialect = None,
+    nodes: Nodes = None,
+    stable: Stable = None,
+    tree: Tree = None,
+    trust_pickle: TrustPickle = False,
 ) -> None:
-    """Print a policy as IF ... THEN rules."""
-    sys.stdout.buffer.write(content(_simplified_if(simplify, loaded(source, trust_pickle, missing)), "rules"))
+    """Print a policy as IF ... THEN rules, or a tree with state as an outline."""
+    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree))
+    sys.stdout.buffer.write(content(_simplified_if(simplify, policy), "rules"))
 
 
 def _simplified_if(wanted: bool, policy: Policy) -> Policy:

@@ -1,4 +1,4 @@
-"""`xrl verify` and `xrl diff`."""
+"""`xrl verify`, `xrl lint` and `xrl diff`."""
 
 import json
 from dataclasses import asdict
@@ -6,23 +6,32 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from xrl_rules.cli.shared import (
     REFUTED,
     UNDECIDED,
+    Dialect,
     Json,
     Missing,
+    Nodes,
     Properties,
     Source,
+    Stable,
     Timeout,
+    Tree,
     TrustPickle,
     loaded,
+    progress,
+    tree_options,
     with_spec,
 )
+from xrl_rules.errors import XrlError
+from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.language.spelling import label_text
 from xrl_rules.verify.diff import diff as compared
-from xrl_rules.verify.properties import TIMEOUT
+from xrl_rules.verify.lint import lint as linted
+from xrl_rules.verify.properties import TICKS, TIMEOUT
 from xrl_rules.verify.properties import verify as verified
 from xrl_rules.verify.results import Verdict
 
@@ -32,15 +41,47 @@ def verify(
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
     properties: Properties = None,
     as_json: Json = False,
+    picture: Annotated[
+        Path | None, Option(help="Mark the first counterexample on the tree, in this .svg or .png.")
+    ] = None,
     timeout: Timeout = TIMEOUT,
+    ticks: Annotated[int, Option(min=1, help="The longest run to search where no proof is found.")] = TICKS,
     missing: Missing = None,
+    dialect: Dialect = None,
+    nodes: Nodes = None,
+    stable: Stable = None,
+    tree: Tree = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Prove each property, or show a counterexample."""
-    results = verified(with_spec(loaded(source, trust_pickle, missing), spec, properties), timeout=timeout)
+    if picture and format_of(picture, None) not in ("dot", *PICTURES):
+        raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
+    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree))
+    results = verified(with_spec(policy, spec, properties), timeout=timeout, ticks=ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
-    if not all(results):
-        raise Exit(REFUTED if any(result.verdict is Verdict.REFUTED for result in results) else UNDECIDED)
+    refuted = next((result for result in results if result.verdict is Verdict.REFUTED), None)
+    if picture and refuted is not None:
+        save(policy, picture, marked=refuted)
+        progress(f"wrote {picture}")
+    if not results:
+        raise Exit(UNDECIDED if refuted is None else REFUTED)
+
+
+def lint(
+    source: Source,
+    as_json: Json = False,
+    timeout: Timeout = TIMEOUT,
+    dialect: Dialect = None,
+    nodes: Nodes = None,
+    stable: Stable = None,
+    tree: Tree = None,
+    trust_pickle: TrustPickle = False,
+) -> None:
+    """Find nodes that are never ticked, conditions that never vary, and guards that memory skips."""
+    findings = linted(loaded(source, trust_pickle, None, **tree_options(dialect, nodes, stable, tree)), timeout=timeout)
+    print(_json(list(map(asdict, findings))) if as_json else "\n".join(map(str, findings)) or "nothing found")
+    if findings:
+        raise Exit(UNDECIDED if all(finding.kind == "undecided" for finding in findings) else REFUTED)
 
 
 def diff(

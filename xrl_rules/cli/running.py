@@ -31,6 +31,6 @@ def run(
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         header = b"action\n"
         for rows, place in blocks(data, runner.policy.features, runner.features_read, decimal):
-            file.write(header + action_lines(runner.predict(rows, place=place).tolist()))
+            file.write(header + action_lines(runner.run(rows, place=place)))
             header = b""
         file.write(header)

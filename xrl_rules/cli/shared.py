@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from xrl_rules.errors import XrlError
 from xrl_rules.files import read_text
 from xrl_rules.importers.sources import load
 from xrl_rules.ir.policy import Policy, Spec
@@ -16,11 +17,22 @@ from xrl_rules.language.reader import read_spec
 
 REFUTED, BAD_INPUT, UNDECIDED, INTERNAL_ERROR = 1, 2, 3, 70
 
-Source = Annotated[Path, Argument(help="A .xrl policy, rule text, or a scikit-learn tree (.skops, .pkl, .joblib).")]
+Source = Annotated[Path, Argument(help="A .xrl policy, rule text, XML, a saved scikit-learn tree, or module:factory.")]
 TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load a pickle or joblib file, which can run any code.")]
 Missing = Annotated[
     list[str] | None, Option(metavar="NAME", help="A model's feature that may be missing, or 'all'. Can be repeated.")
 ]
+Dialect = Annotated[str | None, Option(help="Of XML: btcpp3, btcpp4, nav2 or nav2-humble.")]
+Nodes = Annotated[
+    list[str] | None,
+    Option(
+        "--node", metavar="TAG=LIKE", help="An unknown XML node behaves like a known one, or 'pass'. Can be repeated."
+    ),
+]
+Stable = Annotated[
+    list[str] | None, Option(metavar="KEY", help="A blackboard key that no task writes. Can be repeated.")
+]
+Tree = Annotated[str | None, Option(metavar="ID", help="The main tree, if the XML names none.")]
 Properties = Annotated[
     list[str] | None, Option("--property", "-p", metavar="TEXT", help="A property or an assumption. Can be repeated.")
 ]
@@ -31,6 +43,21 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def loaded(source: Path, trust_pickle: bool, missing: list[str] | None, **options: Any) -> Policy:
     return load(source, trust_pickle=trust_pickle, missing=True if missing == ["all"] else missing or None, **options)
+
+
+def tree_options(
+    dialect: str | None, nodes: list[str] | None, stable: list[str] | None, tree: str | None
+) -> dict[str, Any]:
+    pairs = [text.partition("=") for text in nodes or ()]
+    for tag, sign, _ in pairs:
+        if not sign:
+            raise XrlError(f"--node {tag}: expected TAG=LIKE, as in {tag}=pass")
+    return {
+        "dialect": dialect,
+        "nodes": {tag: like for tag, _, like in pairs} or None,
+        "stable": stable or None,
+        "tree": tree,
+    }
 
 
 def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Policy:

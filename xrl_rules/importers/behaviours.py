@@ -25,8 +25,12 @@ DECORATORS = {
     "PassThrough": "pass",
 }
 _OPERATORS: dict[Any, Operator] = {
-    **{operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ge: ">="},
-    **{operator.eq: "==", operator.ne: "!="},
+    operator.lt: "<",
+    operator.le: "<=",
+    operator.gt: ">",
+    operator.ge: ">=",
+    operator.eq: "==",
+    operator.ne: "!=",
 }
 
 
@@ -66,7 +70,10 @@ class _Reader:
 
     def stock(self, node: Any) -> str:
         """The name of the node's class, if that is one of py_trees' own."""
-        name, modules = type(node).__name__, (self.py_trees.composites, self.py_trees.decorators, self.py_trees.behaviours)
+        name, modules = (
+            type(node).__name__,
+            (self.py_trees.composites, self.py_trees.decorators, self.py_trees.behaviours),
+        )
         return name if any(getattr(module, name, None) is type(node) for module in modules) else ""
 
     def node(self, node: Any, depth: int) -> Node:
@@ -102,7 +109,9 @@ class _Reader:
                 return made("timeout", seconds=max(float(node.duration), 0.0), late=True)
             case "Condition":
                 wanted = node.succeed_status.value.lower()
-                return made("map", **{s: "success" if s == wanted else "running" for s in ("success", "failure", "running")})
+                return made(
+                    "map", **{s: "success" if s == wanted else "running" for s in ("success", "failure", "running")}
+                )
             case "EternalGuard":
                 return control("sequence", [control("running_is_success", [Task(kind, node.name)]), *children])
             case "Count":
@@ -121,7 +130,11 @@ class _Reader:
             return {"needs": "one"}
         if type(policy) is policies.SuccessOnAll:
             return {"rerun": not policy.synchronise}
-        if type(policy) is policies.SuccessOnSelected and policy.children and set(policy.children) <= set(node.children):
+        if (
+            type(policy) is policies.SuccessOnSelected
+            and policy.children
+            and set(policy.children) <= set(node.children)
+        ):
             numbers = sorted({node.children.index(child) + 1 for child in policy.children})
             return {"needs": " ".join(map(str, numbers)), "rerun": not policy.synchronise}
         raise UnsupportedError(f"the behavior of this {type(policy).__name__} policy is not known")

@@ -46,5 +46,7 @@ class Keys:
             kind = Kind.INT if name in self.counted else known or untyped
             members = (*self.members.get(name, ()), OTHER) if kind is Kind.ENUM else ()
             role: Role = "stable key" if name in stable else "key"
-            found.append(Feature(name, kind, missing=missing, members=members, role=role, initial=self.initial.get(name)))
+            found.append(
+                Feature(name, kind, missing=missing, members=members, role=role, initial=self.initial.get(name))
+            )
         return tuple(found)

@@ -142,6 +142,6 @@ def _fault(node: Control) -> str:
     ):
         return "retries and seconds cannot be negative, and hz is above 0"
     needs = str(settings.get("needs", "all"))
-    if needs not in ("all", "one") and not set(needs.split()) <= {str(at + 1) for at in range(count)}:
+    if needs not in ("all", "one") and not set() < set(needs.split()) <= {str(at + 1) for at in range(count)}:
         return 'needs is all, one, or the numbers of some children, as in "1 3"'
     return ""

@@ -7,7 +7,25 @@ from xrl_rules.ir import conditions as c
 from xrl_rules.ir.bounds import Bound, bound_of, merged, opposite
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import FALSE, TRUE, Each, IsAllowed, Test, all_of, any_of, conjuncts, negation
-from xrl_rules.ir.nodes import FAIL, Act, Check, If, Leaf, Node, Option, Selector, Sequence, When, branches, descendants
+from xrl_rules.ir.nodes import (
+    FAIL,
+    Act,
+    Check,
+    Choose,
+    Control,
+    If,
+    Leaf,
+    Node,
+    Option,
+    Prefer,
+    Selector,
+    Sequence,
+    Set,
+    Task,
+    When,
+    branches,
+    descendants,
+)
 from xrl_rules.ir.policy import Policy
 
 
@@ -113,7 +131,7 @@ class _View:
                     yield from self.rules(child, path, last and (not selector or at == len(nodes) - 1))
                     succeeds = self.succeeds(child)
                     path = self.extend(path, opposite(succeeds, self.features) if selector else succeeds)
-            case _:
+            case Act() | Choose() | Prefer():
                 yield Rule(path if last else self.extend(path, emits(self.policy, node)), node)
 
     def succeeds(self, node: Node) -> Test:
@@ -138,4 +156,7 @@ class _View:
 
 
 def _may_succeed(node: Node) -> bool:
-    return any(isinstance(n, Check) or (isinstance(n, Sequence) and not n.children) for n in descendants(node))
+    return any(
+        isinstance(n, Check | Task | Set | Control) or (isinstance(n, Sequence) and not n.children)
+        for n in descendants(node)
+    )

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Sum, Test
+from xrl_rules.ir.controls import settings_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.nodes import (
@@ -80,7 +81,7 @@ class Printer:
         self._indices = {indexed("", label): text for label, text in zip(policy.actions, self.labels, strict=True)}
         self._names = {name: self._name(name) for name in self.features}
 
-    def document(self, body: Iterator[str]) -> str:
+    def document(self, body: Iterator[str], subtrees: bool = True) -> str:
         """The declarations and the spec around the lines of a body."""
         policy = self.policy
         title = [] if policy.name is None else [f"policy {name_text(policy.name)}"]
@@ -92,10 +93,10 @@ class Printer:
             list(self.declarations()),
             list(map(self.define, policy.defines)),
             [*map(self.forbid, policy.forbids), *self.default()],
-            *self._subtrees(),
+            *(self._subtrees() if subtrees else ()),
             list(body),
             [*assumptions, *map(self.property, policy.spec.properties)],
-            [f"model {quoted(model)}" for model in policy.models],
+            [f"model {quoted(model)}" for model in policy.models if subtrees],
         )
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
@@ -186,7 +187,8 @@ class Printer:
         return " ".join(words)
 
     def settings(self, node: Control) -> Iterator[str]:
-        for key, value in node.settings:
+        numbers = {key: value for key, value in settings_of(node).items() if type(value) in (int, float)}
+        for key, value in (numbers | dict(node.settings)).items():  # a number is shown even at its default
             text = word_text(value) if isinstance(value, str) else number_text(value)
             yield key if value is True else f"{key}={text}"
         yield from (f"{role} ({self.test(test)})" for role, test in node.tests)

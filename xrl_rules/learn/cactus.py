@@ -158,10 +158,14 @@ class Cactus(nn.Module):
     def _instances(self, radius: int, random: np.random.Generator) -> Instances:
         """The curriculum's, and then the far ones. Smaller maps are walled up, which looks the same from inside."""
         settings, parts = self.settings, []
-        for (count, reach), size in product([(settings.episodes, radius), (settings.far_episodes, None)], settings.sizes):
+        for (count, reach), size in product(
+            [(settings.episodes, radius), (settings.far_episodes, None)], settings.sizes
+        ):
             made = generate(count, size, settings.densities, settings.agents, int(random.integers(2**62)), reach)
             border = (0, max(settings.sizes) - size)
-            parts.append((np.pad(made.obstacles, [(0, 0), border, border], constant_values=True), made.starts, made.goals))
+            parts.append(
+                (np.pad(made.obstacles, [(0, 0), border, border], constant_values=True), made.starts, made.goals)
+            )
         return Instances(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _policy(self, observations: Tensor) -> Tensor:

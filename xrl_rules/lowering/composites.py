@@ -67,18 +67,18 @@ def series(settings: Settings, skips: Skips, goes_on: int) -> Definition:
         tick = Tick(at, *((passed, ended) if goes_on == SUCCESS else (ended, passed)), running, clear(*waiting))
         steps.append(when("cursor", "<=", at, [tick]) if memory else tick)
     steps += [when(register, "==", 0, [*forget, Return(SKIPPED)]) for register in acted]
-    halted: Steps = {
+    halted: dict[str, Steps] = {
         "none": forget,
         "failure": [when("waiting", "==", 1, forget)],
         "always": [*clear(*waiting), *(when("cursor", ">", 0, [Let(register, 1)]) for register in acted)],
-    }[keep]
-    return Definition([*steps, *forget, Return(goes_on)], [Halt(0, count), *halted], {"cursor": count - 1})
+    }
+    return Definition([*steps, *forget, Return(goes_on)], [Halt(0, count), *halted[keep]], {"cursor": count - 1})
 
 
 def arms(tests: int, skips: Skips) -> Definition:
-    """`if` and `when`. As in a reactive selector, an arm is halted when its test fails, or after an earlier one ticks."""
+    """`if` and `when`. An arm is halted when its test fails, or after an earlier one ticks."""
     count = len(skips)
-    taken = [passing_on(at, *[[Halt(at + 1, count)]] * 2) for at in range(count)]
+    taken: list[Step] = [passing_on(at, *[[Halt(at + 1, count)]] * 2) for at in range(count)]
     steps = [Branch(Holds(at), [taken[at]], [Halt(at, at + 1)]) for at in range(tests)]
     return Definition([*steps, *(taken[tests:] or [Return(FAILURE)])], [Halt(0, count)])
 

@@ -117,7 +117,7 @@ def guard(node: Control, kept: bool) -> Definition:
     success = [*scripts("on_success", "post"), Let("phase", 2 * kept), Return(SUCCESS)]
     failure = [*scripts("on_failure", "post"), Let("phase", 2 * kept), Return(FAILURE)]
     stop = [_CHILD, when("phase", "==", 1, scripts("on_halted")), Let("phase", 0)]
-    bypasses = {"failure_if": failure, "success_if": success, "skip_if": [Return(SKIPPED)]}
+    bypasses: dict[str, Steps] = {"failure_if": failure, "success_if": success, "skip_if": [Return(SKIPPED)]}
     idle = [Branch(tests[role], steps) for role, steps in bypasses.items() if role in tests]
     running = []
     if "while" in tests:

@@ -12,28 +12,37 @@ from xrl_rules.ir.conditions import Operator
 from xrl_rules.lowering.program import SKIPPED
 
 
+class Step:
+    __slots__ = ()
+
+
+Steps = Sequence[Step]
+
+
 @dataclass(frozen=True, slots=True)
-class Tick:
+class Tick(Step):
     """Tick a child, and go on with the steps for its status.
 
     A child that finishes starts afresh when it is next ticked, unless the node keeps it: then only a `Halt` does.
     """
 
     child: int
-    success: "Steps" = ()
-    failure: "Steps" = ()
-    running: "Steps" = ()
-    skipped: "Steps" = ()
+    success: Steps = ()
+    failure: Steps = ()
+    running: Steps = ()
+    skipped: Steps = ()
 
 
-class Halt(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Halt(Step):
     """Stop whichever of these children are running, in order."""
 
     start: int
     stop: int
 
 
-class Let(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Let(Step):
     """Set a register to `value`, plus another register if `source` names one."""
 
     register: str
@@ -41,15 +50,18 @@ class Let(NamedTuple):
     source: str | None = None
 
 
-class Return(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Return(Step):
     status: int
 
 
-class Restart(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Restart(Step):
     """Start the node's timer."""
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Run(Step):
     """Run one of the node's scripts."""
 
     script: int
@@ -72,14 +84,10 @@ class Expired(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Branch:
+class Branch(Step):
     question: Is | Holds | Expired
-    yes: "Steps"
-    no: "Steps" = ()
-
-
-Step = Tick | Halt | Let | Return | Restart | Run | Branch
-Steps = Sequence[Step]
+    yes: Steps
+    no: Steps = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.bulk import collector_paused
@@ -30,6 +30,7 @@ class Timed:
 
     `state` has the first value of each register that lasts. `flags` last for one tick, and start at 0. The
     monitor succeeds if the assumptions hold, and leaves each test's truth in its flag in `results`.
+    `nearby` is the state that is likeliest to matter to the tests.
     """
 
     tick: Program
@@ -38,6 +39,7 @@ class Timed:
     state: dict[int, float]
     flags: dict[tuple[int, str], int]
     results: list[int]
+    nearby: list[int]
     action: int
     last_action: int
     answer: int
@@ -58,7 +60,7 @@ def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TR
     features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
     programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
     slots = lowering.action, lowering.last_action, lowering.answer
-    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, *slots)
+    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, lowering.nearby(), *slots)
 
 
 class _Site(NamedTuple):
@@ -95,6 +97,18 @@ class _TimedLowering(Lowering):
             own = not isinstance(place.node, Task | Set | Control) and place.number not in watched
             self.plain[place.number] = own and all(self.plain[child.number] for child in place.children)
         self.total_rules = len(leaves(policy.root))
+
+    def nearby(self) -> list[int]:
+        """The spec's own registers, the variables, and the registers of watched nodes and of those above them."""
+        watched = [number for number, _ in self.flags]
+        above = {
+            p.number
+            for p in self.places
+            if not self.plain[p.number] and any(p.number <= n < p.end for n in watched[:100])
+        }
+        own = [at for key, at in self.registers.items() if not isinstance(key[0], int)]
+        nodes = [at for key, at in self.registers.items() if key[0] in above]
+        return [*own, *nodes, *(at for at in self.state if at <= self.last_action)]
 
     def slot(self, feature: Feature) -> int:
         self.features.append(feature)
@@ -167,7 +181,7 @@ class _TimedLowering(Lowering):
                     rest = site.known[at, step.stop, then] = self.halt(site.place.children[at], rest)
                 then = rest
             elif isinstance(step, s.Let):
-                key = (*step, then)
+                key = step, then
                 then = site.known[key] = site.known.get(key) or self.step(step, site, then)
             else:
                 then = self.step(step, site, then)
@@ -202,10 +216,7 @@ class _TimedLowering(Lowering):
                     self.noting(place, f"false {question.test}", no),
                 )
                 return self.test(test_of(place.node, question.test), {}, yes, no)
-            case s.Restart() | s.Halt():
-                return then
-            case _:
-                assert_never(step)
+        return then  # a timer that restarts changes nothing: it may expire at any time
 
     def script(self, script: Script, success: int, failure: int) -> int:
         for assignment in reversed(script):

@@ -6,6 +6,7 @@ from functools import cached_property
 from operator import index
 from typing import TYPE_CHECKING, Any
 
+from xrl_rules.errors import located
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.ir.timing import require_stateless
@@ -120,9 +121,25 @@ class Runner:
         A data frame's columns are found by name. `place` words the position of a row in an error.
         """
         if self._memory:
-            require_stateless(self.policy, "predict", "; call act or tick for each observation in turn")
+            require_stateless(self.policy, "predict", "; call run, or tick for each observation")
         labels = self._batch.predict(rows, self._state, self._ticks, place)
         self._ticks += len(labels)
+        return labels
+
+    def run(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> list[Label]:
+        """The rows as ticks in a row. Unlike `predict`, it also takes a policy with state."""
+        if not self._memory:
+            return list(self.predict(rows, place=place).tolist())
+        labels = []
+        for at in range(len(rows)):
+            with located(place(at)):
+                labels.append(
+                    self.act(
+                        {name: getattr(rows[name], "iloc", rows[name])[at] for name in rows.columns}
+                        if hasattr(rows, "columns")
+                        else rows[at]
+                    )
+                )
         return labels
 
     def _draw(self) -> int:

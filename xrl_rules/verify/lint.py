@@ -40,9 +40,9 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
 
     require_policy(policy)
     everywhere, printer = places(policy.root), Printer(policy)
-    questions: dict[tuple[str, int, int], Test] = {("ticked", place.number, 0): Happened("ticked", place.number) for place in everywhere} | {
-        key: test for place in everywhere for key, test in (*_outcomes(place), *_skipped_guards(place))
-    }
+    questions: dict[tuple[str, int, int], Test] = {
+        ("ticked", place.number, 0): Happened("ticked", place.number) for place in everywhere
+    } | {key: test for place in everywhere for key, test in (*_outcomes(place), *_skipped_guards(place))}
     keys, timeline = list(questions), Timeline(policy, list(questions.values()), all_of(policy.spec.assumptions))
     open_ones, runs, deadline = set(range(len(keys))), dict[int, list[Moment]](), time.monotonic() + timeout
 
@@ -66,7 +66,7 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
     never = {keys[at] for at in open_ones}
     for at, (question, number, which) in enumerate(keys):
         place = everywhere[number]
-        where = _described(printer, everywhere, place)  if at in open_ones or question == "guard" else ""
+        where = _described(printer, everywhere, place) if at in open_ones or question == "guard" else ""
         dead = ("ticked", number, 0) in never
         if question == "ticked" and dead and not (place.parent and ("ticked", place.parent.number, 0) in never):
             findings.append(Finding("never ticked", number, where))
@@ -75,8 +75,10 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
                 test = printer.test(_condition(place.node, which))
                 findings.append(Finding("never varies", number, f"{test} is never {question}, in {where}"))
         elif question == "guard" and at in runs:
-            example = timeline.replayer.described(runs[at], Mentions(policy, [questions[keys[at]]]).features, {at})
-            findings.append(Finding("skipped guard", number, f"a later step goes on although {where} would stop it", example))
+            example = timeline.described(runs[at], at, Mentions(policy, [questions[keys[at]]]).features)
+            findings.append(
+                Finding("skipped guard", number, f"a later step goes on although {where} would stop it", example)
+            )
     return findings
 
 
@@ -92,7 +94,10 @@ def _outcomes(place: Place) -> Iterator[Question]:
     for at in range(1 if isinstance(node, Check) else test_count(node)):
         if not isinstance(_condition(node, at), Constant):
             events = ("succeeded", "failed") if isinstance(node, Check) else (f"true {at}", f"false {at}")
-            yield from ((("true", number, at), Happened(events[0], number)), (("false", number, at), Happened(events[1], number)))
+            yield from (
+                (("true", number, at), Happened(events[0], number)),
+                (("false", number, at), Happened(events[1], number)),
+            )
 
 
 def _skipped_guards(place: Place) -> Iterator[Question]:
@@ -118,5 +123,7 @@ def _described(printer: Printer, everywhere: list[Place], place: Place) -> str:
     node = place.node
     if name_of(node):
         return qualified(everywhere, place)
-    text = f"rule {place.rules_before + 1} ({printer.leaf(node)})" if isinstance(node, Leaf) else next(printer.node(node))
+    text = (
+        f"rule {place.rules_before + 1} ({printer.leaf(node)})" if isinstance(node, Leaf) else next(printer.node(node))
+    )
     return text.partition(" {")[0] + (f" under {path[-1]}" if (path := place.path()) else "")

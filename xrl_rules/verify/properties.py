@@ -8,6 +8,8 @@ from functools import cached_property
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.claims import Mentions, premises, violation
 from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionIs, IsMissing, Ref, Test, all_of
+from xrl_rules.ir.nodes import Leaf
+from xrl_rules.ir.places import places
 from xrl_rules.ir.policy import Policy, Property, Spec, require_policy
 from xrl_rules.ir.timing import spans_ticks
 from xrl_rules.language.missing import require_missing_tests
@@ -65,7 +67,9 @@ class _Prover:
             if self.policy.spec.assumptions and not self._possible(TRUE, self.timeout):
                 return replace(result, verdict=Verdict.VACUOUS, reason="no input meets the assumptions")
         except Undecided as error:
-            return replace(result, verdict=Verdict.BOUNDED if isinstance(error, Bounded) else Verdict.UNKNOWN, reason=str(error))
+            return replace(
+                result, verdict=Verdict.BOUNDED if isinstance(error, Bounded) else Verdict.UNKNOWN, reason=str(error)
+            )
         return replace(result, warnings=tuple(self._warnings(claim)))
 
     def _counterexample(self, broken: Test) -> list[CounterexampleTick]:
@@ -76,7 +80,7 @@ class _Prover:
 
         timeline = Timeline(self.policy, [broken], self.assumed)
         run = timeline.shortest({0}, self.timeout, self.ticks)
-        return timeline.replayer.described(run, Mentions(self.policy, [broken]).features, {0}) if run else []
+        return timeline.described(run, 0, Mentions(self.policy, [broken]).features) if run else []
 
     def _possible(self, test: Test, timeout: float) -> bool:
         if search := self._one_tick(test):
@@ -101,7 +105,19 @@ class _Prover:
             raise Undecided("a candidate counterexample did not replay")
         mentioned = Mentions(self.policy, [broken]).features
         shown = notable(features, point, mentioned if len(mentioned) <= 8 else set())
-        return CounterexampleTick(inputs, shown, label, chances[0], explanation.rule, explanation.rule_text)
+        return CounterexampleTick(
+            inputs,
+            shown,
+            label,
+            chances[0],
+            explanation.rule,
+            explanation.rule_text,
+            nodes=self._fired(explanation.rule),
+        )
+
+    def _fired(self, rule: int | None) -> dict[int, str]:
+        fired = (p for p in places(self.policy.root) if isinstance(p.node, Leaf) and p.rules_before + 1 == rule)
+        return {place.number: "running" for place in fired}
 
     def _warnings(self, claim: Property) -> Iterator[str]:
         """Signs that a property holds for a reason that its author did not intend."""

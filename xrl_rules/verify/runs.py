@@ -68,10 +68,16 @@ class Replayer:
             values = played.values
         return {at for at, flag in enumerate(self.timed.results) if values[flag]}
 
+    def count_events(self, run: list[Moment]) -> int:
+        return sum(len(played.events) for played in self.play(run))
+
     def plainest(self, run: list[Moment], wanted: set[int]) -> list[Moment]:
         """The run with only the writes that it needs, and with round inputs."""
         reached = [played.events for played in self.play(run)]
-        run = [m._replace(writes={at: dict(m.writes[at]) for at in e if at in m.writes}) for m, e in zip(run, reached, strict=True)]
+        run = [
+            m._replace(writes={at: dict(m.writes[at]) for at in e if at in m.writes})
+            for m, e in zip(run, reached, strict=True)
+        ]
         for writes in (writes for moment in run for writes in moment.writes.values()):
             for key in list(writes):
                 value = writes.pop(key)
@@ -95,7 +101,9 @@ class Replayer:
             events = tuple(self._event(at, moment) for at in played.events)
             nodes = tracer.tick(moment, played.events)
             status = STOPS[played.ending.status].status
-            ticks.append(CounterexampleTick(inputs, shown, why.action, chance, why.rule, why.rule_text, status, events, nodes))
+            ticks.append(
+                CounterexampleTick(inputs, shown, why.action, chance, why.rule, why.rule_text, status, events, nodes)
+            )
         return ticks
 
     def _event(self, at: int, moment: Moment) -> Event:
@@ -104,7 +112,9 @@ class Replayer:
         node, answer = self.timed.places[step.place].node, moment.answers.get(at, 0)
         outcome = STOPS[answer].status.value if isinstance(node, Task) else "expired" if answer else "waiting"
         writes = {features[key].name: features[key].decode(value) for key, value in moment.writes.get(at, {}).items()}
-        return Event(name_of(node) or getattr(node, "kind", ""), "halted" if isinstance(step, Halted) else outcome, writes)
+        return Event(
+            name_of(node) or getattr(node, "kind", ""), "halted" if isinstance(step, Halted) else outcome, writes
+        )
 
 
 class Tracer:

@@ -105,7 +105,9 @@ def _decide(solver: Any, conditions: list[Any], deadline: float) -> bool:
     answer = _interruptibly(solver, conditions)
     if answer == z3.unknown:
         late = time.monotonic() >= deadline - 0.01
-        raise Undecided("the solver ran out of time" if late else f"the solver gave up: {solver.reason_unknown()[:200]}")
+        raise Undecided(
+            "the solver ran out of time" if late else f"the solver gave up: {solver.reason_unknown()[:200]}"
+        )
     return bool(answer == z3.sat)
 
 

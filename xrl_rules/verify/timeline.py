@@ -10,12 +10,14 @@ from xrl_rules.ir.conditions import Test
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
 from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.verify.invariants import Fact, facts_text, invariant_facts
 from xrl_rules.verify.relaxation import Relaxation
-from xrl_rules.verify.results import Bounded, Undecided
+from xrl_rules.verify.results import Bounded, CounterexampleTick, Undecided
 from xrl_rules.verify.runs import Moment, Replayer
 from xrl_rules.verify.solver import Model, Solver, unreachable
 
 INDUCTION_DEPTH = 3
+TIDYING_SECONDS = 2.0
 EARLY_TICKS = 6  # searched before Spacer is tried
 
 
@@ -32,6 +34,7 @@ class Timeline:
         self._relaxed = Relaxation(self.timed.tick.features)
         self._run = Unrolling(self.timed, self._relaxed)
         self._solver = Solver(self._relaxed, 0)
+        self._facts: list[Fact] | None = None
 
     def shortest(self, wanted: Set[int], timeout: float, most: int) -> list[Moment]:
         """A shortest run that ends with one of the tests true; empty if there is none of any length."""
@@ -47,17 +50,19 @@ class Timeline:
                 break
             with suppress(Undecided):  # a proof attempt leaves time for the search to go on
                 share = (deadline + time.monotonic()) / 2
+                if length == 2 and self._facts is None:
+                    self._facts = invariant_facts(self.timed, share)
                 if length <= INDUCTION_DEPTH and self._inductive(wanted, length, share):
                     return []
                 if length == min(EARLY_TICKS, most) and self._invariant(wanted, share):
                     return []
         raise Bounded(f"no violation within {counted(most, 'tick')}, and no proof beyond")
 
-    def of_length(self, wanted: Set[int], length: int, deadline: float) -> list[Moment]:
+    def of_length(self, wanted: Set[int], length: int, deadline: float, also: str = "true") -> list[Moment]:
         """A run of this length that ends with one of the tests true, already replayed."""
         while len(self._run.ticks) < length:
             self._run.extend()
-        self._solver.deadline, goal = deadline, _holds(self._run.ticks[length - 1], wanted)
+        self._solver.deadline, goal = deadline, all_of([_holds(self._run.ticks[length - 1], wanted), also])
         if (model := self._solver.model([goal], again=True)) is None:
             return []
         run, computed = self._read(model, self._run, length), floating(self.timed)
@@ -74,6 +79,21 @@ class Timeline:
             raise Undecided("the solver's counterexample did not replay")
         return run
 
+    def described(self, run: list[Moment], test: int, mentioned: set[str]) -> list[CounterexampleTick]:
+        """The run in words, after a short search for one as long that has fewer events."""
+        deadline = time.monotonic() + TIDYING_SECONDS
+        events = [event for tick in self._run.ticks[: len(run)] for event in tick.events]
+        least, most = 0, self.replayer.count_events(run)
+        with suppress(Undecided):
+            while least < most:
+                limit = (least + most) // 2
+                fewer = self.of_length({test}, len(run), deadline, f"((_ at-most {limit}) false {' '.join(events)})")
+                if fewer and (count := self.replayer.count_events(fewer)) <= limit:
+                    run, most = fewer, count
+                else:
+                    least = limit + 1
+        return self.replayer.described(run, mentioned, {test})
+
     def _read(self, model: Model, run: Unrolling, length: int) -> list[Moment]:
         def values(symbols: Symbols) -> dict[int, float]:
             return {at: model.value(at, *pair) for at, pair in symbols.items()}
@@ -89,13 +109,16 @@ class Timeline:
         ]
 
     def _inductive(self, wanted: Set[int], length: int, deadline: float) -> bool:
-        """From no state at all do the tests first hold after this many ticks."""
+        """From no state that fits the known facts do the tests first hold after this many ticks."""
         run = Unrolling(self.timed, Relaxation(self.timed.tick.features), anywhere=True)
+        known = facts_text(self._facts or [], run.equations, run.equations.current)
         *before, last = (_holds(run.extend(), wanted) for _ in range(length))
-        return Solver(run.equations, deadline).model([*(f"(not {earlier})" for earlier in before), last]) is None
+        return Solver(run.equations, deadline).model([known, *(f"(not {earlier})" for earlier in before), last]) is None
 
     def _invariant(self, wanted: Set[int], deadline: float) -> bool:
         run = Unrolling(self.timed, Relaxation(self.timed.tick.features), anywhere=True)
         before, tick = dict(run.equations.current), run.extend()
-        states = [(run.constant(at, first), before[at], run.equations.current[at]) for at, first in self.timed.state.items()]
+        states = [
+            (run.constant(at, first), before[at], run.equations.current[at]) for at, first in self.timed.state.items()
+        ]
         return unreachable(run.equations, tick.assumed, states, _holds(tick, wanted), deadline)

@@ -4,20 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from xrl_rules.errors import XrlError, did_you_mean
+from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.reader import read_tree
 from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2_TAGS, VERSION
 from xrl_rules.ir.policy import Policy
-
-
-class DialectNeeded(XrlError):
-    """The file reads differently in several dialects. `readings` has the policy of each."""
-
-    def __init__(self, path: Path, readings: list[Policy]) -> None:
-        choices = " or ".join(f"--dialect {reading.dialect}" for reading in readings)
-        super().__init__(f"{path}: it does not say which release it is for, and that changes its meaning. Pass {choices}")
-        self.readings = readings
 
 
 def read_xml(
@@ -34,11 +25,13 @@ def read_xml(
     family = DIALECTS[2:] if document.tags & NAV2_TAGS else DIALECTS[:2]
     candidates = [name for name in ([dialect] if dialect else family) if document.version in (None, VERSION[name])]
     if not candidates:
-        raise XrlError(f"{path}: it says BTCPP_format=\"{document.version}\", which {dialect or 'no dialect'} is not")
+        raise XrlError(f'{path}: it says BTCPP_format="{document.version}", which {dialect or "no dialect"} is not')
     readings, errors = [], []
     for candidate in candidates:
         try:
-            readings.append(read_tree(document, candidate, nodes or {}, [stable] if isinstance(stable, str) else stable or (), tree))
+            readings.append(
+                read_tree(document, candidate, nodes or {}, [stable] if isinstance(stable, str) else stable or (), tree)
+            )
         except XrlError as error:
             errors.append(error)
     if not readings:
@@ -46,5 +39,7 @@ def read_xml(
             raise errors[0]
         raise XrlError("\n".join(f"as {name}: {error}" for name, error in zip(candidates, errors, strict=True)))
     if any(replace(reading, dialect=readings[0].dialect) != readings[0] for reading in readings):
-        raise DialectNeeded(path, readings)
+        choices = " or ".join(f"--dialect {reading.dialect}" for reading in readings)
+        cause = "it does not say which release it is for, and that changes its meaning"
+        raise DialectNeeded(f"{path}: {cause}. Pass {choices}", readings)
     return readings[0]

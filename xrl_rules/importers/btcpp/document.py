@@ -33,7 +33,9 @@ class Document:
             raise self.error(root, f"a behavior tree file starts with <root>, not <{root.tag}>")
         for include in root.findall("include"):
             if "ros_pkg" in include.attrib or not include.get("path"):
-                raise self.error(include, "an include needs a path, relative to this file; ROS packages are not looked up")
+                raise self.error(
+                    include, "an include needs a path, relative to this file; ROS packages are not looked up"
+                )
             target = path.parent / include.get("path", "")
             if target.resolve() in (*including, path.resolve()) or len(including) > MAX_NESTING:
                 raise self.error(include, f"{target} includes itself")

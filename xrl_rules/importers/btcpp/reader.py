@@ -64,7 +64,9 @@ class _Reader:
         """Counted before anything is built, so that a small file cannot expand without end."""
         name = element.get("ID", "") if element.tag in ("SubTree", "SubTreePlus") else None
         if name in self.open or depth > MAX_NESTING + 1:
-            cause = f"the subtree '{name}' uses itself" if name in self.open else f"nested over {MAX_NESTING} levels deep"
+            cause = (
+                f"the subtree '{name}' uses itself" if name in self.open else f"nested over {MAX_NESTING} levels deep"
+            )
             raise self.document.error(element, cause)
         if name is None or name not in self.trees:
             return 1 + sum([self.size(child, depth + 1) for child in element])
@@ -86,6 +88,9 @@ class _Reader:
         name, depth = ports.pop("name", None) or None, depth + 1 + bool(guards)
         if depth > MAX_NESTING + 1:
             raise self.document.error(element, f"nested over {MAX_NESTING} levels deep")
+        for known in tags.BUILT_IN if len(element) and tag not in tags.BUILT_IN and tag not in self.likes else ():
+            if known.lower() == tag.lower():
+                raise self.document.error(element, f"<{tag}>: tags are case-sensitive; did you mean <{known}>?")
         if tag in ("SubTree", "SubTreePlus"):
             node = self.subtree(element, name, ports, blackboard, depth)
         children = [self.node(child, blackboard, depth) for child in element]
@@ -94,7 +99,11 @@ class _Reader:
             if not tag:
                 raise XrlError("it needs an ID")
             if tag not in ("SubTree", "SubTreePlus"):
-                node = self.branch(tag, name, ports, children, scripts) if children else self.leaf(tag, name, ports, scripts)
+                node = (
+                    self.branch(tag, name, ports, children, scripts)
+                    if children
+                    else self.leaf(tag, name, ports, scripts)
+                )
             elif children:
                 raise XrlError("it takes no children")
             return self.guarded(node, guards, scripts) if guards else node
@@ -113,7 +122,9 @@ class _Reader:
 
     def subtree(self, element: Element, name: str | None, ports: dict[str, str], outer: Blackboard, depth: int) -> Node:
         if (used := ports.pop("ID", "")) not in self.trees:
-            raise self.document.error(element, f"there is no tree '{used}'; {did_you_mean(used, self.trees)}".strip("; "))
+            raise self.document.error(
+                element, f"there is no tree '{used}'; {did_you_mean(used, self.trees)}".strip("; ")
+            )
         if element.tag == "SubTreePlus" and self.version == 4:
             raise self.document.error(element, "version 4 has no SubTreePlus")
         inner = outer.below(private_prefix(used, self.uses), element.tag, tuple(ports.items()), self.version)
@@ -165,15 +176,20 @@ class _Reader:
         if like == "pass" and origin:
             return control("pass", children, origin, name=name, ports=tuple(ports.items()))
         if tag in tags.SWITCHES:
-            cases = [self.matches(ports.get("variable", ""), ports.get(f"case_{at + 1}"), scripts) for at in range(tags.SWITCHES[tag])]
+            cases = [
+                self.matches(ports.get("variable", ""), ports.get(f"case_{at + 1}"), scripts)
+                for at in range(tags.SWITCHES[tag])
+            ]
             return control("switch", children, name=name, tests=[("case", test) for test in cases])
         if tag in tags.CHECKS and self.version == 3:
             test = self.matches(ports.get("value_A", ""), ports.get("value_B"), scripts, text=tag.endswith("String"))
-            otherwise: Node = Check(TRUE if (status := ports.get("return_on_mismatch")) in ("SUCCESS", "RUNNING") else FALSE)
+            otherwise: Node = Check(
+                TRUE if (status := ports.get("return_on_mismatch")) in ("SUCCESS", "RUNNING") else FALSE
+            )
             otherwise = control("success_is_running", [otherwise]) if status == "RUNNING" else otherwise
             return control("switch", [*children, otherwise], name=name, tests=[("case", test)])
-        if (known := self.tags.get(like)) is None:
-            self.require_unknown(tag)
+        if (known := self.tags.get(like)) is None and tag in tags.BUILT_IN - tags.NAV2_TAGS:
+            raise XrlError("it takes no children" if tag in tags.LEAVES else f"{self.dialect} has no such node")
         if known is None or any(pointer(ports.get(port, "")) for port in known.ports if port not in _TIMES):
             return control("unknown", children, {"type": tag}, name=name, ports=tuple(ports.items()))
         if (tag, self.version, len(children)) == ("WhileDoElse", 3, 2):
@@ -185,21 +201,16 @@ class _Reader:
                 raise XrlError(f"{self.dialect} has no port {port} here; it has {', '.join(known.ports) or 'none'}")
         return control(known.kind, children, settings, name=name, ports=tuple(ports.items()), tests=tests)
 
-    def require_unknown(self, tag: str) -> None:
-        if tag in tags.BUILT_IN and tag not in tags.NAV2_TAGS:
-            raise XrlError("it takes no children" if tag in tags.LEAVES else f"{self.dialect} has no such node")
-        for name in tags.BUILT_IN - {tag}:
-            if name.lower() == tag.lower():
-                raise XrlError(f"tags are case-sensitive; did you mean <{name}>?")
-
     def settings(self, tag: tags.Tag, ports: dict[str, str], lenient: bool) -> list[tuple[str, Setting]]:
-        """Takes the ports that it reads out of `ports`. A time from the blackboard stays: to a proof, any time is alike."""
-        found = []
+        """Removes the ports that it reads. A time from the blackboard stays: to a proof, all times are alike."""
+        found: list[tuple[str, Setting]] = []
         for port, (setting, default, scale) in tag.ports.items():
             if pointer(ports.get(port, "")) or (port not in ports and lenient and port in _TIMES):
                 found.append((setting, 1.0))
             elif port in ports:
-                found.append((setting, _converted(port, ports.pop(port).strip(), SHAPES[tag.kind].settings[setting], scale)))
+                found.append(
+                    (setting, _converted(port, ports.pop(port).strip(), SHAPES[tag.kind].settings[setting], scale))
+                )
             elif default is None:
                 raise XrlError(f"{self.dialect} needs the port {port}")
             else:
@@ -235,4 +246,4 @@ def _converted(port: str, text: str, example: Setting, scale: int) -> Setting:
     with suppress(ValueError, KeyError):
         value: Setting = _TRUTHS[text.lower()] if kind is bool else kind(text.lower())
         return float(value) / scale if kind is float else value
-    raise XrlError(f"{port}=\"{text}\" is not {'true or false' if kind is bool else 'a number of the right kind'}")
+    raise XrlError(f'{port}="{text}" is not {"true or false" if kind is bool else "a number of the right kind"}')

@@ -56,7 +56,9 @@ class Scripts:
             return _parser().parse(text, start).children
         except UnexpectedInput as error:
             rest = "" if getattr(getattr(error, "token", None), "type", "") == "$END" else text[error.pos_in_stream :]
-            raise _refusal(f"'{rest.split()[0][:20]}' at this point" if rest.strip() else "an unfinished expression") from None
+            raise _refusal(
+                f"'{rest.split()[0][:20]}' at this point" if rest.strip() else "an unfinished expression"
+            ) from None
 
     def _constant(self, syntax: Any) -> Constant | None:
         if not isinstance(syntax, Token):
@@ -80,8 +82,7 @@ class Scripts:
         if isinstance(constant := self._constant(syntax), bool | float):
             return c.Constant(bool(constant))
         if key := self._variable(syntax):
-            kind = self.keys.use(key, Kind.BOOL)
-            return c.Flag(Ref(key)) if kind is Kind.BOOL else Compare(Ref(key), "!=", 0.0)
+            return c.Flag(Ref(key)) if self.keys.use(key, Kind.BOOL) is Kind.BOOL else Compare(Ref(key), "!=", 0.0)
         kind, parts = getattr(syntax, "data", ""), getattr(syntax, "children", [])
         if kind == "unary" and parts[0] == "!":
             return negation(self._test(parts[1], depth + 1))
@@ -125,7 +126,7 @@ class Scripts:
         parts = [] if kind == "unary" else self._parts(items[0], depth + 1)
         for sign, operand in zip(items[1::2], items[2::2], strict=True):
             (factor, ref), *more = self._parts(operand, depth + 1)
-            scaled = [part for part in (parts[-1:] + [(factor, ref)]) if part[1]] if sign == "*" else []
+            scaled = [part for part in (*parts[-1:], (factor, ref)) if part[1]] if sign == "*" else []
             if more or (sign == "*" and (len(parts) > 1 or len(scaled) > 1 or any(abs(f) != 1 for f, _ in scaled))):
                 raise _refusal("arithmetic other than one sum of numbers times variables")
             if sign == "*":
@@ -167,10 +168,22 @@ class Scripts:
 def _linear(left: list[Part], operator: Operator, right: list[Part]) -> Test:
     if not any(ref for _, ref in left + right):
         first, second = (sum(number for number, _ in side) for side in (left, right))
-        return c.Constant({"<": first < second, "<=": first <= second, ">": first > second}.get(operator, first >= second))
+        return c.Constant(
+            {"<": first < second, "<=": first <= second, ">": first > second}.get(operator, first >= second)
+        )
     if not all(math.isfinite(number) for number, _ in left + right):
         raise _refusal("so large a number")
     return Linear(Sum(tuple(left)), operator, Sum(tuple(right)))
+
+
+def near_constant(test: Test) -> Compare | None:
+    """`x == 3`, if the test is just what a script means by that."""
+    match test:
+        case c.And((Compare(ref, ">=", low), Compare(other, "<=", high))) if ref == other:
+            for value in (float(f"{(low + high) / 2:.{digits}f}") for digits in range(18)):
+                if (_furthest(value, -math.inf), _furthest(value, math.inf)) == (low, high):
+                    return Compare(ref, "==", value + 0.0)
+    return None
 
 
 def _furthest(value: float, toward: float) -> float:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.errors import UnsupportedError
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import Happened
-from xrl_rules.ir.timing import require_stateless
 from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import size
+from xrl_rules.ir.timing import require_stateless
 from xrl_rules.verify.simplify.factor import chain, factored
 from xrl_rules.verify.simplify.order import ordered_rules
 from xrl_rules.verify.simplify.prune import pruned

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import FALSE, TRUE, Test, all_of, any_of, atoms, negation
-from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, When
+from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import written_tests
 from xrl_rules.lowering.lower import lower, lower_test
@@ -82,6 +82,10 @@ class _Pruning:
                 return self.chain(node, context)
             case Choose() | Prefer():
                 return self.options(node, context)
+        assert isinstance(node, Selector | Sequence)
+        return self.composite(node, context)
+
+    def composite(self, node: Selector | Sequence, context: _Context) -> Node:
         children = list(node.children)
         for at, child in enumerate(node.children):
 

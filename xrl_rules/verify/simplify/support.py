@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from xrl_rules.ir.nodes import Check, If, Leaf, Node, Notes, When, leaves
+from xrl_rules.ir.nodes import Check, If, Leaf, Node, Notes, Selector, Sequence, When, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.lower import lower
 from xrl_rules.lowering.program import NO_RULE
@@ -62,4 +62,5 @@ def _noted(node: Node, notes: Iterator[Notes | None]) -> Node:
         case If(arms, otherwise):
             noted = tuple([When(arm.test, _noted(arm.child, notes)) for arm in arms])
             return If(noted, otherwise and _noted(otherwise, notes))
+    assert isinstance(node, Selector | Sequence)
     return replace(node, children=tuple([_noted(child, notes) for child in node.children]))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.bounds import Bound, bound_of, everything, merged
 from xrl_rules.ir.conditions import FALSE, TRUE, Test, all_of, any_of, conjuncts, negation
-from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, When
+from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 
 Known = dict[str, Bound]
@@ -38,6 +38,7 @@ class _Tidy:
                 return chain
             case If():
                 return self.chain(node, known)
+        assert isinstance(node, Selector | Sequence)
         passed_over = FAIL if isinstance(node, Selector) else Check(TRUE)
         children = [child for child in (self.node(child, known) for child in node.children) if child != passed_over]
         if len(children) < 2 and node.name is None:

@@ -1,0 +1,294 @@
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from oracle import Oracle, every_input
+from strategies import SMALL, writers
+
+import xrl_rules as xrl
+
+STATUS = {"S": "success", "F": "failure", "R": "running"}
+
+
+def scripted(outcomes):
+    """Each task's answers call by call. The last repeats."""
+    calls = Counter()
+
+    def answer(name):
+        calls[name] += 1
+        letters = outcomes.get(name, "S")
+        return STATUS[letters[min(calls[name], len(letters)) - 1]]
+
+    return answer
+
+
+def through_xml(policy, path):
+    """To text, to XML, and back."""
+    xrl.save(xrl.parse(xrl.export(policy, "xrl")), path)
+    return xrl.load(path, policy.dialect)
+
+
+def test_no_difference_from_behaviortree_cpp(shared, tmp_path):
+    for line in (shared / "data/bt_traces.jsonl").read_text().splitlines():
+        trace = json.loads(line)
+        (tmp_path / "tree.xml").write_text(trace["xml"])
+        policy = xrl.load(tmp_path / "tree.xml", trace["family"])
+        assert through_xml(policy, tmp_path / "again.xml") == policy
+        runner, controller = xrl.Runner(policy), xrl.to_py_trees(policy)
+        ours, exported = scripted(trace["outcomes"]), scripted(trace["outcomes"])
+        for expected in trace["ticks"]:
+            tick, _ = runner.tick({}, ours), controller.tick({}, exported)
+            status = controller.root.status.value.lower().replace("invalid", "skipped")
+            assert {"ticked": tick.ticked, "halted": tick.halted, "status": tick.status} == expected
+            assert {"ticked": controller.ticked, "halted": controller.halted, "status": status} == expected
+
+
+def elements(path):
+    root = ElementTree.parse(path).getroot()
+    plain = ((e.attrib.pop("ID") if e.tag in ("Action", "Condition") else e.tag, e.attrib) for e in root.iter())
+    return Counter((tag, port, value) for tag, ports in plain for port, value in {**ports, "": ""}.items())
+
+
+def test_public_trees_are_drawn_run_and_survive_a_round_trip(cli, shared):
+    unknown = {}
+    for path in sorted((shared / "data/bt_xml").glob("*.xml")):
+        code, _, err = cli("convert", path, "-o", "tree.svg")
+        if path.name == "nav2__application_example.xml":
+            assert code == 2 and re.search(r"xml:22: <inverter>: .*<Inverter>", err)
+            continue
+        assert code == 0 and ElementTree.parse("tree.svg")
+        policy = xrl.load(path, "nav2-humble" if "humble" in path.name else "btcpp3" if "groot" in path.name else None)
+        again = through_xml(policy, "again.xml")
+        assert (again.root, again.features, again.models) == (policy.root, policy.features, policy.models)
+        lost = {(tag, port) for tag, port, _ in elements(path) - elements("again.xml")}
+        assert {port for tag, port in lost if tag != "BlackboardCheckString"} <= {"hz", "_skipIf"}, path
+        try:
+            assert xrl.Runner(policy).tick({}, scripted({})).status in STATUS.values()
+        except xrl.UnsupportedError as error:
+            unknown[str(error).split()[0]] = path
+    assert unknown.keys() == {"TickAfterTimeout", "GoalUpdater", "PathLongerOnApproach"}
+    policy = xrl.load(unknown["TickAfterTimeout"], nodes={"TickAfterTimeout": "RateController"}, dialect="nav2")
+    assert xrl.verify(
+        policy, "always ticked(TurnOnFunAtStartup/EnableFan) implies not previously once succeeded(TurnOnFunAtStartup)"
+    )
+    assert "<TickAfterTimeout " in xrl.export(policy, "btcpp")
+
+
+def test_properties_of_nav2s_default_tree(shared):
+    policy = xrl.load(shared / "data/bt_xml/nav2__navigate_to_pose_w_replanning_and_recovery.xml")
+    spec = "never running(FollowPath/FollowPath) and ticked(BackUp) and not failed(NavigateWithReplanning)"
+    proved, refuted = xrl.verify(policy, spec + "; always succeeded(BackUp) implies not failed(NavigateRecovery)")
+    assert proved and "dialect nav2" in proved.assumptions[0] and refuted.verdict == "refuted"
+    with pytest.raises(xrl.ParseError, match="NavigateWithReplanning/FollowPath, FollowPath/FollowPath"):
+        xrl.verify(policy, "never ticked(FollowPath)")
+
+
+@pytest.fixture
+def tree(tmp_path):
+    def load(body, more="", version=' BTCPP_format="4"', **options):
+        main = f'<root{version} main_tree_to_execute="M">\n<BehaviorTree ID="M">{body}</BehaviorTree>{more}</root>'
+        (tmp_path / "tree.xml").write_text(main)
+        return xrl.load(tmp_path / "tree.xml", **options)
+
+    return load
+
+
+def played(policy, outcomes, *observations):
+    """Ticks as in `a b -c =R`: the tasks ticked, those halted, and the status."""
+    runner, tasks = xrl.Runner(policy), scripted(outcomes)
+    ticks = (runner.tick(observation, tasks) for observation in observations)
+    return [" ".join([*t.ticked, *(f"-{name}" for name in t.halted), f"={t.status}"]) for t in ticks]
+
+
+ON, OFF = {"x": True}, {"x": False}
+SUBTREE = """<BehaviorTree ID="S"><ScriptCondition code="{}"/></BehaviorTree>"""
+
+
+@pytest.mark.parametrize(
+    ("body", "outcomes", "observations", "expected"),
+    [
+        ('<Fallback><a _skipIf="x"/><b/></Fallback>', {"b": "F"}, [ON], ["b =failure"]),
+        ('<Sequence><a _skipIf="x"/><b/></Sequence>', {}, [ON], ["b =success"]),
+        ('<Inverter><Sequence><a _skipIf="x"/><b _while="!x"/></Sequence></Inverter>', {}, [ON], ["=skipped"]),
+        ('<a _successIf="x" _failureIf="x"/>', {}, [ON], ["=failure"]),
+        ('<a _failureIf="x"/>', {"a": "R"}, [OFF, ON], ["a =running", "a =running"]),
+        ('<a _while="x"/>', {"a": "R"}, [ON, OFF], ["a =running", "-a =skipped"]),
+        ('<Sequence><a _successIf="x" _onSuccess="y:=2"/><b _skipIf="y!=2"/></Sequence>', {}, [ON], ["b =success"]),
+        ("<Sequence><RunOnce><a/></RunOnce><b/></Sequence>", {"a": "F"}, [{}, {}], ["a =failure", "b =success"]),
+        (
+            '<ReactiveSequence><g/><Precondition if="x" else="FAILURE"><a/></Precondition></ReactiveSequence>',
+            {"g": "SFS", "a": "R"},
+            [ON, OFF, OFF],
+            ["g a =running", "g -a =failure", "g a =running"],
+        ),
+        ('<ScriptCondition code="v == 1"/>', {}, [{"v": 1.0000001}, {"v": 1.0000002}], ["=success", "=failure"]),
+        ('<ScriptCondition code="v == 0 &amp;&amp; v > 0"/>', {}, [{"v": 1e-8}], ["=success"]),
+        (
+            '<ScriptCondition code="v == w"/>',
+            {},
+            [{"v": 1, "w": 1.0000001}, {"v": 1, "w": 2}],
+            ["=success", "=failure"],
+        ),
+        ('<ScriptCondition code="0 &lt; 2*v - 1 &lt; 3"/>', {}, [{"v": 1}, {"v": 2}], ["=success", "=failure"]),
+        ("""<ScriptCondition code="m != 'on'"/>""", {}, [{"m": "on"}, {"m": "odd"}], ["=failure", "=success"]),
+        (
+            '<Sequence><Script code="n += 1"/><a _skipIf="n &lt; 2"/></Sequence>',
+            {},
+            [{"n": 0}, {}],
+            ["=success", "a =success"],
+        ),
+        (
+            '<ParallelAll max_failures="2"><a/><b/></ParallelAll>',
+            {"a": "F", "b": "RS"},
+            [{}, {}],
+            ["a b =running", "b =success"],
+        ),
+        ('<Repeat num_cycles="0"><a/></Repeat>', {}, [{}], ["=success"]),
+        ('<Timeout msec="1500"><Delay delay_msec="5"><a/></Delay></Timeout>', {}, [{}], ["=running"]),
+        (
+            '<Switch2 variable="{v}" case_1="1" case_2="2.5"><a/><b/><c/></Switch2>',
+            {"a": "R"},
+            [{"v": 1}, {"v": 2.5}, {"v": 3}],
+            ["a =running", "b -a =success", "c =success"],
+        ),
+    ],
+)
+def test_a_node_of_version_4(tree, tmp_path, body, outcomes, observations, expected):
+    policy = tree(body)
+    assert played(policy, outcomes, *observations) == expected
+    assert played(through_xml(policy, tmp_path / "again.xml"), outcomes, *observations) == expected
+
+
+@pytest.mark.parametrize(
+    ("ports", "code", "key"),
+    [
+        ('p="{x}"', "p", "x"),
+        ("", "x", "S/x"),
+        ('_autoremap="true"', "x", "x"),
+        ("", "@x", "x"),
+        ('x="{=}"', "x", "x"),
+        ('__shared_blackboard="true"', "x", "S/x"),
+    ],
+)
+def test_a_subtree_has_a_blackboard_of_its_own(tree, tmp_path, ports, code, key):
+    policy = tree(f'<SubTree ID="S" {ports}/>', SUBTREE.format(code))
+    assert [feature.name for feature in policy.features] == [key] and through_xml(
+        policy, tmp_path / "again.xml"
+    ) == policy
+
+
+def test_each_use_of_a_subtree_has_its_own_ports(tree, tmp_path):
+    body = '<Sequence><SubTree ID="S" p="{x}"/><SubTree ID="S" p="7"/><a/></Sequence>'
+    policy = tree(body, SUBTREE.format("p > 5"))
+    assert played(policy, {}, {"x": 6}, {"x": 5}) == ["a =success", "=failure"]
+    assert through_xml(policy, tmp_path / "again.xml") == policy
+
+
+def test_version_3_remaps_without_braces(tree, tmp_path):
+    check = (
+        '<BehaviorTree ID="S"><BlackboardCheckInt value_A="{p}" value_B="7"><a/></BlackboardCheckInt></BehaviorTree>'
+    )
+    body = '<Sequence><SetBlackboard output_key="x" value="7"/><SubTree ID="S" p="x"/></Sequence>'
+    policy = tree(body, check, version="", dialect="btcpp3")
+    assert played(policy, {}, {}) == ["a =success"] and through_xml(policy, tmp_path / "again.xml") == policy
+
+
+def test_a_dialect_is_asked_for_only_where_it_matters(tree):
+    assert (
+        tree("<Sequence><a/></Sequence>", version="")
+        and tree("<SequenceStar><a/></SequenceStar>", version="").dialect == "btcpp3"
+    )
+    with pytest.raises(xrl.XrlError, match="--dialect btcpp4 or --dialect btcpp3"):
+        tree('<Repeat num_cycles="2"><a/></Repeat>', version="")
+    robin = "<RoundRobin><a/><b/></RoundRobin>"
+    results = [played(tree(robin, version="", dialect=name), {"a": "F"}, {}) for name in ("nav2", "nav2-humble")]
+    assert results == [["a b =failure"], ["a b =success"]]
+
+
+def test_an_unknown_control_runs_only_once_it_is_explained(tree):
+    policy = tree('<Mine speed="2"><a/></Mine>')
+    assert "Mine" in xrl.export(policy, "dot") and "Mine" in xrl.export(policy, "rules")
+    for job in (xrl.Runner, xrl.to_py_trees, lambda policy: xrl.verify(policy, "never ticked(a)")):
+        with pytest.raises(xrl.UnsupportedError, match="--node Mine="):
+            job(policy)
+    explained = tree('<Mine speed="2"><a/></Mine>', nodes={"Mine": "Inverter"})
+    assert played(explained, {}, {}) == ["a =failure"] and '<Mine speed="2">' in xrl.export(explained, "btcpp")
+
+
+def test_a_loop_without_end_in_one_tick_is_refused(tree):
+    with pytest.raises(xrl.UnsupportedError, match="for ever within one tick"):
+        xrl.Runner(tree('<Repeat num_cycles="-1"><a/></Repeat>', version="", dialect="btcpp3"))
+
+
+DOUBLING = "".join(
+    f'<BehaviorTree ID="t{i}"><Sequence>' + f'<SubTree ID="t{i + 1}"/>' * 2 + "</Sequence></BehaviorTree>"
+    for i in range(30)
+)
+
+
+@pytest.mark.parametrize(
+    ("body", "more", "message"),
+    [
+        ('<a _skipIf="x < 1"/>', "", r"tree.xml:2:\d+: not XML.*&lt;"),
+        ("\n<Sequence/>", "", "tree.xml:3: <Sequence>: it needs children"),
+        ("<Inverter><a/><b/></Inverter>", "", "takes 1 child, not 2"),
+        ("<SequenceStar><a/></SequenceStar>", "", "btcpp4 has no such node"),
+        ('<Parallel success_threshold="1"><a/></Parallel>', "", "no port success_threshold"),
+        ('<Repeat num_cycles="many"><a/></Repeat>', "", "not a number"),
+        ('<a _skipIf="x ? y : z"/>', "", r"_skipIf: '\?' at this point is not supported"),
+        ('<Script code="x := y / 2"/>', "", "'/' at this point is not supported"),
+        ('<a _skipIf="x || y &amp;&amp; z"/>', "", "without brackets"),
+        ("""<a _skipIf="x == 1 || x == '1'"/>""", "", "both as text and as a number"),
+        ('<SubTree ID="M"/>', "", "uses itself"),
+        ('<SubTree ID="N"/>', "", "no tree 'N'"),
+        ('<SubTree ID="t0"/>', DOUBLING + '<BehaviorTree ID="t30"><a/></BehaviorTree>', "1,000,000 nodes"),
+        ("<Inverter>" * 200 + "<a/>" + "</Inverter>" * 200, "", "100 levels"),
+        ("<a/>", '<include path="tree.xml"/>', "includes itself"),
+        ("<a/>", '<include path="absent.xml"/>', "no file"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_fault_is_named_with_its_line(tree, body, more, message):
+    with pytest.raises(xrl.XrlError, match=message):
+        tree(body, more)
+
+
+def test_includes_are_relative_and_entities_are_refused(cli, tree):
+    Path("parts").mkdir()
+    Path("parts/s.xml").write_bytes(
+        b'\xef\xbb\xbf\r\n<?xml version="1.0"?>\r\n<root><BehaviorTree ID="S"><a/></BehaviorTree></root>'
+    )
+    assert played(tree('<SubTree ID="S"/>', '<include path="parts/s.xml"/>'), {}, {}) == ["a =success"]
+    Path("grows.xml").write_text('<!DOCTYPE root [<!ENTITY a "aaaa">]><root>&a;</root>')
+    assert "grows.xml:1: entity" in cli("rules", "grows.xml")[2]
+
+
+@given(writers)
+def test_a_policy_without_state_calls_its_action_from_xml(tmp_path_factory, writer):
+    text = re.sub(r" weight \d", "", writer.policy(SMALL.replace(" or missing", "")).replace("choose", "prefer"))
+    policy, path = xrl.parse(text), tmp_path_factory.getbasetemp() / "rules.xml"
+    xrl.save(policy, path)
+    runner = xrl.Runner(xrl.load(path))
+    for inputs in every_input(policy):
+        keys = {name.replace("[", "_").replace("]", "_"): value for name, value in inputs.items()}
+        (action,) = Oracle(policy, inputs).outcome()[1]
+        assert runner.tick(keys, scripted({})).ticked == ([] if action == -1 else [str(policy.actions[action])])
+
+
+def test_a_float32_threshold_is_exact_in_xml_and_what_cannot_be_is_refused(tmp_path):
+    xrl.save(xrl.parse('feature `a<b`: float32; if `a<b` <= 1.9 { "x&y" } else { other }'), tmp_path / "t.xml")
+    assert played(xrl.load(tmp_path / "t.xml"), {}, {"a_b": 1.90000003}, {"a_b": 1.90000004}) == [
+        "x&y =running",
+        "other =running",
+    ]
+    for text, message in {
+        "choose a, b": "random",
+        "feature x: int or missing; check x > 0": "missing",
+        "parallel { task A }": "no node",
+    }.items():
+        with pytest.raises(xrl.UnsupportedError, match=message):
+            xrl.export(xrl.parse(text), "btcpp")
