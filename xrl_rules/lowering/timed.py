@@ -30,7 +30,7 @@ class Timed:
 
     `state` has the first value of each register that lasts. `flags` last for one tick, and start at 0. The
     monitor succeeds if the assumptions hold, and leaves each test's truth in its flag in `results`.
-    `nearby` is the state that is likeliest to matter to the tests.
+    `past` has the registers of operators about the past, and `nearby` those and other state close to the tests.
     """
 
     tick: Program
@@ -39,6 +39,7 @@ class Timed:
     state: dict[int, float]
     flags: dict[tuple[int, str], int]
     results: list[int]
+    past: list[int]
     nearby: list[int]
     action: int
     last_action: int
@@ -59,8 +60,9 @@ def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TR
         monitor = update(monitor)
     features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
     programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
+    past = [at for key, at in lowering.registers.items() if not isinstance(key[0], int)]
     slots = lowering.action, lowering.last_action, lowering.answer
-    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, lowering.nearby(), *slots)
+    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots)
 
 
 class _Site(NamedTuple):
@@ -99,16 +101,15 @@ class _TimedLowering(Lowering):
         self.total_rules = len(leaves(policy.root))
 
     def nearby(self) -> list[int]:
-        """The spec's own registers, the variables, and the registers of watched nodes and of those above them."""
+        """The variables, and the registers of watched nodes and of those above them."""
         watched = [number for number, _ in self.flags]
         above = {
             p.number
             for p in self.places
             if not self.plain[p.number] and any(p.number <= n < p.end for n in watched[:100])
         }
-        own = [at for key, at in self.registers.items() if not isinstance(key[0], int)]
         nodes = [at for key, at in self.registers.items() if key[0] in above]
-        return [*own, *nodes, *(at for at in self.state if at <= self.last_action)]
+        return [*nodes, *(at for at in self.state if at <= self.last_action)]
 
     def slot(self, feature: Feature) -> int:
         self.features.append(feature)

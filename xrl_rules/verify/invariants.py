@@ -34,7 +34,8 @@ def facts_text(facts: list[Fact], equations: Equations, state: dict[int, str]) -
     return all_of(any_of(text(*literal) for literal in fact) for fact in facts)
 
 
-def invariant_facts(timed: Timed, deadline: float) -> list[Fact]:
+def invariant_facts(timed: Timed, deadline: float, *, every: bool) -> list[Fact]:
+    """Without `every`, only facts about the past are guessed, which is much quicker."""
     features = timed.tick.features
     whole = (
         at for at in timed.nearby if features[at].whole and features[at].most - features[at].least < MOST_THRESHOLDS
@@ -45,7 +46,7 @@ def invariant_facts(timed: Timed, deadline: float) -> list[Fact]:
         *((one, one) for one in literals),
         *(pair for pair in combinations(literals, 2) if pair[0][0] != pair[1][0]),
     ]
-    facts = _true_in(guesses, timed.state)
+    facts = _true_in([fact for fact in guesses if every or fact[0][0] in timed.past], timed.state)
 
     run = Unrolling(timed, equations := Relaxation(features), anywhere=True)
     before, assumed = dict(equations.current), run.extend().assumed

@@ -34,7 +34,7 @@ class Timeline:
         self._relaxed = Relaxation(self.timed.tick.features)
         self._run = Unrolling(self.timed, self._relaxed)
         self._solver = Solver(self._relaxed, 0)
-        self._facts: list[Fact] | None = None
+        self._facts: list[Fact] = []
 
     def shortest(self, wanted: Set[int], timeout: float, most: int) -> list[Moment]:
         """A shortest run that ends with one of the tests true; empty if there is none of any length."""
@@ -50,8 +50,8 @@ class Timeline:
                 break
             with suppress(Undecided):  # a proof attempt leaves time for the search to go on
                 share = (deadline + time.monotonic()) / 2
-                if length == 2 and self._facts is None:
-                    self._facts = invariant_facts(self.timed, share)
+                if 1 < length <= INDUCTION_DEPTH:
+                    self._facts = invariant_facts(self.timed, share, every=length > 2)
                 if length <= INDUCTION_DEPTH and self._inductive(wanted, length, share):
                     return []
                 if length == min(EARLY_TICKS, most) and self._invariant(wanted, share):
@@ -111,7 +111,7 @@ class Timeline:
     def _inductive(self, wanted: Set[int], length: int, deadline: float) -> bool:
         """From no state that fits the known facts do the tests first hold after this many ticks."""
         run = Unrolling(self.timed, Relaxation(self.timed.tick.features), anywhere=True)
-        known = facts_text(self._facts or [], run.equations, run.equations.current)
+        known = facts_text(self._facts, run.equations, run.equations.current)
         *before, last = (_holds(run.extend(), wanted) for _ in range(length))
         return Solver(run.equations, deadline).model([known, *(f"(not {earlier})" for earlier in before), last]) is None
 
