@@ -21,6 +21,7 @@ from xrl_rules.learn import bins, cactus, trees
 from xrl_rules.learn.dataset import grid
 from xrl_rules.learn.teacher import from_arrays, sample
 from xrl_rules.learn.training import train
+from xrl_rules.learn.tuning import tuned
 
 TREE = Path(__file__).parents[1] / "examples/mapf/tree.xrl"
 TEACHER = mapf.load_teacher()
@@ -227,7 +228,7 @@ def test_record_then_distill_from_the_command_line(cli):
 
 
 def test_the_default_tree_is_proved_repeats_and_beats_the_plain_one():
-    options = {"leaves": 8, "rounds": 2, "rows": 8000, "maps": 3, "seed": 1}
+    options = {"leaves": 8, "rounds": 2, "rows": 8000, "maps": 3, "tuning": 2, "seed": 1}
     safe, maps = mapf.distill(TEACHER, **options), mapf.generate(20, 20, 0.2, 8, seed=9)
     assert xrl.verify(safe) and xrl.size(safe).rules <= 8
     assert safe == mapf.distill(TEACHER, **options) == xrl.parse(xrl.export(safe, "xrl"))
@@ -279,3 +280,10 @@ def test_with_a_mask_a_leafs_weights_are_those_of_a_general_optimiser():
 @pytest.mark.parametrize(("low", "high", "short"), [(0.512, 0.634, 0.6), (-1, 0.5, 0), (3, 4, 3), (118, 131, 120)])
 def test_a_threshold_is_the_shortest_number_in_its_gap(low, high, short):
     assert bins.shortest(low, high) == short
+
+
+def test_tuning_raises_the_score():
+    def share_of_a(policy, seed):
+        return float(dict(xrl.Runner(policy).explain([]).chances)["a"])
+
+    assert share_of_a(tuned(xrl.parse("choose a, b, c"), share_of_a, 150, np.random.default_rng(0)), 0) > 0.8

@@ -10,39 +10,40 @@ feature distance: int in [0, inf]
 feature heading[east]: float32 in [0, 1]
 feature heading[south]: float32 in [0, 1]
 feature blocked_2n: bool
+feature blocked_3w: bool
 feature blocked_2w: bool
 feature blocked_2e: bool
+feature blocked_3e: bool
 feature blocked_2s: bool
+feature blocked_3s: bool
 feature blocked[moves]: bool
 
 forbid d in moves when blocked[d]
 default wait
 
-if distance <= 0 { wait (support 149338) }
-elif heading[south] > 0.3 {
-  if heading[west] > 0.1 {
-    if blocked_2s { choose west weight 30, south weight 19, north weight 18, east weight 17 (support 9516) }
-    elif heading[west] > 0.65 { choose west weight 50, south weight 41, east weight 10, north weight 9 (support 9884) }
-    else { choose south weight 99, west weight 27, east weight 14, north weight 10, wait (support 9645) }
+if distance <= 0 { wait (support 242256) }
+elif heading[north] > 0.32 {
+  if heading[east] > 0.16 {
+    if blocked_2n { choose east weight 20, north weight 11, south weight 10, west weight 9 (support 12955) }
+    else { choose north weight 20, east weight 12, south weight 3, west weight 3 (support 31093) }
   }
-  elif blocked_2s { choose east weight 30, south weight 21, north weight 19, west weight 16, wait (support 10890) }
-  elif heading[east] <= 0.66 { choose south weight 50, east weight 10, west weight 6, north weight 5, wait (support 11451) }
-  elif blocked_2e { choose south weight 25, east weight 8, west weight 7, north weight 5 (support 2550) }
-  else { choose east weight 99, south weight 57, north weight 10, west weight 8, wait (support 6806) }
+  elif blocked_2n { choose west weight 10, north weight 6, south weight 5, east weight 5 (support 17590) }
+  elif heading[west] > 0.55 { choose west weight 30, north weight 29, east weight 7, south weight 5 (support 19562) }
+  else { choose north weight 20, west weight 3, south weight 2, east weight 2 (support 19682) }
 }
-elif heading[east] > 0 {
-  if heading[north] > 0.68 {
-    if blocked_2n { choose east weight 30, north weight 20, south weight 19, west weight 17, wait (support 6347) }
-    else { choose north weight 99, east weight 37, west weight 15, south weight 11, wait (support 13130) }
-  }
-  elif blocked_2e { choose east weight 20, north weight 19, west weight 15, south weight 14, wait (support 8153) }
-  else { choose east weight 99, north weight 17, south weight 13, west weight 7, wait (support 14471) }
+elif heading[east] > 0.45 {
+  if blocked_2e { choose south weight 10, east weight 7, north weight 6, west weight 6 (support 17958) }
+  elif heading[south] > 0.6 { choose east weight 20, south weight 19, north weight 3, west weight 3 (support 12529) }
+  elif blocked_3e { choose east weight 30, west weight 16, south weight 13, north weight 9 (support 7747) }
+  else { choose east weight 99, south weight 8, north weight 6, west weight 3 (support 19091) }
 }
-elif heading[north] > 0.67 {
-  if blocked_2n { choose west weight 30, north weight 26, south weight 20, east weight 17, wait (support 8273) }
-  else { choose north weight 50, west weight 14, east weight 6, south weight 5, wait (support 14662) }
+elif heading[west] > 0.7 {
+  if blocked_2w { choose south weight 20, west weight 15, north weight 14, east weight 13 (support 14149) }
+  elif blocked_3w { choose west weight 20, east weight 10, south weight 9, north weight 6 (support 9139) }
+  else { choose west weight 25, south weight 4, north weight 2, east (support 21866) }
 }
-elif blocked_2w { choose north weight 30, west weight 29, east weight 23, south weight 21, wait weight 4 (support 8658) }
-else { choose west weight 99, north weight 25, south weight 14, east weight 10, wait weight 4 (support 16232) }
+elif blocked_2s { choose west weight 20, south weight 18, east weight 16, north weight 15 (support 17967) }
+elif blocked_3s { choose south weight 20, north weight 10, west weight 9, east weight 7 (support 11753) }
+else { choose south weight 99, west weight 13, east weight 8, north weight 5 (support 24673) }
 
 property no_bump: forall d in moves: never action == d and blocked[d]

@@ -80,7 +80,7 @@ def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
 def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
     from xrl_rules.learn.distill import distill
 
-    policy = distill(teacher, leaves=8, rounds=2, rows=40_000, maps=15, seed=seed)
+    policy = distill(teacher, leaves=8, rounds=2, rows=40_000, maps=15, tuning=0, seed=seed)
     print(
         f"\n3. The safe tree knows which moves are blocked, and draws among the others:\n\n{xrl.export(policy, 'xrl')}"
     )

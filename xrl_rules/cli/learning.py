@@ -74,6 +74,7 @@ def distill(
     plain: Annotated[bool, Option("--plain", help="The paper's tree: one action a leaf, no mask, no DAgger.")] = False,
     data: Annotated[Path | None, Option(help="A dataset from xrl record, to start from.")] = None,
     rounds: Annotated[int, Option(min=1, help="Rounds of DAgger.")] = 8,
+    tuning: Annotated[int, Option(min=0, help="Steps of tuning the weights in closed loop.")] = 400,
     seed: Seed = 0,
     trust_pickle: TrustPickle = False,
 ) -> None:
@@ -98,6 +99,7 @@ def distill(
                 leaves=leaves,
                 depth=depth,
                 rounds=rounds,
+                tuning=tuning,
                 decisions=decisions,
                 seed=seed,
                 progress=lambda done, completion: bar(done, f"completion {completion:.3f}"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xrl_rules.ir.conditions import FALSE, TRUE, Each, Test
 
@@ -155,3 +155,18 @@ def descendants(root: Node) -> Iterator[Node]:
 def leaves(root: Node) -> list[Leaf]:
     """The leaves that emit, in reading order. Rule 1 is the first of them."""
     return [node for node in descendants(root) if isinstance(node, Leaf)]
+
+
+def with_leaves(node: Node, new: Iterator[Node]) -> Node:
+    """The tree with other nodes in place of its leaves, in reading order."""
+    if isinstance(node, Leaf):
+        return next(new)
+    match node:
+        case When(test, child):
+            return When(test, with_leaves(child, new))
+        case If(arms, otherwise):
+            made = tuple([When(arm.test, with_leaves(arm.child, new)) for arm in arms])
+            return If(made, otherwise and with_leaves(otherwise, new))
+        case Selector() | Sequence() | Control():
+            return replace(node, children=tuple([with_leaves(child, new) for child in node.children]))
+    return node

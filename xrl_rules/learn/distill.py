@@ -24,10 +24,12 @@ from xrl_rules.learn.decisions import Decisions, collect, joined
 from xrl_rules.learn.evaluate import evaluate
 from xrl_rules.learn.leaves import drawing, likeliest, nodes
 from xrl_rules.learn.trees import Branch, Examples, grow, importances
+from xrl_rules.learn.tuning import tuned
 
 LEAVES, ROUNDS, ROWS, MAPS = 16, 8, 100_000, 200
 SHARPNESS = (0.8, 1.0, 1.3, 1.7)
 FINALISTS = 8
+TUNING = 400
 
 _SAFE = """
 actions wait, north, south, west, east
@@ -79,6 +81,7 @@ def distill(
     rounds: int = ROUNDS,
     rows: int = ROWS,
     maps: int = MAPS,
+    tuning: int = TUNING,
     decisions: Decisions | None = None,
     seed: int = 0,
     progress: Callable[[int, float], object] = lambda *_: None,
@@ -86,10 +89,11 @@ def distill(
     """A tree that draws among unblocked moves, by DAgger.
 
     Each round adds `rows` decisions from where the last tree went, and grows a new one. Trees are judged by
-    their completion on `maps` generated maps of each density, and the best few again on four times as many.
+    their completion on `maps` generated maps of each density, and the best few again on four times as many. The best then
+    has its weights tuned for `tuning` steps, on fresh dense maps.
     `decisions` take the place of the first round's. `progress` gets each round's number and best completion.
     """
-    actor, seeds = as_actor(teacher), iter(np.random.default_rng(seed).integers(2**62, size=rounds + 2).tolist())
+    actor, seeds = as_actor(teacher), iter(np.random.default_rng(seed).integers(2**62, size=rounds + 3).tolist())
     trial, final = (generate(count, 40, DENSITIES, 8, next(seeds)) for count in (maps, 4 * maps))
     bins, driver, batches, scored = None, None, list[Examples](), []
     for _ in range(rounds):
@@ -103,7 +107,13 @@ def distill(
         driver = as_actor(scored[-1][1])
         progress(len(batches), scored[-1][0][0])
     finalists = sorted(scored, key=lambda pair: pair[0])[-FINALISTS:]
-    return max((tree for _, tree in finalists), key=lambda tree: _score(tree, final))
+    best = max((tree for _, tree in finalists), key=lambda tree: _score(tree, final))
+
+    def completion(tree: Policy, own: int) -> float:
+        return evaluate(tree, generate(maps // 4 + 1, 40, DENSITIES[2:], 8, own), [own])["completion"].mean
+
+    better = tuned(best, completion, tuning, np.random.default_rng(next(seeds)))
+    return max(best, better, key=lambda tree: _score(tree, final))
 
 
 def _score(policy: Policy, instances: Instances) -> tuple[float, float]:

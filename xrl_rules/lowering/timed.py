@@ -62,7 +62,9 @@ def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TR
     programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
     past = [at for key, at in lowering.registers.items() if not isinstance(key[0], int)]
     slots = lowering.action, lowering.last_action, lowering.answer
-    return Timed(*programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots)
+    return Timed(
+        *programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots
+    )
 
 
 class _Site(NamedTuple):

@@ -1,11 +1,10 @@
 """Carrying the training notes over to the rules of a simplified policy."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from xrl_rules.ir.nodes import Check, If, Leaf, Node, Notes, Selector, Sequence, When, leaves
+from xrl_rules.ir.nodes import Notes, leaves, with_leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.lower import lower
 from xrl_rules.lowering.program import NO_RULE
@@ -28,7 +27,8 @@ def with_support(policy: Policy, original: Policy) -> Policy:
                     sources[rule].append(old[leaf] if len(rules) == 1 and leaf != NO_RULE else Notes())
             for rule, parts in sources.items():
                 notes[rule] = _pooled(parts)
-    return replace(policy, root=_noted(policy.root, iter(notes)))
+    noted = (replace(leaf, notes=note) for leaf, note in zip(leaves(policy.root), notes, strict=True))
+    return replace(policy, root=with_leaves(policy.root, noted))
 
 
 def _heirs(original: Policy, policy: Policy) -> dict[int, set[int]]:
@@ -49,18 +49,3 @@ def _pooled(parts: list[Notes]) -> Notes | None:
     support = sum(part.support or 0 for part in parts)
     # Purity counts rows by their weight, which the notes do not hold, so only full purity adds up.
     return Notes(support, 1.0 if all(part.purity == 1 for part in parts) else None)
-
-
-def _noted(node: Node, notes: Iterator[Notes | None]) -> Node:
-    if isinstance(node, Leaf):
-        return replace(node, notes=next(notes))
-    match node:
-        case Check():
-            return node
-        case When(test, child):
-            return When(test, _noted(child, notes))
-        case If(arms, otherwise):
-            noted = tuple([When(arm.test, _noted(arm.child, notes)) for arm in arms])
-            return If(noted, otherwise and _noted(otherwise, notes))
-    assert isinstance(node, Selector | Sequence)
-    return replace(node, children=tuple([_noted(child, notes) for child in node.children]))

@@ -1,0 +1,41 @@
+"""Tuning the weights of a policy's draws on its closed-loop result, by an evolution strategy."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xrl_rules.ir.nodes import Choose, leaves, with_leaves
+from xrl_rules.ir.policy import Policy
+
+SPREAD = 0.35  # of a trial, in the logarithm of a weight
+RATE = 0.025
+LARGEST = 20  # for the largest weight of a leaf, unless the smallest would then be lost
+
+
+def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, random: np.random.Generator) -> Policy:
+    """`score(policy, seed)` is to be raised. Each step tries a change and its opposite on the same seed."""
+    draws = [leaf for leaf in leaves(policy.root) if isinstance(leaf, Choose)]
+    position = np.log([option.weight for leaf in draws for option in leaf.options])
+    squares, visited = 0.0, [position]
+    for step in range(1, steps + 1 if draws else 0):
+        change, seed = random.choice([-SPREAD, SPREAD], len(position)), int(random.integers(2**62))
+        gain = score(_weighted(policy, position + change), seed) - score(_weighted(policy, position - change), seed)
+        squares += gain**2
+        visited.append(position := position + RATE * change / SPREAD * gain / (math.sqrt(squares / step) or 1))
+    return _weighted(policy, np.mean(visited[len(visited) // 2 :], axis=0)) if steps else policy
+
+
+def _weighted(policy: Policy, logarithms: Any) -> Policy:
+    remaining, made = iter(np.exp(logarithms).tolist()), []
+    for leaf in leaves(policy.root):
+        if isinstance(leaf, Choose):
+            weights = [next(remaining) for _ in leaf.options]
+            scale = min(max(LARGEST / max(weights), 2 / min(weights)), 99 / max(weights))
+            whole = [max(round(weight * scale), 1) for weight in weights]
+            options = (replace(o, weight=w // math.gcd(*whole)) for o, w in zip(leaf.options, whole, strict=True))
+            leaf = replace(leaf, options=tuple(sorted(options, key=lambda option: -option.weight)))
+        made.append(leaf)
+    return replace(policy, root=with_leaves(policy.root, iter(made)))
