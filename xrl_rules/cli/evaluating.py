@@ -67,7 +67,9 @@ def evaluate(
     result = evaluation.evaluate(actor, maps, range(seed, seed + runs), steps)
     figures, text = result.as_dict(), f"{_heading(len(maps), maps.agents, runs)}\n{result}"
     if reference:
-        fidelity = decisions.fidelity(actor, decisions.collect(reference, maps, SAMPLE_ROWS, seed).under_way())
+        fidelity = decisions.fidelity(
+            actor, decisions.collect(reference, maps, SAMPLE_ROWS, seed, sensing=actor.sensing).under_way()
+        )
         figures["fidelity"] = fidelity.as_dict()
         text += f"\n\nFidelity on the teacher's episodes, for agents off their goals: {fidelity}"
     if paths:

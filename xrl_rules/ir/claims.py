@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
+from xrl_rules.ir.nodes import Choose, Prefer, descendants
 from xrl_rules.ir.policy import Policy, Property, indexed
+from xrl_rules.ir.size import own_tests
 
 Scope = tuple[Each, ...]
 Ranges = dict[str, tuple[int, ...]]
@@ -35,6 +37,17 @@ def premises(test: Test, scope: Scope = ()) -> Iterator[Test]:
             yield from premises(operand, scope)
         case c.Quantified(_, each, body):
             yield from premises(body, (*scope, each))
+
+
+def closed_tests(policy: Policy) -> Iterator[Test]:
+    """The tests of the tree and the forbids, each with the variable of its option or forbid bound."""
+    targeted = [(forbid.action, forbid.test) for forbid in policy.forbids]
+    for node in descendants(policy.root):
+        if isinstance(node, Choose | Prefer):
+            targeted += ((option.action, option.where) for option in node.options)
+        else:
+            yield from own_tests(node)
+    yield from (somewhere((target,) if isinstance(target, Each) else (), test) for target, test in targeted)
 
 
 def reached_atoms(policy: Policy, tests: Iterable[Test]) -> list[c.Atom]:

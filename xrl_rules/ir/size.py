@@ -38,10 +38,12 @@ def written_tests(policy: Policy) -> Iterator[Test]:
 
 
 def tree_tests(root: Node) -> Iterator[Test]:
-    for node in descendants(root):
-        if isinstance(node, When | Check):
-            yield node.test
-        elif isinstance(node, Control):
-            yield from (test for _, test in node.tests)
-        elif isinstance(node, Choose | Prefer):
-            yield from (option.where for option in node.options)
+    return (test for node in descendants(root) for test in own_tests(node))
+
+
+def own_tests(node: Node) -> list[Test]:
+    if isinstance(node, Control):
+        return [test for _, test in node.tests]
+    if isinstance(node, Choose | Prefer):
+        return [option.where for option in node.options]
+    return [node.test] if isinstance(node, When | Check) else []

@@ -78,7 +78,7 @@ def _played(actor: Actor, instances: Instances, seed: int, first: int) -> dict[s
         latest = actor.probabilities(observations)
         return sample(latest, draws) if isinstance(actor, Teacher) else actor.act(observations, draws)
 
-    for step in play(Simulator(instances), act, seed, first):
+    for step in play(Simulator(instances, actor.sensing), act, seed, first):
         actions[step.active, step.time], lengths[step.active] = step.actions, step.time + 1
         probabilities[step.active, step.time] = latest.reshape(*step.actions.shape, -1)
     steps = slice(lengths.max())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf.episodes import batches, play
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, HEADING, WIDTH
+from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, HEADING, WIDTH, Sensing
 from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
@@ -32,15 +32,29 @@ class Decisions(NamedTuple):
 
 
 def joined(parts: Iterable[Decisions]) -> Decisions:
+    """The parts as one, with only the window of each observation."""
     empty = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
-    return Decisions(*map(np.concatenate, zip(empty, *parts, strict=True)))
+    windows = (Decisions(part.observations[:, :WIDTH], part.probabilities) for part in parts)
+    return Decisions(*map(np.concatenate, zip(empty, *windows, strict=True)))
 
 
-def collect(teacher: Actor, instances: Instances, rows: int, seed: int = 0, driver: Actor | None = None) -> Decisions:
+def collect(
+    teacher: Actor,
+    instances: Instances,
+    rows: int,
+    seed: int = 0,
+    driver: Actor | None = None,
+    sensing: Sensing = Sensing.WINDOW,
+) -> Decisions:
     """An even sample of at most `rows` of the observations that the driver meets, labelled by the teacher."""
     random, kept, keys, highest = np.random.default_rng(seed), [], [], 1.0
     for part in batches(instances):
-        for step in play(Simulator(instances[part]), (driver or teacher).act, seed, part.start):
+        for step in play(
+            Simulator(instances[part], max(sensing, teacher.sensing, (driver or teacher).sensing)),
+            (driver or teacher).act,
+            seed,
+            part.start,
+        ):
             drawn = random.random(len(step.observations))  # the rows with the lowest keys stay
             kept.append(step.observations[drawn < highest])
             keys.append(drawn[drawn < highest])
@@ -97,7 +111,7 @@ def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> 
     actor, random = as_actor(subject), np.random.default_rng(seed)
     observations = random.permutation(decisions.observations)[:IMPORTANCE_ROWS]
     before, moved = actor.probabilities(observations), np.zeros(WIDTH)
-    for at, values in enumerate(observations.T.copy()):
+    for at, values in enumerate(observations.T[:WIDTH].copy()):
         if values.min() < values.max():
             observations[:, at] = np.roll(values, 1)
             moved[at] = np.abs(actor.probabilities(observations) - before).sum()

@@ -89,8 +89,8 @@ def distill(
     """A tree that draws among unblocked moves, by DAgger.
 
     Each round adds `rows` decisions from where the last tree went, and grows a new one. Trees are judged by
-    their completion on `maps` generated maps of each density, and the best few again on four times as many. The best then
-    has its weights tuned for `tuning` steps, on fresh dense maps.
+    their completion on `maps` generated maps of each density, and the best few again on four times as many.
+    The best then has its weights tuned for `tuning` steps, on fresh dense maps.
     `decisions` take the place of the first round's. `progress` gets each round's number and best completion.
     """
     actor, seeds = as_actor(teacher), iter(np.random.default_rng(seed).integers(2**62, size=rounds + 3).tolist())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from xrl_rules.envs.mapf.episodes import Act, batches, play
+from xrl_rules.envs.mapf.episodes import batches, play
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
@@ -73,24 +73,25 @@ def evaluate(
     subject: Policy | Actor, instances: Instances, seeds: Iterable[int] = (0,), horizon: int = HORIZON
 ) -> Evaluation:
     """Play every instance once for each seed."""
-    act, seeds, parts = as_actor(subject).act, list(seeds), defaultdict(list)
+    actor, seeds, parts = as_actor(subject), list(seeds), defaultdict(list)
     if not seeds:
         raise InputError("an evaluation needs at least one seed")
     for part in batches(instances):
         lengths = Simulator(instances[part]).path_lengths()
         bound = np.where(lengths < 0, horizon, np.minimum(lengths, horizon)).sum(axis=1)
         runs = [
-            _measured(instances[part], act, seed, part.start, horizon) | {"flowtime_bound": bound} for seed in seeds
+            measured(actor, instances[part], seed, part.start, horizon) | {"flowtime_bound": bound} for seed in seeds
         ]
         for measure in MEASURES:
             parts[measure].append([run[measure] for run in runs])
     return Evaluation({measure: np.hstack(parts[measure], dtype=float) for measure in MEASURES}, instances.density)
 
 
-def _measured(instances: Instances, act: Act, seed: int, first: int, horizon: int) -> dict[str, Any]:
-    simulator, shape = Simulator(instances), (len(instances), instances.agents)
+def measured(actor: Actor, instances: Instances, seed: int, first: int = 0, horizon: int = HORIZON) -> dict[str, Any]:
+    """One run of each instance, all in one batch."""
+    simulator, shape = Simulator(instances, actor.sensing), (len(instances), instances.agents)
     totals, arrivals = np.zeros((3, *shape), np.int32), np.zeros(shape, np.int32)
-    for step in play(simulator, act, seed, first, horizon):
+    for step in play(simulator, actor.act, seed, first, horizon):
         totals[:, step.active] += step.outcome
         arrivals[step.active] = np.where(step.outcome.rewards != 0, step.time + 1, arrivals[step.active])
     return {
@@ -116,12 +117,12 @@ def paths(
     subject: Policy | Actor, instances: Instances, seed: int = 0, horizon: int = HORIZON, first: int = 0
 ) -> Paths:
     """The episodes that `evaluate` measures for this seed, if the instances stand from position `first` on."""
-    act, lengths = as_actor(subject).act, np.zeros(len(instances), np.int32)
+    actor, lengths = as_actor(subject), np.zeros(len(instances), np.int32)
     positions = np.repeat(instances.starts[:, None], horizon + 1, axis=1)
     actions = np.zeros((len(instances), horizon, instances.agents), np.int8)
     for part in batches(instances):
-        simulator = Simulator(instances[part])
-        for step in play(simulator, act, seed, first + part.start, horizon):
+        simulator = Simulator(instances[part], actor.sensing)
+        for step in play(simulator, actor.act, seed, first + part.start, horizon):
             actions[part][step.active, step.time], lengths[part][step.active] = step.actions, step.time + 1
             positions[part, step.time + 1] = simulator.positions
         positions[part, lengths[part].max() :] = simulator.positions[:, None]

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, BLOCKED_MOVES, WIDTH
+from xrl_rules.envs.mapf.sensors import ACTIONS, BLOCKED_MOVES, WIDTH, Sensing
 from xrl_rules.errors import InputError, located, needing
 from xrl_rules.files import AnyPath, replacing
 from xrl_rules.runner.arrays import archive, require_version
@@ -26,9 +26,10 @@ class Teacher:
     """Layers `(weights [outputs, inputs], biases)` with ELU between them. Blocked moves are masked, and it samples."""
 
     layers: tuple[Layer, ...]
+    sensing: ClassVar[Sensing] = Sensing.WINDOW
 
     def probabilities(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
-        values = observations
+        values = observations[:, :WIDTH]
         for weights, biases in self.layers[:-1]:
             values = values @ weights.T + biases
             values = np.maximum(values, np.exp(np.minimum(values, 0)) - 1)

@@ -45,12 +45,15 @@ class HasState(Exception):
 @collector_paused()
 def lower(policy: Policy) -> Program:
     """One tick of a policy without state."""
-    if policy.variables or any(feature.role != "feature" for feature in policy.features):
-        raise HasState
-    lowering = Lowering(policy, policy.features)
-    entry = lowering.node(policy.root, SUCCESS, FAILURE)
-    default = NO_ACTION if policy.default is None else policy.default
-    return Program(policy.features, lowering.code, entry, default)
+    return Lowering(policy, policy.features).tick_program()
+
+
+def lower_remembering(policy: Policy) -> Program:
+    """One tick of a policy whose only state is `last_action`. That is one more feature, the last."""
+    features = (*policy.features, Feature("last_action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
+    lowering = Lowering(policy, features)
+    lowering.last_action = len(policy.features)
+    return lowering.tick_program()
 
 
 def lower_test(policy: Policy, test: Test) -> Program:
@@ -63,12 +66,19 @@ def lower_test(policy: Policy, test: Test) -> Program:
 class Lowering:
     def __init__(self, policy: Policy, features: Iterable[Feature]) -> None:
         self.policy, self.features = policy, list(features)
-        self.action, self.running = len(policy.features), RUNNING
+        self.action, self.last_action, self.running = len(policy.features), NOWHERE, RUNNING
         self.positions = {feature.name: at for at, feature in enumerate(policy.features + policy.variables)}
         self.defines = {define.name: define for define in policy.defines}
         self.code: list[Instruction] = list(STOPS)
         self.rules = 0
         self.steps = 0
+
+    def tick_program(self) -> Program:
+        policy = self.policy
+        if policy.variables or any(feature.role != "feature" for feature in policy.features):
+            raise HasState
+        entry = self.node(policy.root, SUCCESS, FAILURE)
+        return Program(tuple(self.features), self.code, entry, NO_ACTION if policy.default is None else policy.default)
 
     def add(self, instruction: Instruction) -> int:
         self.code.append(instruction)
@@ -135,7 +145,9 @@ class Lowering:
             )
 
     def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
-        raise HasState
+        if not isinstance(test, c.LastActionIs) or self.last_action == NOWHERE:
+            raise HasState
+        return self.compare(self.last_action, "==", _action(test.action, bindings), yes, no)
 
     def test(self, test: Test, bindings: Bindings, yes: int, no: int) -> int:
         self.count_step()

@@ -237,10 +237,8 @@ class _TimedLowering(Lowering):
 
     def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
         match test:
-            case c.LastActionIs(action):
-                return self.compare(
-                    self.last_action, "==", bindings[action] if isinstance(action, str) else action, yes, no
-                )
+            case c.LastActionIs():
+                return super().timely(test, bindings, yes, no)
             case c.Happened(event):
                 for place in meant(self.places, test):
                     no = self.compare(self.flags[place.number, event], ">", 0, yes, no)

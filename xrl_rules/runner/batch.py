@@ -29,7 +29,7 @@ _CELL = np.dtype(
 
 class Batch:
     def __init__(self, policy: Policy, machine: Machine, *, compiled: bool = False) -> None:
-        self.features, self.machine = policy.features, machine
+        self.features, self.machine = machine.features, machine
         alike = len(set(map(type, policy.actions))) == 1
         self.labels = np.array(policy.actions, dtype=None if alike else object)
         if self.labels.tolist() != list(policy.actions):  # NumPy drops trailing NULs, and rounds huge ints

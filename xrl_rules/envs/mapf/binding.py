@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, FEATURES, WIDTH
-from xrl_rules.errors import InputError, did_you_mean
+from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, LAST_ACTION, WIDTH, WIDTHS, Sensing
+from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
+from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.ir.timing import require_stateless
+from xrl_rules.ir.timing import state_of
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.lower import lower
+from xrl_rules.lowering.lower import HasState, lower, lower_remembering
 from xrl_rules.runner.batch import Batch
 from xrl_rules.runner.machine import Machine
 
@@ -25,20 +26,38 @@ def action_number(label: Label) -> int:
 
 def column(name: str) -> int:
     if name not in COLUMNS:
-        hint = did_you_mean(name, (f.name for f in FEATURES)) or f"use the game's names, or feat0 to feat{WIDTH - 1}"
+        hint = (
+            did_you_mean(name, (known for known in COLUMNS if not known.startswith("feat")))
+            or f"use the game's names, or feat0 to feat{WIDTH - 1}"
+        )
         raise InputError(f"the feature '{name}' is not in the game's observation; {hint}")
     return COLUMNS[name]
+
+
+def sensing_of(policy: Policy) -> Sensing:
+    """The least that gives the policy all that it declares."""
+    furthest = max([column(feature.name) for feature in policy.features] + [LAST_ACTION * bool(state_of(policy))])
+    return next(level for level, width in WIDTHS.items() if furthest < width)
 
 
 class BoundPolicy:
     """Features are found by name, or as `feat0` to `feat244`. Actions are the game's names or numbers."""
 
     def __init__(self, policy: Policy) -> None:
-        require_stateless(policy, "the path finding world")
-        self.policy = policy
+        self.policy, self.sensing = policy, sensing_of(policy)
         self.columns = [column(feature.name) for feature in policy.features]
         self._numbers = np.array([action_number(label) for label in policy.actions], np.intp)
-        self._batch = Batch(policy, Machine(lower(policy)), compiled=True)
+        try:
+            program = lower_remembering(policy) if self.sensing else lower(policy)
+        except HasState:
+            raise UnsupportedError(
+                f"agents remember only last_action, and this policy has {state_of(policy)}"
+            ) from None
+        self._batch = Batch(policy, Machine(program), compiled=True)
+        self._positions = np.full(len(ACTIONS) + 1, NO_ACTION, np.float32)  # of the game's actions, and of none
+        self._positions[self._numbers] = np.arange(len(self._numbers))
+        if self.sensing and len(set(self._numbers.tolist())) < len(self._numbers):
+            raise InputError("two of the policy's actions stand for the same move")
 
     def act(self, observations: NDArray[np.float32], draws: NDArray[np.int64]) -> NDArray[np.intp]:
         return self._numbers[self._batch.actions(self._rows(observations), draws, _place)]
@@ -50,7 +69,14 @@ class BoundPolicy:
         return chances @ np.eye(len(ACTIONS), dtype=np.float32)[self._numbers]
 
     def _rows(self, observations: NDArray[np.float32]) -> Any:
-        return observations if self.columns == list(range(WIDTH)) else observations.take(self.columns, axis=1)
+        if not self.sensing:
+            whole = self.columns == list(range(observations.shape[1]))
+            return observations if whole else observations.take(self.columns, axis=1)
+        if observations.shape[1] < WIDTHS[self.sensing]:
+            raise InputError(f"this policy senses more than the window that it was given: {self.sensing.name.lower()}")
+        rows = observations.take([*self.columns, LAST_ACTION], axis=1)
+        rows[:, -1] = self._positions[rows[:, -1].astype(np.intp)]
+        return rows
 
 
 def _place(_row: int) -> str:

@@ -1,5 +1,7 @@
 """The actions, and the names of the 5x7x7 observation."""
 
+from enum import IntEnum
+
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import indexed
 
@@ -39,3 +41,30 @@ def _feature(channel: str, down: int, right: int) -> Feature:
 
 FEATURES = tuple(_feature(channel, *offset) for channel in CHANNELS for offset in OFFSETS)
 COLUMNS = {name: at for at, feature in enumerate(FEATURES) for name in (feature.name, f"feat{at}")}
+
+
+class Sensing(IntEnum):
+    """How much an agent senses. Each level has those before it, and adds columns after the window's."""
+
+    WINDOW = 0
+    MEMORY = 1  # its own last action
+    TRAIL = 2
+    ROUTE = 3
+
+
+LAST_ACTION, VISITS, ROUTE = WIDTH, WIDTH + 1, WIDTH + 5
+WIDTHS = {Sensing.WINDOW: WIDTH, Sensing.MEMORY: VISITS, Sensing.TRAIL: ROUTE, Sensing.ROUTE: ROUTE + 4}
+SENSORS = (
+    *FEATURES,
+    Feature("last_action", Kind.INT, -1, len(ACTIONS) - 1),
+    *(Feature(indexed("visits", move), Kind.INT, low=0) for move in ACTIONS[1:]),
+    *(Feature(indexed("route", move), Kind.BOOL) for move in ACTIONS[1:]),
+)
+COLUMNS |= {feature.name: at for at, feature in enumerate(SENSORS) if at >= VISITS}
+# Second names for the window's cells that touch a neighbouring cell, as seen when facing that neighbour.
+COLUMNS |= {
+    indexed(f"{channel}_{side}", action): start + cell(down + further[0], right + further[1])
+    for channel, start in (("blocked", BLOCKED), ("agent", AGENT))
+    for action, (down, right) in zip(ACTIONS[1:], MOVES[1:], strict=True)
+    for side, further in (("ahead", (down, right)), ("left", (-right, down)), ("right", (right, -down)))
+}

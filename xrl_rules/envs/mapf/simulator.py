@@ -1,5 +1,6 @@
 """Many instances, stepped together."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,10 +8,12 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf import kernels
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, REACH, WIDTH
-from xrl_rules.errors import InputError
+from xrl_rules.envs.mapf.sensors import ACTIONS, REACH, WIDTHS, Sensing
+from xrl_rules.errors import InputError, LimitError
+from xrl_rules.ir.conditions import NO_ACTION
 
 HORIZON = 256
+MAX_AGENT_CELLS = 2_000_000_000
 
 
 class Outcome(NamedTuple):
@@ -24,15 +27,23 @@ class Outcome(NamedTuple):
 class Simulator:
     """`active` lists the instances in which some agent is off its goal. Only those are observed and stepped."""
 
-    def __init__(self, instances: Instances) -> None:
-        self.instances = instances
+    def __init__(self, instances: Instances, sensing: Sensing = Sensing.WINDOW) -> None:
+        self.instances, self.sensing = instances, sensing
         count, _, width = instances.obstacles.shape
         self._stride = width + 2 * REACH
         bordered = np.pad(instances.obstacles, [(0, 0), (REACH, REACH), (REACH, REACH)], constant_values=True)
         self._cells = np.ascontiguousarray(bordered.reshape(count, -1), np.uint8)
         self._positions, self._standing = self._placed(instances.starts, kernels.TAKEN)
         self._goals, self._owners = self._placed(instances.goals, kernels.WANTED)
-        self._observations = np.empty((count * instances.agents, WIDTH), np.float32)
+        self._observations = np.empty((count * instances.agents, WIDTHS[sensing]), np.float32)
+        each = (*self._positions.shape, self._cells.shape[1])  # a map for each agent
+        if sensing >= Sensing.TRAIL and math.prod(each) > MAX_AGENT_CELLS:
+            raise LimitError(f"to sense trails or routes, agents times cells must stay under {MAX_AGENT_CELLS:,}")
+        self._last = np.full(self._positions.shape, NO_ACTION, np.int8)
+        self._visits = np.zeros(each if sensing >= Sensing.TRAIL else (0, 0, 0), np.uint16)
+        self._routes = np.zeros(each if sensing >= Sensing.ROUTE else (0, 0, 0), np.uint8)
+        if sensing >= Sensing.ROUTE:
+            kernels.map_routes(self._cells, self._goals, self._stride, self._routes)
         self.active: NDArray[np.intp] = np.flatnonzero(~self.on_goal.all(axis=1))
 
     def _placed(self, places: NDArray[np.int32], bit: int) -> tuple[Any, Any]:
@@ -60,6 +71,8 @@ class Simulator:
             raise InputError("an instance can be observed only once in a call")
         state = self._cells, self._standing, self._owners, self._positions, self._goals
         kernels.observe(which, *state, self._stride, out)
+        if self.sensing:
+            kernels.sense_further(which, self._positions, self._last, self._visits, self._routes, self._stride, out)
         return out
 
     def step(self, actions: Any) -> Outcome:
@@ -70,6 +83,8 @@ class Simulator:
         if actions.size and not 0 <= actions.min() <= actions.max() < len(ACTIONS):
             raise InputError(f"an action is a number from 0 to {len(ACTIONS) - 1}: {', '.join(ACTIONS)}")
         out, requested = np.empty((2, *shape), np.int8), np.ascontiguousarray(actions.reshape(shape), np.uint8)
+        if self.sensing:
+            kernels.remember(self.active, self._positions, requested, self._last, self._visits)
         kernels.step(
             self.active, self._cells, self._standing, self._positions, self._goals, self._stride, requested, out
         )
