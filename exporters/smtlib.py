@@ -1,5 +1,6 @@
 """An SMT-LIB script with the policy and its properties, for any solver to check."""
 
+from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.equations import Equations, all_of, any_of, in_arithmetic
 from xrl_rules.exporters.unrolling import Unrolling, floating
 from xrl_rules.ir import conditions
@@ -32,6 +33,8 @@ _BOUNDED_HEADER = f"""\
 def export(policy: Policy) -> str:
     require_missing_tests(policy)
     printer, spec = Printer(policy), policy.spec
+    for claim in (claim for claim in spec.properties if claim.mode == "eventually"):
+        raise UnsupportedError(f"a script cannot ask this: {printer.property(claim)}")
     if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(violation, spec.properties)]):
         return _over_time(policy, printer)
     program = lower(policy)

@@ -25,6 +25,7 @@ class TickTerms:
     answers: dict[int, str] = field(default_factory=dict)
     writes: dict[int, Symbols] = field(default_factory=dict)
     events: list[str] = field(default_factory=list)  # when each call, halt or look at a timer happens
+    state: dict[int, str] = field(default_factory=dict)  # when the tick is over
     assumed: str = "true"  # in this tick and all before it
     results: list[str] = field(default_factory=list)
 
@@ -69,6 +70,7 @@ class Unrolling:
         tick.assumed = equations.define(all_of([outcome.stops[SUCCESS], *(t.assumed for t in self.ticks[-1:])]))
         tick.results = [equations.current[at] for at in timed.results]
         self._set(timed.last_action, (tick.action, "false"))
+        tick.state = {at: equations.current[at] for at in timed.state}
         self.ticks.append(tick)
         return tick
 

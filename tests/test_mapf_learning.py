@@ -16,7 +16,6 @@ import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf import episodes
 from xrl_rules.envs.mapf.binding import BoundPolicy
-from xrl_rules.envs.mapf.scenes import bump_scene
 from xrl_rules.learn import bins, cactus, trees
 from xrl_rules.learn.dataset import grid
 from xrl_rules.learn.teacher import from_arrays, sample
@@ -234,16 +233,6 @@ def test_the_default_tree_is_proved_repeats_and_beats_the_plain_one():
     assert safe == mapf.distill(TEACHER, **options) == xrl.parse(xrl.export(safe, "xrl"))
     plain = mapf.plain_tree(mapf.collect(TEACHER, MAPS, 8000), depth=3).policy
     assert mapf.evaluate(safe, maps)["completion"].mean > mapf.evaluate(plain, maps)["completion"].mean + 0.3
-
-
-def test_a_counterexample_becomes_a_map():
-    (tick,) = xrl.verify(
-        xrl.parse("feature feat115: bool; feature feat17: float32; if feat17 > 0.9 { 1 } else { 0 }"),
-        "never action == 1 and feat115",
-    )[0].counterexample
-    scene = bump_scene(GREEDY, tick.inputs, tick.action)
-    assert str(scene).splitlines()[1:4] == [". . . a . . .", ". . . # . . .", ". . . A . . ."]
-    assert bump_scene(xrl.load(TREE), tick.inputs, tick.action) is None
 
 
 @settings(max_examples=25)

@@ -12,10 +12,11 @@ from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
+from xrl_rules.proving import verify
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.diff import diff
 from xrl_rules.verify.lint import lint
-from xrl_rules.verify.properties import verify
+from xrl_rules.verify.repair import repair
 from xrl_rules.verify.results import Result, Verdict
 from xrl_rules.verify.simplify import simplify
 
@@ -37,6 +38,7 @@ __all__ = [
     "lint",
     "load",
     "parse",
+    "repair",
     "save",
     "simplify",
     "size",

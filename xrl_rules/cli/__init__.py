@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from xrl_rules.cli import converting, demo, evaluating, learning, proving, running
+from xrl_rules.cli import converting, demo, distilling, evaluating, learning, proving, repairing, running
 from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
 
@@ -21,8 +21,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(demo.demo, converting.convert, converting.rules, running.run, proving.verify, proving.lint, proving.diff),
-    *(learning.train, learning.record, learning.distill, evaluating.evaluate),
+    *(
+        demo.demo,
+        converting.convert,
+        converting.rules,
+        running.run,
+        proving.verify,
+        proving.lint,
+        repairing.repair,
+        proving.diff,
+    ),
+    *(learning.train, learning.record, distilling.distill, evaluating.evaluate),
 )
 for command in _COMMANDS:
     app.command()(command)

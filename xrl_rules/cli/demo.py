@@ -59,20 +59,15 @@ def _save(policy: xrl.Policy, *paths: Path) -> None:
 
 
 def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
-    from xrl_rules.envs.mapf.drawing import save_move
-    from xrl_rules.envs.mapf.scenes import bump_scene
     from xrl_rules.learn.distill import plain_tree, teacher_decisions
 
     policy = xrl.simplify(plain_tree(teacher_decisions(teacher, seed=seed)).policy)
     print("1. A neural network steers agents across a grid. A plain tree of depth 4 imitates it:\n")
     print(*rule_lines(policy), sep="\n")
-    (result,) = xrl.verify(policy)
+    result = xrl.verify(policy, world="mapf")[0]
     print(f"\n2. Does it never move into an obstacle?\n\n{result.summary()}")
-    for tick in result.counterexample:
-        if tick.action is not None and (scene := bump_scene(policy, tick.inputs, tick.action)):
-            print(f"\nHere it is on a map, where the simulator sees the bump:\n\n{scene}")
-            walls, start, goal = scene.instance.obstacles[0], scene.instance.starts[0, 0], scene.instance.goals[0, 0]
-            save_move(folder / "counterexample.png", walls, start, goal, scene.action)
+    if result.scene is not None:
+        result.scene.save(folder / "counterexample.png")
     _save(policy, folder / "plain.xrl", folder / "plain.svg")
     return policy
 
@@ -84,7 +79,7 @@ def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
     print(
         f"\n3. The safe tree knows which moves are blocked, and draws among the others:\n\n{xrl.export(policy, 'xrl')}"
     )
-    print(f"4. For every observation and every draw:\n\n{xrl.verify(policy)[0].summary()}")
+    print(f"4. On every map and for every draw:\n\n{xrl.verify(policy, world='mapf')[0].summary()}")
     _save(policy, *(folder / name for name in _SAFE_FILES))
     return policy
 

@@ -1,7 +1,6 @@
-"""`xrl train`, `xrl record` and `xrl distill`."""
+"""`xrl train` and `xrl record`."""
 
 import math
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +9,7 @@ from typer import Option
 from xrl_rules.cli.shared import TrustPickle, progress, progress_bar
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError, needing
-from xrl_rules.exporters import content, format_of, save
-from xrl_rules.files import refuse_overwriting, require_folder
-from xrl_rules.ir.size import size as size_of
-
-DATASET_ROWS = 1_000_000
+from xrl_rules.files import refuse_overwriting
 
 
 def train(
@@ -64,48 +59,3 @@ def record(
         made = dataset.record(subject_from(source, trust_pickle), groups, output, seed, bar)
     print(f"{total:,} episodes: {made.count('train'):,} decisions to train on and {made.count('test'):,} to test on")
     progress(f"wrote {output}")
-
-
-def distill(
-    teacher: Subject = "teacher",
-    output: Annotated[Path | None, Option("--output", "-o", help="The policy to write; else it is printed.")] = None,
-    leaves: Annotated[int | None, Option(min=1, help="The most leaves. By default 16.")] = None,
-    depth: Annotated[int | None, Option(min=1, max=100, help="The greatest depth. With --plain, by default 4.")] = None,
-    plain: Annotated[bool, Option("--plain", help="The paper's tree: one action a leaf, no mask, no DAgger.")] = False,
-    data: Annotated[Path | None, Option(help="A dataset from xrl record, to start from.")] = None,
-    rounds: Annotated[int, Option(min=1, help="Rounds of DAgger.")] = 8,
-    tuning: Annotated[int, Option(min=0, help="Steps of tuning the weights in closed loop.")] = 400,
-    seed: Seed = 0,
-    trust_pickle: TrustPickle = False,
-) -> None:
-    """Fit a decision tree to a teacher."""
-    from xrl_rules.learn import distill as learner
-    from xrl_rules.learn.dataset import Dataset
-
-    if output:
-        format_of(output, None)
-        require_folder(output)
-        refuse_overwriting(output, Path(teacher), data)
-    actor = subject_from(teacher, trust_pickle)
-    decisions = None if data is None else Dataset(data).sample("train", DATASET_ROWS, seed)
-    if plain:
-        decisions = decisions or learner.teacher_decisions(actor, seed=seed)
-        policy = learner.plain_tree(decisions, depth=depth or (None if leaves else 4), leaves=leaves).policy
-    else:
-        leaves = leaves or (None if depth else learner.LEAVES)
-        with progress_bar("distilling", rounds) as bar:
-            policy = learner.distill(
-                actor,
-                leaves=leaves,
-                depth=depth,
-                rounds=rounds,
-                tuning=tuning,
-                decisions=decisions,
-                seed=seed,
-                progress=lambda done, completion: bar(done, f"completion {completion:.3f}"),
-            )
-    if output:
-        save(policy, output)
-        progress(f"wrote {output}: {size_of(policy)}")
-    else:
-        sys.stdout.buffer.write(content(policy, "xrl"))

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -23,16 +23,16 @@ from xrl_rules.cli.shared import (
     TrustPickle,
     loaded,
     progress,
+    spec_texts,
     tree_options,
-    with_spec,
 )
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.language.spelling import label_text
+from xrl_rules.proving import verify_texts
 from xrl_rules.verify.diff import diff as compared
 from xrl_rules.verify.lint import lint as linted
 from xrl_rules.verify.properties import TICKS, TIMEOUT
-from xrl_rules.verify.properties import verify as verified
 from xrl_rules.verify.results import Verdict
 
 
@@ -40,6 +40,7 @@ def verify(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
     properties: Properties = None,
+    world: Annotated[str | None, Option(metavar="NAME_OR_FILE", help="mapf, or a file that describes a world.")] = None,
     as_json: Json = False,
     picture: Annotated[
         Path | None, Option(help="Mark the first counterexample on the tree, in this .svg or .png.")
@@ -56,12 +57,14 @@ def verify(
     """Prove each property, or show a counterexample."""
     if picture and format_of(picture, None) not in ("dot", *PICTURES):
         raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
+    if picture and world == "mapf" and picture.suffix.lower() != ".png":
+        raise XrlError(f"{picture}: the picture of a map is a .png")
     policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree))
-    results = verified(with_spec(policy, spec, properties), timeout=timeout, ticks=ticks)
+    results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
     refuted = next((result for result in results if result.verdict is Verdict.REFUTED), None)
     if picture and refuted is not None:
-        save(policy, picture, marked=refuted)
+        save(policy, picture, marked=refuted) if refuted.scene is None else refuted.scene.save(picture)
         progress(f"wrote {picture}")
     if not results:
         raise Exit(UNDECIDED if refuted is None else REFUTED)
@@ -95,4 +98,13 @@ def diff(
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, indent=2, default=lambda v: float(v) if isinstance(v, Fraction) else label_text(v))
+    def plain(item: Any) -> Any:
+        return (
+            float(item)
+            if isinstance(item, Fraction)
+            else label_text(item)
+            if isinstance(item, bytes)
+            else item.tolist()
+        )
+
+    return json.dumps(value, indent=2, default=plain)

@@ -60,10 +60,13 @@ def tree_options(
     }
 
 
+def spec_texts(file: Path | None, texts: list[str] | None) -> list[tuple[str, str]]:
+    return [*([(read_text(file), str(file))] if file else []), *((text, "--property") for text in texts or ())]
+
+
 def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Policy:
     """A spec that is given takes the place of the policy's own."""
-    given = [] if file is None else [(read_text(file), str(file))]
-    given += [(text, "--property") for text in texts or ()]
+    given = spec_texts(file, texts)
     policy = replace(policy, spec=Spec()) if given else policy
     for text, name in given:
         policy = read_spec(policy, text, name)

@@ -1,6 +1,7 @@
 """What a property asks, as tests."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
@@ -114,3 +115,15 @@ class Mentions:
 
 def _actions(action: ActionRef, ranges: Ranges) -> tuple[int, ...]:
     return ranges[action] if isinstance(action, str) else (action,)
+
+
+def trimmed(policy: Policy) -> Policy:
+    """The policy without the defines and features that neither it nor its spec uses. Indexed features go together."""
+    spec = policy.spec
+    measures = (c.Linear(claim.measure, "<", claim.measure) for claim in spec.properties if claim.measure)
+    tests = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties), *measures]
+    used = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, c.Use)}
+    families = {name.partition("[")[0] for name in Mentions(policy, tests).features}
+    defines = tuple(define for define in policy.defines if define.name in used)
+    features = tuple(feature for feature in policy.features if feature.name.partition("[")[0] in families)
+    return replace(policy, defines=defines, features=features)

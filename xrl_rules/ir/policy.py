@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from xrl_rules.errors import require_type
-from xrl_rules.ir.conditions import NO_ACTION, Each, Test
+from xrl_rules.ir.conditions import NO_ACTION, Each, Sum, Test
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
 
@@ -47,9 +47,10 @@ class Forbid:
 @dataclass(frozen=True, slots=True)
 class Property:
     name: str | None
-    mode: Literal["always", "never"]
+    mode: Literal["always", "never", "eventually"]
     test: Test
     forall: tuple[Each, ...] = ()
+    measure: Sum | None = None
 
 
 @dataclass(frozen=True, slots=True)

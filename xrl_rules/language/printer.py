@@ -141,7 +141,8 @@ class Printer:
         """A property without its name."""
         groups = {each.variable: each.group for each in claim.forall}
         forall = "".join(f"forall {self.each(each)}: " for each in claim.forall)
-        return f"{forall}{claim.mode} {self.test(claim.test, groups)}"
+        measure = f" decreases {sum_text(claim.measure, self.feature)}" if claim.measure else ""
+        return f"{forall}{claim.mode} {self.test(claim.test, groups)}{measure}"
 
     def node(self, node: Node, indent: str = "", lead: str = "") -> Iterator[str]:
         """The lines of a subtree. The first starts with `lead`."""

@@ -10,12 +10,12 @@ from lark import Token, Tree
 
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.conditions import Sum, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
 from xrl_rules.ir.places import meant, places
 from xrl_rules.ir.policy import Forbid, Group, Policy, Property, Spec, indexed
-from xrl_rules.language.expressions import read_define, read_test
+from xrl_rules.language.expressions import read_define, read_parts, read_test
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_value
@@ -37,14 +37,14 @@ _SECTIONS: tuple[str, ...] = (
     "assume",
     "property",
 )
-_SECTIONS += ("subtree", "dialect", "model")
+_SECTIONS += ("subtree", "dialect", "model", "world_title", "state", "start", "sense", "next")
 
 
 @collector_paused()
 def read_policy(text: str, file: str) -> Policy:
     source = Source(text, file)
     tree, scope = source.parse("policy"), Scope(source)
-    statements = _sorted(tree)
+    statements = sorted_statements(tree)
     for section in ("title", "actions", "default", "dialect"):
         if len(statements[section]) > 1:
             raise scope.error(statements[section][1], f"a policy has one {section.replace('title', 'name')} line")
@@ -55,7 +55,7 @@ def read_policy(text: str, file: str) -> Policy:
     for statement in statements["actions"]:
         for label in statement.children[0].children:
             scope.declare_action(label)
-    _declare(scope, statements)
+    declare(scope, statements)
     forbids = tuple(_forbid(scope, *statement.children) for statement in statements["forbid"])
     root = _body(TreeReader(scope, statements["subtree"]), statements["body"])
     default = next((scope.action(statement.children[0]) for statement in statements["default"]), None)
@@ -75,30 +75,30 @@ def read_policy(text: str, file: str) -> Policy:
         dialect=next(iter(dialect), None),
         models=tuple(models),
     )
-    return _with_spec(policy, scope, statements)
+    return with_spec(policy, scope, statements)
 
 
 def read_spec(policy: Policy, text: str, file: str) -> Policy:
     """The policy with the statements of a spec added to its own."""
     source = Source(text, file)
-    statements, scope = _sorted(source.parse("spec")), _scope_of(policy, source)
-    _declare(scope, statements)
-    return _with_spec(policy, scope, statements)
+    statements, scope = sorted_statements(source.parse("spec")), scope_of(policy, source)
+    declare(scope, statements)
+    return with_spec(policy, scope, statements)
 
 
 def read_condition(policy: Policy, text: str) -> Test:
     """One test, which may speak of the action."""
     source = Source(text, "<test>")
-    return read_test(_scope_of(policy, source), source.parse("condition").children[0], "property")
+    return read_test(scope_of(policy, source), source.parse("condition").children[0], "property")
 
 
 def read_feature(name: str, domain: str) -> Feature:
     """A feature from the text after its colon, such as `int in [0, 9] or missing`."""
     source = Source(domain, f"the declaration of {name}")
-    return _feature(Scope(source), name, *source.parse("domain").children)
+    return feature_of(Scope(source), name, *source.parse("domain").children)
 
 
-def _scope_of(policy: Policy, source: Source) -> Scope:
+def scope_of(policy: Policy, source: Source) -> Scope:
     scope = Scope(source)
     for label in policy.actions:
         scope.add_action(label)
@@ -106,11 +106,11 @@ def _scope_of(policy: Policy, source: Source) -> Scope:
     scope.groups = {group.name: group for group in policy.groups}
     if policy.defines:  # read again, to learn how deep each nests and what it tests
         own = Source("\n".join(map(Printer(policy).define, policy.defines)), source.file)
-        _declare(scope, _sorted(own.parse("spec")))
+        declare(scope, sorted_statements(own.parse("spec")))
     return scope
 
 
-def _sorted(tree: Tree[Any]) -> Statements:
+def sorted_statements(tree: Tree[Any]) -> Statements:
     statements: Statements = defaultdict(list)
     for statement in tree.children:
         if isinstance(statement, Tree):
@@ -118,7 +118,7 @@ def _sorted(tree: Tree[Any]) -> Statements:
     return statements
 
 
-def _declare(scope: Scope, statements: Statements) -> None:
+def declare(scope: Scope, statements: Statements) -> None:
     for token, labels in (statement.children for statement in statements["group"]):
         name = scope.new_name(token)
         actions = tuple(map(scope.action, labels.children))
@@ -129,10 +129,10 @@ def _declare(scope: Scope, statements: Statements) -> None:
         scope.groups[name] = Group(name, actions)
     for role, *declared, domain, initial in (statement.children for statement in statements["feature"]):
         for token, index in (item.children for item in declared):
-            for name in _declared_names(scope, token, index):
+            for name in declared_names(scope, token, index):
                 if name in scope.features:
                     raise scope.error(token, f"the feature '{name}' is declared twice")
-                scope.features[name] = _in_role(scope, _feature(scope, name, *domain.children), role, initial)
+                scope.features[name] = _in_role(scope, feature_of(scope, name, *domain.children), role, initial)
     for token, each, test in (statement.children for statement in statements["define"]):
         name = scope.new_name(token)
         with ExitStack() as stack:
@@ -146,7 +146,7 @@ def _declare(scope: Scope, statements: Statements) -> None:
         scope.defines[name] = defined
 
 
-def _declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
+def declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
     name = scope.new_name(token)
     if index is None:
         return [name]
@@ -155,7 +155,7 @@ def _declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
     return [indexed(name, scope.actions[action]) for action in actions]
 
 
-def _feature(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
+def feature_of(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
     members: tuple[Any, ...] = tuple(map(scope.label, kind.children[0].children)) if isinstance(kind, Tree) else ()
     if not members and kind.lower() not in _KINDS:
         hint = "the types are bool, int, float32, float64 and enumerations such as {slow, fast}"
@@ -205,16 +205,19 @@ def _body(reader: TreeReader, body: list[Any]) -> Node:
     return root
 
 
-def _with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
+def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
     assumptions = [read_test(scope, statement.children[0], "assume") for statement in statements["assume"]]
     properties = list(policy.spec.properties)
-    for token, foralls, mode, test in (statement.children for statement in statements["property"]):
+    for token, foralls, mode, test, measure in (statement.children for statement in statements["property"]):
         name = None if token is None else scope.name(token)
         if name is not None and any(name == other.name for other in properties):
             raise scope.error(token, f"there is already a property called {name_text(name)}")
         with ExitStack() as stack:
             forall = tuple(stack.enter_context(scope.binding(each)) for each in foralls.children[1::2])
-            properties.append(Property(name, mode.lower(), read_test(scope, test, "property"), forall))
+            if (measure is not None) > (mode.type == "EVENTUALLY") or (forall and mode.type == "EVENTUALLY"):
+                raise scope.error(mode, "only eventually takes a measure, and it takes no forall in front")
+            claim = read_test(scope, test, "property")
+            properties.append(Property(name, mode.lower(), claim, forall, measure and _measure(scope, measure)))
     everywhere = places(policy.root) if scope.events else []
     for syntax, event in scope.events:
         try:
@@ -227,3 +230,13 @@ def _with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
         defines=tuple(defined.define for defined in scope.defines.values()),
         spec=Spec((*policy.spec.assumptions, *assumptions), tuple(properties)),
     )
+
+
+def _measure(scope: Scope, syntax: Any) -> Sum:
+    parts = read_parts(scope, syntax)
+    for coefficient, ref in parts:
+        if not coefficient.is_integer() or (
+            ref and (scope.declaration(ref).missing or not scope.declaration(ref).whole)
+        ):
+            raise scope.error(syntax, "a measure is a whole number: ints that are never missing, times whole numbers")
+    return Sum(tuple(parts))

@@ -17,7 +17,8 @@ NODE_WORDS = """action check choose elif else if prefer selector sequence when
 # Words that have a meaning only in places where a name is rare. The printer quotes them all the same.
 OTHER_WORDS = """actions allowed always and assume default define feature forbid forbidden group implies in
     is missing never or policy property then weight where xrl
-    any as decreases dialect eventually key model set since stable subtree use variable with""".split()  # noqa: SIM905
+    any as decreases dialect eventually key model set since stable subtree use variable with
+    input next sense start state world""".split()  # noqa: SIM905
 
 EVENT_WORDS = ("ticked", "succeeded", "failed", "running", "halted")
 

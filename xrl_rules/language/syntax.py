@@ -15,7 +15,21 @@ from xrl_rules.language.spelling import FORMAT_VERSION
 Syntax = Tree[Any] | Token
 
 _STATEMENT_WORDS = (
-    *(*SHAPES, "task", "set", "use", "variable", "key"),
+    *(
+        *SHAPES,
+        "task",
+        "set",
+        "use",
+        "variable",
+        "key",
+        "eventually",
+        "state",
+        "input",
+        "start",
+        "sense",
+        "next",
+        "world",
+    ),
     *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "feature"),
     *("forall", "forbid", "group", "if", "never", "policy", "prefer", "property", "selector", "sequence", "when"),
 )
@@ -51,9 +65,9 @@ _DESCRIBED = {
 
 @cache
 def _parser() -> Lark:
-    parts = (files("xrl_rules.grammars") / f"{name}.lark" for name in ("expression", "spec", "policy"))
+    parts = (files("xrl_rules.grammars") / f"{name}.lark" for name in ("expression", "spec", "policy", "world"))
     grammar = "\n".join(part.read_text(encoding="utf-8") for part in parts)
-    return Lark(grammar, parser="lalr", start=["policy", "spec", "condition", "domain"])
+    return Lark(grammar, parser="lalr", start=["policy", "spec", "condition", "domain", "world"])
 
 
 class Source:
@@ -66,7 +80,7 @@ class Source:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.file = file
 
-    def parse(self, start: Literal["policy", "spec", "condition", "domain"]) -> Tree[Any]:
+    def parse(self, start: Literal["policy", "spec", "condition", "domain", "world"]) -> Tree[Any]:
         self._check_version()
         try:
             return _parser().parse(self.text, start)

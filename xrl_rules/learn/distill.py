@@ -52,6 +52,16 @@ class PlainTree(NamedTuple):
     importance: NDArray[np.float64]
 
 
+def blank() -> Policy:
+    """The declarations, the mask and the property that every tree starts from."""
+    return read_policy(_SAFE, "<distill>")
+
+
+def with_every_feature(policy: Policy) -> Policy:
+    """The policy with the whole window declared, so that a spec can speak of any of it."""
+    return replace(policy, features=(*policy.features, *(f for f in sensors.FEATURES if f not in policy.features)))
+
+
 def teacher_decisions(teacher: Actor, rows: int = ROWS, seed: int = 0, driver: Actor | None = None) -> Decisions:
     """Decisions of eight agents on generated maps of the paper's sizes and densities."""
     seeds = np.random.default_rng(seed).integers(2**62, size=len(SIZES)).tolist()
@@ -141,7 +151,7 @@ def _grown(examples: Examples, allowed: Any, leaves: int | None, depth: int | No
 
 def _policy(root: Branch, bins: Bins, leaf: Callable[[Branch], Leaf]) -> Policy:
     """It declares only the features that it reads."""
-    policy = replace(read_policy(_SAFE, "<distill>"), name="mapf", root=nodes(root, bins, leaf))
+    policy = replace(blank(), name="mapf", root=nodes(root, bins, leaf))
     read = Mentions(policy, tree_tests(policy.root)).features - {feature.name for feature in policy.features}
     return replace(
         policy, features=(*(feature for feature in sensors.FEATURES if feature.name in read), *policy.features)

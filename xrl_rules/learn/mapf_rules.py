@@ -9,6 +9,9 @@ import numpy as np
 
 from xrl_rules.envs.mapf.binding import BoundPolicy, sensing_of
 from xrl_rules.envs.mapf.instances import Instances, generate
+from xrl_rules.envs.mapf.model import require_domains
+from xrl_rules.envs.mapf.proofs import verify_mapf
+from xrl_rules.envs.mapf.sensors import Sensing
 from xrl_rules.envs.mapf.simulator import HORIZON
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import Option
@@ -19,6 +22,7 @@ from xrl_rules.learn.actors import Actor
 from xrl_rules.learn.decisions import collect
 from xrl_rules.learn.evaluate import measured
 from xrl_rules.learn.rule_lists import Rules, RuleSearch, Stage
+from xrl_rules.verify.properties import TIMEOUT
 
 LEVELS = ("window", "trail", "route")
 RULES, CONDITIONS, STEPS = 8, 50, 4000
@@ -53,9 +57,13 @@ def learn_rules(
     seed: int = 0,
     progress: Callable[[int], object] = lambda _: None,
 ) -> list[Point]:
-    """The curve of size against completion: each point has more rules than the last, and does better."""
+    """The curve of size against completion: each point has more rules than the last, and does better.
+
+    Every point is proved in the mapf world, with the template's own spec.
+    """
+    require_domains(words)
     search = RuleSearch(words, rules, conditions, seed)
-    decisions = collect(teacher, generate(20, 40, 0.3, 8, [seed, 0]), 4000, seed, sensing=sensing_of(words)).under_way()
+    decisions = collect(teacher, generate(20, 40, 0.3, 8, [seed, 0]), 4000, seed, sensing=max(sensing_of(words), Sensing.MEMORY)).under_way()
 
     def imitation(policy: Policy, _: int) -> float:
         return float(np.minimum(BoundPolicy(policy).probabilities(decisions[0]), decisions[1]).sum(axis=1).mean())
@@ -94,4 +102,8 @@ def learn_rules(
         best = max([best, *found.get(count, [])[-3:]], key=judged)
         curve.insert(0, Point(search.policy(best), size(search.policy(best)), judged(best)))
         best = max((best[:at] + best[at + 1 :] for at in range(count)), key=judged) if count > 1 else best
-    return [point for at, point in enumerate(curve) if all(point.completion > p.completion for p in curve[:at])]
+    verdicts = [verify_mapf(point.policy, TIMEOUT) for point in curve]
+    if not any(verdicts):
+        raise InputError(f"no list that was found is proved safe; see to the template's forbids:\n{verdicts[-1]}")
+    proved = [point for point, results in zip(curve, verdicts, strict=True) if results]
+    return [point for at, point in enumerate(proved) if all(point.completion > p.completion for p in proved[:at])]

@@ -39,6 +39,14 @@ def save_learning_curve(path: AnyPath, epochs: Sequence[tuple[int, float, float]
     _save(figure, path)
 
 
+def save_size_curve(path: AnyPath, points: Sequence[tuple[int, float]]) -> None:
+    figure, (rules, completion) = Figure(figsize=(6, 4), layout="constrained"), zip(*points, strict=True)
+    axes = figure.subplots()
+    axes.plot(rules, completion, marker="o")
+    axes.set(xlabel="rules", ylabel="completion on generated maps", xticks=rules)
+    _save(figure, path)
+
+
 def _save(figure: Figure, path: AnyPath) -> None:
     with replacing(path) as file:
         figure.savefig(file, format="png", dpi=100)

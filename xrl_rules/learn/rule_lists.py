@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from xrl_rules.errors import InputError
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.claims import Mentions, closed_tests, reached_atoms, violation
+from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.conditions import Each, Test, all_of, conjuncts, negation
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import FAIL, Choose, Option, Selector, leaves
@@ -67,15 +67,7 @@ class RuleSearch:
         first = (
             template.root.children if isinstance(template.root, Selector) else [template.root] * (template.root != FAIL)
         )
-        policy = replace(template, root=Selector((*first, *map(Choose, rules))))
-        tests = [*closed_tests(policy), *template.spec.assumptions, *map(violation, template.spec.properties)]
-        used = {atom.name for atom in reached_atoms(template, tests) if isinstance(atom, c.Use)}
-        families = {name.partition("[")[0] for name in Mentions(template, tests).features}
-        return replace(
-            policy,
-            defines=tuple(define for define in template.defines if define.name in used),
-            features=tuple(feature for feature in template.features if feature.name.partition("[")[0] in families),
-        )
+        return trimmed(replace(template, root=Selector((*first, *map(Choose, rules)))))
 
     def cost(self, rules: Rules) -> float:
         words = sum(1 + len(conjuncts(option.where)) for rule in rules for option in rule)

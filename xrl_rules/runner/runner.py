@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import located
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.policy import Label, Policy, require_policy
+from xrl_rules.ir.policy import Label, Policy, require_policy, typed
 from xrl_rules.ir.timing import require_stateless
 from xrl_rules.lowering.lower import HasState, lower
 from xrl_rules.lowering.program import STOPS, Status
@@ -68,6 +68,13 @@ class Runner:
         self._ticks = 0
         if self._memory:
             self._memory.reset()
+
+    def remember(self, action: Label) -> None:
+        """Say which action was really taken, if not the one that was given. It becomes `last_action`."""
+        if self._memory:
+            self._memory.state[self._memory.timed.last_action] = list(map(typed, self.policy.actions)).index(
+                typed(action)
+            )
 
     def act(self, observation: Observation) -> Label:
         """The action for one observation: a mapping by name, or a sequence in declared order."""

@@ -23,7 +23,7 @@ class Comparison:
 
     def part_at(self, point: Point) -> bool:
         first, second = (replay(machine, point) for machine in self._machines)
-        return first != second if self.statuses else first.chances != second.chances
+        return first[:2] != second[:2] if self.statuses else first.chances != second.chances
 
     def points(self, within: Program | None = None) -> Iterator[Point]:
         """Inputs on which they part and `within` succeeds: one for each pair of rules, or at least one.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 from itertools import zip_longest
+from typing import Any
 
 from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Label
@@ -90,6 +91,7 @@ class Result:
     counterexample: list[CounterexampleTick] = field(default_factory=list)
     warnings: tuple[str, ...] = ()
     reason: str = ""
+    scene: Any = None  # in a built-in world, the counterexample as that world draws it
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.PROVED
@@ -102,6 +104,7 @@ class Result:
         title = self.claim if self.name == self.claim else f"{self.name}: {self.claim}"
         ticks = self.counterexample
         details = table(ticks) if ticks and ticks[0].status else [line for t in ticks for line in str(t).splitlines()]
+        details = details if self.scene is None else str(self.scene).splitlines()
         details += [self.reason] if self.reason else []
         details += [f"warning: {warning}" for warning in self.warnings]
         return "\n  ".join([f"{self.verdict}  {title}", *details])

@@ -91,8 +91,10 @@ class Replayer:
             run[at] = moment._replace(inputs=plainest(self.policy.features, moment.inputs, shows))
         return run
 
-    def described(self, run: list[Moment], mentioned: set[str], wanted: set[int]) -> list[CounterexampleTick]:
-        run, policy = self.plainest(run, wanted), self.policy
+    def described(
+        self, run: list[Moment], mentioned: set[str], wanted: set[int], keep: bool = False
+    ) -> list[CounterexampleTick]:
+        run, policy = run if keep else self.plainest(run, wanted), self.policy
         explainer, tracer, ticks = Explainer(policy), Tracer(policy), []
         for moment, played in zip(run, self.play(run), strict=True):
             chance = played.ending.chances.get(moment.action, Fraction(0))

@@ -1,6 +1,7 @@
 """The one question behind every verdict: is there a tick in which this test holds?"""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from xrl_rules.exporters.equations import Equations, all_of
@@ -25,11 +26,16 @@ class Search:
 
     def find(self, test: Test) -> Point | None:
         """Inputs on which the test can hold, or None if it never does. Raises `Undecided` otherwise."""
+        return next(self.find_all(test), None)
+
+    def find_all(self, test: Test) -> Iterator[Point]:
+        """Such inputs: for each way through the policy where a walk can tell them apart, and else one."""
         question = lower_test(self.policy, test)
         try:
-            return self._walk(question)
+            yield from self._walk(question)
         except NeedsSolver:
-            return self._solve(question)
+            if (point := self._solve(question)) is not None:
+                yield point
 
     def plainest(self, test: Test, point: Point) -> tuple[Point, int | None]:
         """Plainer inputs on which the test holds, and the action that makes it; None if it does not replay."""
@@ -43,7 +49,7 @@ class Search:
         likeliest_first = sorted(chances, key=lambda action: -chances[action])
         return next((a for a in likeliest_first if replay(question, [*point, a]).status == SUCCESS), None)
 
-    def _walk(self, question: Program) -> Point | None:
+    def _walk(self, question: Program) -> Iterator[Point]:
         """Find the boxes in which some action would make the test hold, then look for that action in each."""
         walker, action = Walker(self.program, question), len(self.domain)
         read = sorted({at for step in question.code for at in features_read(step)} - {action})
@@ -52,15 +58,15 @@ class Search:
         for status, _, _ in walker.ends(question, box):
             if status == SUCCESS:
                 if box[action][1] - box[action][0] > len(self.policy.actions):  # whatever the action is
-                    return point_in(self.policy.features, box)
+                    yield point_in(self.policy.features, box)
+                    continue
                 actions = range(int(box[action][0]) + 1, int(box[action][1]) + 1)
                 wanted[tuple([box[at] for at in read])].update(actions)
         for ranges, actions_there in wanted.items():
             for at, narrowed in zip(read, ranges, strict=True):
                 box[at] = narrowed
             for _ in walker.ends(self.program, box, actions_there):
-                return point_in(self.policy.features, box)
-        return None
+                yield point_in(self.policy.features, box)
 
     def _solve(self, question: Program) -> Point | None:
         from xrl_rules.verify.solver import solve

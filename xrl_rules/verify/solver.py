@@ -65,6 +65,9 @@ class Model:
     def holds(self, symbol: str) -> bool:
         return bool(z3.is_true(self._model.eval(self._constant(symbol), model_completion=True)))
 
+    def number(self, symbol: str) -> int:
+        return int(self._model.eval(self._constant(symbol), model_completion=True).as_long())
+
     def value(self, at: int, symbol: str, missing: str = "false") -> float:
         return value_in(self._model, self._equations.features[at], self._constant(symbol), self._constant(missing))
 

@@ -79,6 +79,18 @@ class Timeline:
             raise Undecided("the solver's counterexample did not replay")
         return run
 
+    def loop(self, wanted: Set[int], length: int, deadline: float) -> tuple[list[Moment], int]:
+        """Such a run that ends in a state which it was in before, and after how many ticks that was."""
+        *earlier, last = (tick.state for tick in self._run.ticks[:length])
+        again = any_of(all_of(f"(= {state[at]} {last[at]})" for at in last) for state in earlier)
+        if not (run := self.of_length(wanted, length, deadline, again)):
+            return [], 0
+        timed, played = self.timed, zip(run, self.replayer.play(run), strict=True)
+        states = [[m.action, *(p.values[at] for at in timed.state if at != timed.last_action)] for m, p in played]
+        if states[-1] not in states[:-1]:
+            raise Undecided("the solver's loop did not replay")
+        return run, states.index(states[-1]) + 1
+
     def described(self, run: list[Moment], test: int, mentioned: set[str]) -> list[CounterexampleTick]:
         """The run in words, after a short search for one as long that has fewer events."""
         deadline = time.monotonic() + TIDYING_SECONDS

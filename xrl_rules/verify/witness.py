@@ -17,12 +17,13 @@ Point = list[float]
 class Replay(NamedTuple):
     status: int
     chances: dict[int, Fraction]
+    rule: int
 
 
 def replay(machine: Machine, point: Point) -> Replay:
     offers = [0] * machine.most_offers
-    status, action, _, offered = step(machine.cells, machine.entry, point, machine.default, 0, offers)
-    return Replay(status, machine.chances(action, offers[:offered]))
+    status, action, rule, offered = step(machine.cells, machine.entry, point, machine.default, 0, offers)
+    return Replay(status, machine.chances(action, offers[:offered]), rule)
 
 
 def plainest(features: tuple[Feature, ...], point: Point, shows: Callable[[Point], bool]) -> Point:

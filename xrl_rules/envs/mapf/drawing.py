@@ -29,7 +29,7 @@ class _Canvas:
     """Agents are discs, and their goals squares of the same colour."""
 
     def __init__(self, obstacles: Any, goals: Any) -> None:
-        self.scale = scale = min(max(PICTURE_SIDE // max(obstacles.shape), 3), 48)
+        self.scale = scale = min(max(PICTURE_SIDE // max(obstacles.shape), 3), 96)
         hues = (at * 0.618 + 0.58 for at in range(len(goals)))  # the golden angle keeps neighbours apart
         self.colours = [tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue % 1, 0.8, 0.85)) for hue in hues]
         pixels = np.full((*np.multiply(obstacles.shape, scale), 3), _FLOOR, np.uint8)
@@ -65,13 +65,16 @@ def save_animation(path: AnyPath, obstacles: Any, positions: Any, goals: Any) ->
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
-def save_move(path: AnyPath, obstacles: Any, position: Any, goal: Any, action: int) -> None:
-    """A PNG of one agent, with an arrow for the move that it asks for."""
-    canvas = _Canvas(obstacles, goal[None])
-    image, move = canvas.frame(position[None, None]), np.array(MOVES[action])
-    draw, neck = ImageDraw.Draw(image), position + 0.75 * move
-    draw.line([canvas.centre(position), canvas.centre(neck)], _ALARM, canvas.scale // 8)
-    head = (position + 1.15 * move, neck + 0.25 * move[::-1], neck - 0.25 * move[::-1])
-    draw.polygon([canvas.centre(corner) for corner in head], _ALARM)
+def save_moves(path: AnyPath, obstacles: Any, positions: Any, goals: Any, actions: Any) -> None:
+    """A PNG of agents with their trails, and an arrow for each move that is asked for."""
+    canvas = _Canvas(obstacles, goals)
+    draw = ImageDraw.Draw(image := canvas.frame(positions))
+    for position, move in (
+        (place, np.array(MOVES[action])) for place, action in zip(positions[-1], actions, strict=True) if action
+    ):
+        neck = position + 0.6 * move
+        draw.line([canvas.centre(position), canvas.centre(neck)], _ALARM, canvas.scale // 8)
+        head = (position + 0.95 * move, neck + 0.22 * move[::-1], neck - 0.22 * move[::-1])
+        draw.polygon([canvas.centre(corner) for corner in head], _ALARM)
     with replacing(path) as file:
         image.save(file, "PNG")

@@ -1,54 +1,123 @@
-"""A counterexample as a place on a real map."""
+"""Counterexamples as small maps: searched for in the simulator, made as small as they can be, and drawn."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from xrl_rules.envs.mapf.binding import BoundPolicy, action_number, column
-from xrl_rules.envs.mapf.drawing import grid_text
-from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, BLOCKED, CELLS, REACH, SIDE, WIDTH
+from xrl_rules.envs.mapf.drawing import grid_text, save_moves
+from xrl_rules.envs.mapf.episodes import Step, play
+from xrl_rules.envs.mapf.instances import Instances, generate
+from xrl_rules.envs.mapf.sensors import ACTIONS, Sensing
 from xrl_rules.envs.mapf.simulator import Simulator
-from xrl_rules.ir.features import Value
-from xrl_rules.ir.policy import Label, Policy
+from xrl_rules.files import AnyPath
+from xrl_rules.ir.policy import Policy
+from xrl_rules.runner.runner import Runner
+from xrl_rules.verify.results import CounterexampleTick
 
-FURTHEST = 12  # rows or columns from the agent to a goal
+TICKS = 24
+TRIES = 16  # streams of draws for each smaller map
+
+Fault = Callable[[Step], Any]
+"""[instances, agents]: who is at fault in this step."""
 
 
-class Scene(NamedTuple):
-    """One agent, about to take `action`."""
+@dataclass(frozen=True, slots=True, eq=False)
+class Scene:
+    """A run from a reset that ends in a fault. `positions` are those before each tick, and `actions` those asked for."""
 
-    instance: Instances
-    action: int
+    obstacles: Any
+    goals: Any
+    positions: Any
+    actions: Any
+    faulty: Any
 
     def __str__(self) -> str:
-        obstacles, starts, goals = self.instance.obstacles[0], self.instance.starts[0], self.instance.goals[0]
-        return f"{grid_text(obstacles, starts, goals)}\nAgent A, with its goal at a, moves {ACTIONS[self.action]}."
+        letters = [chr(ord("A") + agent % 26) for agent in range(len(self.goals))]
+        asks = (
+            ", ".join(f"{who} {ACTIONS[action]}" for who, action in zip(letters, tick, strict=True))
+            for tick in self.actions
+        )
+        grid = grid_text(self.obstacles, self.positions[0], self.goals)
+        return "\n".join(
+            [grid, "# is a wall, A an agent and a its goal", *(f"tick {at}: {text}" for at, text in enumerate(asks, 1))]
+        )
+
+    def save(self, path: AnyPath) -> None:
+        save_moves(path, self.obstacles, self.positions, self.goals, self.actions[-1])
 
 
-def bump_scene(policy: Policy, inputs: Mapping[str, Value], action: Label) -> Scene | None:
-    """A map with the counterexample's walls on which the policy can take the action, and the simulator sees a bump.
+def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
+    """The scene as the first agent at fault lived it, replayed in a runner."""
+    agent, runner, ticks = int(scene.faulty.argmax()), Runner(policy), []
+    simulator = Simulator(Instances(scene.obstacles[None], scene.positions[:1], scene.goals[None]), Sensing.ROUTE)
+    for actions in scene.actions:
+        seen = simulator.observe(np.arange(1))[agent]
+        inputs = {feature.name: feature.decode(float(seen[column(feature.name)])) for feature in policy.features}
+        why, label = runner.explain(inputs), next(a for a in policy.actions if action_number(a) == actions[agent])
+        ticks.append(
+            CounterexampleTick(inputs, tuple(why.inputs), label, dict(why.chances)[label], why.rule, why.rule_text)
+        )
+        runner.remember(label)
+        simulator.step(actions)
+    return ticks
 
-    A proof takes features to be independent, so its inputs need not be those of any map. This keeps the walls,
-    and tries each goal, the nearest first. It gives None if none will do.
-    """
-    seen = np.zeros(WIDTH)
-    seen[[column(name) for name in inputs]] = list(inputs.values())
-    walls = np.pad(seen[BLOCKED : BLOCKED + CELLS].reshape(SIDE, SIDE) > 0.5, FURTHEST - REACH)
-    walls[FURTHEST, FURTHEST] = False
-    goals = np.argwhere(~walls).astype(np.int32)
-    goals = goals[np.argsort(np.abs(goals - FURTHEST).sum(axis=1), kind="stable"), None]
-    simulator = Simulator(Instances(np.repeat(walls[None], len(goals), axis=0), np.full_like(goals, FURTHEST), goals))
-    number, reachable = action_number(action), simulator.path_lengths()[:, 0] >= 0
-    simulator.active = np.arange(len(goals))
-    possible = BoundPolicy(policy).probabilities(simulator.observe())[:, number] > 0
-    found = np.flatnonzero(possible & simulator.step(np.full(len(goals), number)).bumps[:, 0])
-    if not len(found):
-        return None
-    goal = goals[found[np.argmax(reachable[found])]]
-    reach = max(REACH, int(np.abs(goal - FURTHEST).max()))  # crop to what the agent sees, and its goal
-    view = slice(FURTHEST - reach, FURTHEST + reach + 1)
-    return Scene(
-        Instances(walls[None, view, view], np.full((1, 1, 2), reach, np.int32), goal[None] - view.start), number
-    )
+
+def small_maps(fleets: Iterable[int]) -> Iterator[Instances]:
+    for size, count in ((4, 100), (7, 150), (14, 100), (40, 25)):
+        for agents in fleets:
+            yield generate(count, size, (0, 0.15, 0.3), agents, [size, agents])
+
+
+def find_scene(
+    actor: BoundPolicy, candidates: Iterable[Instances], fault: Callable[[], Fault], ticks: int = TICKS
+) -> Scene | None:
+    """The first fault on any of the candidates, with as few agents, walls and cells as will do."""
+    scene = next(filter(None, (_first(actor, instances, fault(), ticks) for instances in candidates)), None)
+    while scene:
+        tries = (_first(actor, instance[[0] * TRIES], fault(), len(scene.actions)) for instance in _smaller(scene))
+        if (smaller := next(filter(None, tries), None)) is None:
+            break
+        scene = smaller
+    return scene
+
+
+def _first(actor: BoundPolicy, instances: Instances, fault: Fault, ticks: int) -> Scene | None:
+    simulator = Simulator(instances, actor.sensing)
+    positions, actions = [simulator.positions], []
+    for step in play(simulator, actor.act, seed=0, horizon=ticks):
+        actions.append(np.zeros(instances.starts.shape[:2], int))
+        actions[-1][step.active] = step.actions
+        if (faults := fault(step)).any():
+            row = int(faults.any(axis=1).argmax())
+            at = step.active[row]
+            return Scene(
+                instances.obstacles[at],
+                instances.goals[at],
+                np.array(positions)[:, at],
+                np.array(actions)[:, at],
+                faults[row],
+            )
+        positions.append(simulator.positions)
+    return None
+
+
+def _smaller(scene: Scene) -> Iterator[Instances]:
+    """Each has one agent, one edge of the map, or some walls less. Every goal can still be reached."""
+    walls, starts, goals = scene.obstacles, scene.positions[0], scene.goals
+    options = [(walls, np.delete(starts, at, 0), np.delete(goals, at, 0)) for at in range(len(goals)) if len(goals) > 1]
+    used = np.vstack([*scene.positions, goals])
+    for axis, side in ((0, 0), (0, -1), (1, 0), (1, -1)):
+        if side % walls.shape[axis] not in used[:, axis]:
+            shift = np.eye(2, dtype=np.int32)[axis] * (side == 0)
+            options.append((np.delete(walls, side, axis), starts - shift, goals - shift))
+    cells = np.argwhere(walls)
+    nearness = np.abs(cells[:, None] - used).sum(axis=2).min(axis=1, initial=999)
+    for gone in [cells[nearness > 3], cells[nearness > 1], *cells[:64, None]]:
+        fewer = walls.copy()
+        fewer[tuple(gone.T)] = False
+        options += [(fewer, starts, goals)] * bool(len(gone))
+    instances = (Instances(*(array[None] for array in option)) for option in options)
+    return (instance for instance in instances if (Simulator(instance).path_lengths() >= 0).all())

@@ -1,0 +1,31 @@
+"""A world: state, how features follow from it, the start, and how actions change it."""
+
+from dataclasses import dataclass
+
+from xrl_rules.ir.conditions import Sum, Test
+from xrl_rules.ir.features import Feature
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Where the test holds in one tick, the state has this value in the next."""
+
+    state: str
+    value: Sum
+    test: Test
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    """Of the changes to one state, the first that applies decides; if none does, it stays. Inputs are free in each tick.
+
+    A feature that is not sensed is free too.
+    """
+
+    name: str
+    states: tuple[Feature, ...]
+    inputs: tuple[Feature, ...]
+    start: Test
+    senses: tuple[tuple[str, Sum | Test], ...]
+    changes: tuple[Change, ...]
+    assumptions: tuple[Test, ...]

@@ -1,0 +1,47 @@
+"""`verify`, with or without a world."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xrl_rules.files import AnyPath, read_text
+from xrl_rules.ir.policy import Policy, Spec, require_policy
+from xrl_rules.language.reader import read_spec
+from xrl_rules.language.worlds import read_world
+from xrl_rules.verify.properties import TICKS, TIMEOUT, decide
+from xrl_rules.verify.results import Results
+
+
+def verify(
+    policy: Policy,
+    spec: str | None = None,
+    world: AnyPath | None = None,
+    *,
+    timeout: float = TIMEOUT,
+    ticks: int = TICKS,
+) -> Results:
+    """Decide each property, for every input in the declared domain, every random draw and any number of ticks.
+
+    A `spec` takes the place of the policy's own properties and assumptions. A `world` is "mapf", a file, or the text
+    of one. `timeout` is in seconds, for each question to the solver. Where there is state and no proof is found,
+    runs of up to `ticks` are searched.
+    """
+    require_policy(policy)
+    return verify_texts(policy, [] if spec is None else [(spec, "<spec>")], world, timeout, ticks)
+
+
+def verify_texts(
+    policy: Policy, specs: Sequence[tuple[str, str]], world: AnyPath | None, timeout: float, ticks: int
+) -> Results:
+    """Each spec is its text, and the name that errors call it by. It may speak of the world's state."""
+    policy, laws = replace(policy, spec=Spec()) if specs else policy, None
+    if world is not None and world != "mapf":
+        is_text = not isinstance(world, os.PathLike) and len(world.split()) > 1 and not os.path.exists(world)
+        laws, policy = read_world(policy, *((str(world), "<world>") if is_text else (read_text(world), str(world))))
+    for text, name in specs:
+        policy = read_spec(policy, text, name)
+    if world == "mapf":
+        from xrl_rules.envs.mapf.proofs import verify_mapf
+
+        return verify_mapf(policy, timeout)
+    return decide(policy, laws, timeout, ticks)
