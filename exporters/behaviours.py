@@ -85,7 +85,7 @@ def to_py_trees(policy: Policy, seed: int = 0, bindings: Mapping[Any, Any] | Non
 
 def _value(feature: Feature, number: float | None) -> str:
     value = None if number is None else number if feature.kind is Kind.FLOAT32 else feature.decode(number)
-    return string(value) if isinstance(value, str) else repr(value)
+    return string(value) if isinstance(value, str) else number_text(value) if isinstance(value, float) else repr(value)
 
 
 def _domain(feature: Feature) -> str:

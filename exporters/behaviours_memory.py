@@ -130,11 +130,14 @@ class MemoryInputs(Inputs):
         if controller.roles[name] == "variable":
             return controller.variables[name]
         try:
-            return py_trees.blackboard.Blackboard.get(controller.namespace + name)
+            value = py_trees.blackboard.Blackboard.get(controller.namespace + name)
         except KeyError:
             if controller.features[name][3]:
                 return None
             raise
+        if value is None or (value != value) is True:
+            raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; unset it instead")
+        return value
 
     def forget_keys(self) -> None:
         for key in [key for key in self if not isinstance(key, str) or self.controller.roles.get(key) == "key"]:
@@ -183,7 +186,7 @@ class MemoryController(BaseController):
     def write(self, name: str, value: Any) -> None:
         if self.roles[name] == "variable":
             self.variables[name] = value
-        elif value is None:
+        elif value is None or (value != value) is True:
             py_trees.blackboard.Blackboard.storage.pop(self.namespace + name, None)
         else:
             py_trees.blackboard.Blackboard.storage[self.namespace + name] = value

@@ -7,12 +7,13 @@ from xml.etree.ElementTree import Comment, Element, ParseError, SubElement, from
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp_scripts import ScriptWriter, bind
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.blackboards import Blackboard
+from xrl_rules.importers.btcpp.blackboards import Blackboard, pointer
 from xrl_rules.importers.btcpp.reader import private_prefix
 from xrl_rules.importers.btcpp.scripts import near_constant
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
 from xrl_rules.ir.controls import SHAPES, settings_of
+from xrl_rules.ir.features import OTHER
 from xrl_rules.ir.flat import always_emits
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
@@ -160,11 +161,15 @@ class _Writer:
         return _element("ReactiveFallback", *arms) if len(arms) > 1 else arms[0]
 
     def set(self, script: n.Script) -> Element:
+        target, value = self.scripts.features[script[0].target], script[0].value
+        text = (
+            target.members[int(value)] if target.members and script[0].source is None and value is not None else OTHER
+        )
+        if len(script) == 1 and text != OTHER and not pointer(text):
+            return Element("SetBlackboard", output_key=self.scripts.key(target.name), value=text)
         if self.version == 3 and len(script) == 1 and not (script[0].source and script[0].value):
-            key, _, value = self.scripts.script(script).partition(" := ")
-            return Element(
-                "SetBlackboard", output_key=key, value=f"{{{value}}}" if script[0].source else value.strip("'")
-            )
+            key, _, text = self.scripts.script(script).partition(" := ")
+            return Element("SetBlackboard", output_key=key, value=f"{{{text}}}" if script[0].source else text)
         self.require_scripts()
         return Element("Script", code=self.scripts.script(script))
 
@@ -189,7 +194,11 @@ class _Writer:
         if not children:
             return Element("AlwaysFailure" if node.kind == "selector" else "AlwaysSuccess")
         if node.kind == "pass" and origin != "StatusToBlackboard":
-            return _element("Sequence", *children) if "name" in children[0].attrib and node.name else children[0]
+            return (
+                _element("Sequence", *children)
+                if node.name and ("name" in children[0].attrib or isinstance(node.children[0], n.Task))
+                else children[0]
+            )
         if (tag := self.tag(node)) is None:
             described = " ".join([node.kind, *Printer(self.policy).settings(node)])
             raise UnsupportedError(
@@ -215,7 +224,9 @@ class _Writer:
         settings = settings_of(node)
         for port, (setting, default, scale) in tag.ports.items():
             value = settings[setting]
-            if port not in dict(node.ports) and not (only_changed and value in (default, 1.0)):
+            if port not in dict(node.ports) and not (
+                only_changed and value in (default, SHAPES[node.kind].settings[setting])
+            ):
                 if isinstance(value, float):
                     element.set(port, number_text(round(value * scale, 6)))
                 else:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.python_tests import identifiers
-from xrl_rules.importers.btcpp.scripts import near_constant
+from xrl_rules.importers.btcpp.scripts import TOLERANCE, near_constant
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
 from xrl_rules.ir.features import OTHER, Feature, Kind
@@ -89,6 +89,15 @@ class ScriptWriter:
         if (equal := near_constant(test)) and self.features[name(equal.feature)].kind is Kind.FLOAT64:
             return f"({self.key(name(equal.feature))} == {number_text(equal.value)})"
         match test:
+            case c.And(
+                (c.Linear(c.Sum(((1.0, first), (-1.0, second))) as gap, ">=", low), c.Linear(again, "<=", high))
+            ) if (
+                first
+                and second
+                and gap == again
+                and (low.parts, high.parts) == (((-TOLERANCE, None),), ((TOLERANCE, None),))
+            ):
+                return f"({operand(first)} == {operand(second)})"
             case c.And(operands) | c.Or(operands):
                 return self._joined(
                     "&&" if isinstance(test, c.And) else "||", [self._test(o, bindings) for o in operands]

@@ -238,6 +238,8 @@ DOUBLING = "".join(
         ("<Inverter><a/><b/></Inverter>", "", "takes 1 child, not 2"),
         ("<SequenceStar><a/></SequenceStar>", "", "btcpp4 has no such node"),
         ('<Parallel success_threshold="1"><a/></Parallel>', "", "no port success_threshold"),
+        ('<Switch2 varable="{v}"><a/><b/><c/></Switch2>', "", "did you mean 'variable'"),
+        ('<a _skipif="x"/>', "", "did you mean _skipIf"),
         ('<Repeat num_cycles="many"><a/></Repeat>', "", "not a number"),
         ('<a _skipIf="x ? y : z"/>', "", r"_skipIf: '\?' at this point is not supported"),
         ('<Script code="x := y / 2"/>', "", "'/' at this point is not supported"),
@@ -292,3 +294,29 @@ def test_a_float32_threshold_is_exact_in_xml_and_what_cannot_be_is_refused(tmp_p
     }.items():
         with pytest.raises(xrl.UnsupportedError, match=message):
             xrl.export(xrl.parse(text), "btcpp")
+
+
+def test_a_write_counts_however_late_its_key_turns_out_to_matter(tree):
+    copy = '<SetBlackboard output_key="a" value="5"/><SetBlackboard output_key="b" value="{a}"/>'
+    policy = tree(f'<Sequence>{copy}<ScriptCondition code="b == 5"/><Go/></Sequence>', stable=["a", "b"])
+    assert xrl.verify(policy, "always previously running(Go) or ticked(Go)")
+    assert xrl.verify(tree('<Sequence><Script code="c := d; b := c; a := b; a += 1"/><Go/></Sequence>'), "never false")
+    runner = xrl.Runner(tree('<Sequence><SetBlackboard output_key="goal" value="dock"/><Go to="{goal}"/></Sequence>'))
+    assert runner.tick({}, scripted({})).ticked == ["Go"] and runner.blackboard == {"goal": "dock"}
+
+
+def test_a_node_succeeds_when_its_guard_says_so(tree):
+    policy = tree('<Sequence name="S" _successIf="done"><Drive/></Sequence>')
+    assert not xrl.verify(policy, "always succeeded(S) implies succeeded(Drive)")
+
+
+def test_the_values_of_an_enumeration_can_be_given(tree):
+    body = '<Sequence><Script code="state := IDLE"/><A _skipIf="state == DOCKED"/></Sequence>'
+    assert xrl.verify(tree(body, constants={"IDLE": 0, "DOCKED": 1}), "always ticked(A)")
+
+
+def test_remarks_and_comparisons_survive_and_no_input_is_overwritten(cli, tree):
+    Path("s.xml").write_text('<root><BehaviorTree ID="S"><a/></BehaviorTree></root>')
+    text = xrl.export(tree('<ScriptCondition _description="why" code="p == q"/>', '<include path="s.xml"/>'), "btcpp")
+    assert 'code="p == q" _description="why"' in text
+    assert "would lose it" in cli("convert", "tree.xml", "-o", "s.xml")[2]

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import z3
 from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 from strategies import timed_writers
 
 import xrl_rules as xrl
@@ -213,3 +214,39 @@ def test_the_outline_and_the_picture_name_every_task(writer):
     policy = xrl.parse(writer.policy(3))
     outline, picture = xrl.export(policy, "rules"), xrl.exporters.content(policy, "dot", max_nodes=999).decode()
     assert all(f"run the task {name}\n" in outline and f'"{name}\\n"' in picture for name in writer.tasks)
+
+
+def formulas(random, depth):
+    """A formula as text, and as a function from a trace of `a` to its truth in each tick."""
+    kind = random.choice(["not", "once", "previously", "since", "and", "or"]) if depth else "a"
+    if kind == "a":
+        return "a", lambda trace: list(trace)
+    (left, first), (right, second) = (formulas(random, random.randrange(depth)) for _ in range(2))
+
+    def truths(trace):
+        p, q, ticks = first(trace), second(trace), range(len(trace))
+        return {
+            "not": [not p[t] for t in ticks],
+            "once": [any(p[: t + 1]) for t in ticks],
+            "previously": [t > 0 and p[t - 1] for t in ticks],
+            "since": [any(q[s] and all(p[s + 1 : t + 1]) for s in range(t + 1)) for t in ticks],
+            "and": [p[t] and q[t] for t in ticks],
+            "or": [p[t] or q[t] for t in ticks],
+        }[kind]
+
+    return f"({left} {kind} {right})" if kind in ("since", "and", "or") else f"{kind} {left}", truths
+
+
+@given(st.randoms(use_true_random=True))
+def test_nested_and_repeated_operators_mean_what_they_do_on_a_trace(random):
+    (inner, first), (other, second) = formulas(random, 3), formulas(random, 3)
+    claim = f"once not {inner} and {other} and ({inner} or previously {inner})"
+
+    def breaks(trace):
+        p = first(trace)
+        return not all(p) and second(trace)[-1] and any(p[-2:])
+
+    traces = (trace for length in range(1, 8) for trace in itertools.product([False, True], repeat=length))
+    assert len(result_of(f"feature a: bool; task T; never {claim}").counterexample) == len(
+        next(filter(breaks, traces), ())
+    )

@@ -83,7 +83,7 @@ def stock_tree(random, world, depth, names):
             lambda: decorators.Condition(name, child, pick([Status.SUCCESS, Status.FAILURE, Status.RUNNING])),
             lambda: decorators.OneShot(name, child, pick(list(OneShotPolicy))),
             lambda: decorators.Timeout(name + pick(["", " now"]), child, 1e6),
-            lambda: decorators.EternalGuard(name, child, lambda: world(name) != "failure"),
+            lambda: decorators.EternalGuard(name, child, lambda: world(f"{name}?") != "failure"),
         ])()  # fmt: skip
     children = [stock_tree(random, world, depth - 1, names) for _ in range(pick([0, 1, 2, 2, 3, 3]))]
     if random.random() < 0.7:
@@ -95,7 +95,7 @@ def stock_tree(random, world, depth, names):
 
 def without_guards(halted, root):
     """A guard's function cannot be halted, so stock py_trees does not say when the task that stands for it is."""
-    guards = {node.name for node in root.iterate() if type(node) is decorators.EternalGuard}
+    guards = {f"{node.name}?" for node in root.iterate() if type(node) is decorators.EternalGuard}
     return [name for name in halted if name not in guards]
 
 
@@ -215,3 +215,20 @@ def test_a_task_may_write_a_key_unless_it_is_stable(cli):
     code, out, _ = cli("verify", "robot_tree.py:make", "--stable", "ok", *claim)
     assert code == 0 and "stable (no task writes it): ok" in out
     assert "has no 'absent'" in cli("convert", "robot_tree:absent")[2]
+
+
+def test_a_factory_cannot_pass_for_a_proof_or_be_overwritten(cli):
+    Path("quits.py").write_text("def make():\n    print('bye')\n    raise SystemExit(0)")
+    assert cli("verify", "quits.py:make", "-p", "always false")[:2] == (2, "")
+    assert "would lose it" in cli("convert", "quits:make", "-o", "quits.py")[2]
+
+
+def test_a_key_that_holds_none_is_outside_the_proof_and_refused():
+    policy = xrl.from_py_trees(behaviours.CheckBlackboardVariableExists("there", "mode"))
+    assert any("None or NaN" in line for line in xrl.verify(policy, "never false")[0].assumptions)
+    runner = xrl.Runner(policy)
+    runner.blackboard["mode"] = None
+    Blackboard.set("mode", None)
+    for tick in (runner.tick, xrl.to_py_trees(policy).tick):
+        with pytest.raises(ValueError, match="None or NaN"):
+            tick()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from xrl_rules.files import AnyPath, read_text
+from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
@@ -38,10 +39,13 @@ def verify_texts(
     if world is not None and world != "mapf":
         is_text = not isinstance(world, os.PathLike) and len(world.split()) > 1 and not os.path.exists(world)
         laws, policy = read_world(policy, *((str(world), "<world>") if is_text else (read_text(world), str(world))))
+    if world == "mapf":
+        from xrl_rules.envs.mapf.binding import with_every_sensor
+        from xrl_rules.envs.mapf.proofs import verify_mapf
+
+        policy = with_every_sensor(policy)
     for text, name in specs:
         policy = read_spec(policy, text, name)
     if world == "mapf":
-        from xrl_rules.envs.mapf.proofs import verify_mapf
-
-        return verify_mapf(policy, timeout)
+        return verify_mapf(trimmed(policy), timeout)
     return decide(policy, laws, timeout, ticks)

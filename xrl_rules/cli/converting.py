@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from xrl_rules.cli.shared import (
+    Constants,
     Dialect,
     Missing,
     Nodes,
@@ -25,6 +26,7 @@ from xrl_rules.cli.shared import (
 from xrl_rules.errors import DialectNeeded, XrlError
 from xrl_rules.exporters import FORMATS, PICTURES, content, format_of, save
 from xrl_rules.files import refuse_overwriting
+from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.verify.simplify import simplify as simplified
@@ -56,16 +58,17 @@ def convert(
     nodes: Nodes = None,
     stable: Stable = None,
     tree: Tree = None,
+    constants: Constants = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Write a policy in another format."""
     targets = [(path, format_of(path, to)) for path in output or ()]
     for path, format in targets:
         in_place = format == "xrl" and source.suffix.lower() == ".xrl"
-        refuse_overwriting(path, None if in_place else source, spec)
+        refuse_overwriting(path, spec, *([] if in_place else files_read(source)))
     names = {"feature_names": _listed(feature_names), "action_names": _listed(action_names)}
     try:
-        options = tree_options(dialect, nodes, stable, tree)
+        options = tree_options(dialect, nodes, stable, tree, constants)
         policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names, **options)
     except DialectNeeded as error:
         if not ({format for _, format in targets} or {to or "xrl"}) <= {"dot", *PICTURES}:
@@ -88,10 +91,11 @@ def rules(
     nodes: Nodes = None,
     stable: Stable = None,
     tree: Tree = None,
+    constants: Constants = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Print a policy as IF ... THEN rules, or a tree with state as an outline."""
-    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree))
+    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree, constants))
     sys.stdout.buffer.write(content(_simplified_if(simplify, policy), "rules"))
 
 

@@ -44,6 +44,7 @@ def distill(
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Fit a decision tree, or a list of rules, to a teacher."""
+    from xrl_rules.envs.mapf.binding import with_every_sensor
     from xrl_rules.learn import distill as learner
     from xrl_rules.learn.dataset import Dataset
 
@@ -60,9 +61,7 @@ def distill(
             actor, words, spec, properties, curve, rules=rules, conditions=conditions, steps=steps, seed=seed
         )
     else:
-        with_spec(
-            learner.with_every_feature(learner.blank()), spec, properties
-        )  # a slip in the spec shows before the work
+        with_spec(with_every_sensor(learner.blank()), spec, properties)  # a slip in the spec shows before the work
         if plain:
             decisions = decisions or learner.teacher_decisions(actor, seed=seed)
             policy = learner.plain_tree(decisions, depth=depth or (None if leaves else 4), leaves=leaves).policy
@@ -79,7 +78,7 @@ def distill(
                     progress=lambda done, completion: bar(done, f"completion {completion:.3f}"),
                 )
         if spec or properties:
-            policy = trimmed(repair(with_spec(learner.with_every_feature(policy), spec, properties)))
+            policy = trimmed(repair(with_spec(with_every_sensor(policy), spec, properties)))
     if output:
         save(policy, output)
         progress(f"wrote {output}: {size(policy)}")

@@ -54,6 +54,8 @@ def evaluate(
             raise XrlError(f"{output}: this file's name must end in {suffix}")
         require_folder(output)
         refuse_overwriting(output, Path(source), instances, Path(teacher) if teacher else None)
+    if map and not instances:
+        raise XrlError("--map goes with a scenario; to generate agents on a map, give it as --instances")
     if instances and (size or density):
         raise XrlError("--size and --density are for generated maps, and --instances has its own")
     actor, reference = subject_from(source, trust_pickle), teacher and subject_from(teacher, trust_pickle)

@@ -47,6 +47,8 @@ def record(
     from xrl_rules.learn import dataset
 
     refuse_overwriting(output, Path(source), instances, map)
+    if map and not instances:
+        raise XrlError("--map goes with a scenario; to generate agents on a map, give it as --instances")
     if instances is None:
         axes = size or dataset.SIZES, density or dataset.DENSITIES, agents or dataset.AGENTS
         groups, total = dataset.grid(count or 100, *axes, seed), (count or 100) * math.prod(len(axis) for axis in axes)

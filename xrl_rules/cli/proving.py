@@ -11,6 +11,7 @@ from typer import Argument, Exit, Option
 from xrl_rules.cli.shared import (
     REFUTED,
     UNDECIDED,
+    Constants,
     Dialect,
     Json,
     Missing,
@@ -52,6 +53,7 @@ def verify(
     nodes: Nodes = None,
     stable: Stable = None,
     tree: Tree = None,
+    constants: Constants = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Prove each property, or show a counterexample."""
@@ -59,7 +61,7 @@ def verify(
         raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
     if picture and world == "mapf" and picture.suffix.lower() != ".png":
         raise XrlError(f"{picture}: the picture of a map is a .png")
-    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree))
+    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree, constants))
     results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
     refuted = next((result for result in results if result.verdict is Verdict.REFUTED), None)
@@ -78,10 +80,13 @@ def lint(
     nodes: Nodes = None,
     stable: Stable = None,
     tree: Tree = None,
+    constants: Constants = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Find nodes that are never ticked, conditions that never vary, and guards that memory skips."""
-    findings = linted(loaded(source, trust_pickle, None, **tree_options(dialect, nodes, stable, tree)), timeout=timeout)
+    findings = linted(
+        loaded(source, trust_pickle, None, **tree_options(dialect, nodes, stable, tree, constants)), timeout=timeout
+    )
     print(_json(list(map(asdict, findings))) if as_json else "\n".join(map(str, findings)) or "nothing found")
     if findings:
         raise Exit(UNDECIDED if all(finding.kind == "undecided" for finding in findings) else REFUTED)

@@ -1,5 +1,6 @@
 """What the commands have in common: exit statuses, and the options that say what to load."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,9 @@ Nodes = Annotated[
 Stable = Annotated[
     list[str] | None, Option(metavar="KEY", help="A blackboard key that no task writes. Can be repeated.")
 ]
+Constants = Annotated[
+    list[str] | None, Option("--constant", metavar="NAME=N", help="A value of a C++ enumeration. Can be repeated.")
+]
 Tree = Annotated[str | None, Option(metavar="ID", help="The main tree, if the XML names none.")]
 Properties = Annotated[
     list[str] | None, Option("--property", "-p", metavar="TEXT", help="A property or an assumption. Can be repeated.")
@@ -46,18 +50,27 @@ def loaded(source: Path, trust_pickle: bool, missing: list[str] | None, **option
 
 
 def tree_options(
-    dialect: str | None, nodes: list[str] | None, stable: list[str] | None, tree: str | None
+    dialect: str | None,
+    nodes: list[str] | None,
+    stable: list[str] | None,
+    tree: str | None,
+    constants: list[str] | None,
 ) -> dict[str, Any]:
-    pairs = [text.partition("=") for text in nodes or ()]
-    for tag, sign, _ in pairs:
-        if not sign:
-            raise XrlError(f"--node {tag}: expected TAG=LIKE, as in {tag}=pass")
+    likes = _pairs("--node", nodes, r".+", "GoalUpdater=pass")
+    numbers = {name: float(value) for name, value in _pairs("--constant", constants, r"-?\d{1,15}", "IDLE=0").items()}
     return {
         "dialect": dialect,
-        "nodes": {tag: like for tag, _, like in pairs} or None,
+        "nodes": likes or None,
         "stable": stable or None,
         "tree": tree,
+        "constants": numbers or None,
     }
+
+
+def _pairs(option: str, texts: list[str] | None, value: str, example: str) -> dict[str, str]:
+    for text in (text for text in texts or () if not re.fullmatch(f"[^=]+={value}", text)):
+        raise XrlError(f"{option} {text}: expected something like {example}")
+    return dict(text.split("=", 1) for text in texts or ())
 
 
 def spec_texts(file: Path | None, texts: list[str] | None) -> list[tuple[str, str]]:

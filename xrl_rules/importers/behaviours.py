@@ -113,7 +113,11 @@ class _Reader:
                     "map", **{s: "success" if s == wanted else "running" for s in ("success", "failure", "running")}
                 )
             case "EternalGuard":
-                return control("sequence", [control("running_is_success", [Task(kind, node.name)]), *children])
+                return control(
+                    "sequence",
+                    [control("running_is_success", [Task(kind, f"{node.name}?")]), *children],
+                    name=node.name,
+                )
             case "Count":
                 return made("pass", type=kind)
             case "StatusToBlackboard":

@@ -9,13 +9,16 @@ _NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT64)
 
 
 class Keys:
-    """A tree is read twice: once to see every use, and once with the types that follow from them."""
+    """A tree is read until that teaches nothing new, so the last reading knows every type."""
 
     def __init__(self) -> None:
         self.kinds: dict[str, Kind | None] = {}
         self.members: dict[str, list[str]] = {}
         self.counted: set[str] = set()
         self.initial: dict[str, float] = {}
+
+    def summary(self) -> str:
+        return repr((self.kinds, self.members, sorted(self.counted), self.initial))
 
     def use(self, name: str, kind: Kind | None = None) -> Kind | None:
         """Note a use as this kind, and give the kind that all uses so far agree on."""

@@ -5,6 +5,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,8 @@ def parse(text: str) -> Policy:
 def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = False, **options: Any) -> Policy:
     """The policy in a text or XML file, in a saved scikit-learn model, or from a py_trees factory, `module:name`.
 
-    XML takes a `dialect`, `nodes`, `stable` and `tree`; a factory takes `stable`; and a model takes the options of
-    `from_sklearn`. Loading a pickle runs code, so it needs `trust_pickle`.
+    XML takes a `dialect`, `nodes`, `stable`, `tree` and `constants`; a factory takes `stable`; and a model takes the
+    options of `from_sklearn`. Loading a pickle runs code, so it needs `trust_pickle`.
     """
     given = {name: value for name, value in (options | {"dialect": dialect}).items() if value is not None}
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]  # joblib files may end in .gz
@@ -44,7 +45,7 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     if suffixes[-1:] == [".xml"]:
         from xrl_rules.importers.btcpp import read_xml
 
-        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree"))
+        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree", "constants"))
     if not Path(path).exists() and (factory := _FACTORY.fullmatch(str(path))):
         with located(path):
             return from_py_trees(_built(*factory.groups()), **taking("a py_trees tree", "stable"))
@@ -61,13 +62,24 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     return read_policy(read_text(path), str(path))
 
 
+def files_read(path: AnyPath) -> list[Path]:
+    """The files that loading this source reads, so that no output takes their place."""
+    if Path(path).suffix.lower() == ".xml":
+        from xrl_rules.importers.btcpp.document import Document
+
+        return Document(Path(path)).files
+    module = factory[1] if (factory := _FACTORY.fullmatch(str(path))) else ""
+    return [Path(path), Path(module), Path(module.replace(".", "/") + ".py")] if module else [Path(path)]
+
+
 def _built(module: str, name: str) -> Any:
     """The tree that a user's function makes. It is imported because the user named it."""
     sys.path.insert(0, str(Path(module).parent) if module.endswith(".py") else "")
     try:
-        found = (runpy.run_path(module) if module.endswith(".py") else vars(import_module(module))).get(name)
-        tree = found() if callable(found) else found
-    except Exception as error:  # it is the user's own code
+        with redirect_stdout(sys.stderr):
+            found = (runpy.run_path(module) if module.endswith(".py") else vars(import_module(module))).get(name)
+            tree = found() if callable(found) else found
+    except (Exception, SystemExit) as error:  # it is the user's own code
         raise XrlError(f"{type(error).__name__}: {error}") from error
     finally:
         sys.path.pop(0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
-from xrl_rules.ir.nodes import Choose, Prefer, descendants
+from xrl_rules.ir.nodes import Choose, Prefer, assignments, descendants
 from xrl_rules.ir.policy import Policy, Property, indexed
 from xrl_rules.ir.size import own_tests
 
@@ -123,7 +123,9 @@ def trimmed(policy: Policy) -> Policy:
     measures = (c.Linear(claim.measure, "<", claim.measure) for claim in spec.properties if claim.measure)
     tests = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties), *measures]
     used = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, c.Use)}
-    families = {name.partition("[")[0] for name in Mentions(policy, tests).features}
+    written = {a.target for node in descendants(policy.root) for a in assignments(node)}
+    written |= {a.source for node in descendants(policy.root) for a in assignments(node) if a.source}
+    families = {name.partition("[")[0] for name in Mentions(policy, tests).features | written}
     defines = tuple(define for define in policy.defines if define.name in used)
     features = tuple(feature for feature in policy.features if feature.name.partition("[")[0] in families)
     return replace(policy, defines=defines, features=features)

@@ -138,6 +138,17 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
+def assignments(node: Node) -> list[Assignment]:
+    scripts = (
+        [script for _, script in node.scripts]
+        if isinstance(node, Control)
+        else [node.script]
+        if isinstance(node, Set)
+        else []
+    )
+    return [assignment for script in scripts for assignment in script]
+
+
 def branches(node: If) -> list[Node]:
     """What each arm, and the `else`, leads to."""
     return [arm.child for arm in node.arms] + ([] if node.otherwise is None else [node.otherwise])

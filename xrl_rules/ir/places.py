@@ -67,7 +67,14 @@ def meant(everywhere: list[Place], event: Happened) -> list[Place]:
     if len(found) > 1 and not event.every:
         options = ", ".join(qualified(everywhere, place) for place in found[:10])
         raise XrlError(f"{len(found)} nodes are called '{name}'. Write one of {options}; or any({name}) for all")
-    return found
+    return [_with_guard(place) for place in found] if event.event in ("succeeded", "failed") else found
+
+
+def _with_guard(place: Place) -> Place:
+    """A guard can give a status in its node's stead. A task's outcome, though, is only ever the task's own."""
+    parent = place.parent
+    guarded = parent and isinstance(parent.node, Control) and parent.node.kind == "guard" and not name_of(parent.node)
+    return parent if parent and guarded and not isinstance(place.node, Task) else place
 
 
 def _named(everywhere: list[Place], name: str) -> list[Place]:

@@ -17,9 +17,9 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class World:
-    """Of the changes to one state, the first that applies decides; if none does, it stays. Inputs are free in each tick.
+    """Of the changes to one state, the first that applies decides; if none does, it stays.
 
-    A feature that is not sensed is free too.
+    Inputs are free in each tick, and so is a feature that is not sensed.
     """
 
     name: str

@@ -57,11 +57,6 @@ def blank() -> Policy:
     return read_policy(_SAFE, "<distill>")
 
 
-def with_every_feature(policy: Policy) -> Policy:
-    """The policy with the whole window declared, so that a spec can speak of any of it."""
-    return replace(policy, features=(*policy.features, *(f for f in sensors.FEATURES if f not in policy.features)))
-
-
 def teacher_decisions(teacher: Actor, rows: int = ROWS, seed: int = 0, driver: Actor | None = None) -> Decisions:
     """Decisions of eight agents on generated maps of the paper's sizes and densities."""
     seeds = np.random.default_rng(seed).integers(2**62, size=len(SIZES)).tolist()

@@ -63,7 +63,9 @@ def learn_rules(
     """
     require_domains(words)
     search = RuleSearch(words, rules, conditions, seed)
-    decisions = collect(teacher, generate(20, 40, 0.3, 8, [seed, 0]), 4000, seed, sensing=max(sensing_of(words), Sensing.MEMORY)).under_way()
+    decisions = collect(
+        teacher, generate(20, 40, 0.3, 8, [seed, 0]), 4000, seed, sensing=max(sensing_of(words), Sensing.MEMORY)
+    ).under_way()
 
     def imitation(policy: Policy, _: int) -> float:
         return float(np.minimum(BoundPolicy(policy).probabilities(decisions[0]), decisions[1]).sum(axis=1).mean())

@@ -34,6 +34,7 @@ _BY_KIND: dict[str, Callable[[Settings, Skips], Definition]] = {
     "pass": decorators.transparent,
     "subtree": decorators.transparent,
 }
+_COUNTING = ("Repeat", "RetryUntilSuccessful", "Parallel", "ParallelAll", "RecoveryNode")
 
 
 def test_count(node: Node) -> int:
@@ -86,6 +87,8 @@ class Definitions:
             return None
         if node.kind == "unknown":
             origin = settings_of(node)["type"]
+            for port, value in (pair for pair in node.ports if pair[1].startswith("{") and origin in _COUNTING):
+                raise UnsupportedError(f'{origin} takes {port}="{value}" from the blackboard; write a number there')
             raise UnsupportedError(
                 f"{origin or 'an unknown node'} is a control node whose behavior is not known. Say which node it "
                 f"behaves like, as in --node {origin}=pass or --node {origin}=Sequence (nodes= in Python); "

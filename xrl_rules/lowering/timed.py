@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 from xrl_rules.ir import conditions as c
@@ -56,8 +58,8 @@ def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TR
     monitor = lowering.test(assumed, {}, SUCCESS, FAILURE)
     for test, result in zip(tests, results, strict=True):
         monitor = lowering.test(test, {}, lowering.write(result, 1, monitor), monitor)
-    for update in lowering.updates:  # the list grows: an inner operator is met later, and so runs earlier
-        monitor = update(monitor)
+    while lowering.updates:  # outer operators first: lowering runs backwards, and inner ones must be up to date
+        monitor = heappop(lowering.updates)[-1](monitor)
     features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
     programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
     past = [at for key, at in lowering.registers.items() if not isinstance(key[0], int)]
@@ -84,7 +86,7 @@ class _TimedLowering(Lowering):
         self.state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
         self.flags: dict[tuple[int, str], int] = {}
         self.registers: dict[tuple[object, ...], int] = {}
-        self.updates: list[Callable[[int], int]] = []
+        self.updates: list[tuple[int, int, Callable[[int], int]]] = []
         self.action = self.slot(Feature("action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
         self.last_action = self.slot(replace(self.features[self.action], name="last_action"))
         self.answer = self.slot(Feature("answer", Kind.INT, 0, RUNNING))
@@ -245,7 +247,9 @@ class _TimedLowering(Lowering):
                 return no
         key = (test, *sorted(bindings.items()))
         if key not in self.registers:
-            self.updates.append(lambda then: self.update(test, bindings, key, then))
+            nested = len({atom for atom in reached_atoms(self.policy, [test]) if isinstance(atom, c.Past)})
+            update: Callable[[int], int] = partial(self.update, test, bindings, key)
+            heappush(self.updates, (-nested, len(self.registers), update))
         return self.compare(self.register(*key), ">", 0, yes, no)
 
     def update(self, test: c.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:

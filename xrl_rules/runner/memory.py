@@ -11,7 +11,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import Ask, Halted, Status, code_of
 from xrl_rules.lowering.timed import lower_timed
 from xrl_rules.runner.machine import REFUSED
-from xrl_rules.runner.observations import Observation, Row, absence, encode, refusal
+from xrl_rules.runner.observations import Observation, Row, absence, encode, is_missing, refusal
 from xrl_rules.runner.timed import Driver, Ending
 
 Callback = Callable[[str], Any] | None
@@ -42,7 +42,10 @@ class Turn:
         self.ticked: list[str] = []
         self.halted: list[str] = []
         given = (at for at in memory.keys if not self.row.by_name or self.features[at].name in observation)
-        blackboard |= {self.features[at].name: self.row.given(at) for at in given}
+        for name, value in ((self.features[at].name, self.row.given(at)) for at in given):
+            blackboard[name] = value
+            if is_missing(value):
+                del blackboard[name]
 
     def __getitem__(self, at: int) -> float:
         if at >= len(self.features):
@@ -54,6 +57,8 @@ class Turn:
             return self.row[at]
         if feature.name not in self.blackboard and not feature.missing:
             raise absence(feature.name, self.blackboard, "the blackboard")
+        if feature.name in self.blackboard and is_missing(self.blackboard[feature.name]):
+            raise InputError(f"the key '{feature.name}' is None or NaN, which no proof covers; delete it to unset it")
         read[at] = encode(feature, self.blackboard.get(feature.name))
         return read[at]
 
@@ -76,8 +81,10 @@ class Turn:
                 if halts:
                     halts(name)
                 return 0
-            if tasks is None:
-                raise InputError(f"the policy calls the task '{name}'; use tick(observation, tasks=outcome_of)")
+            if not callable(tasks):
+                raise InputError(
+                    f"the policy calls the task '{name}'; only tick(observation, tasks=...) in Python can answer it"
+                )
             answer = tasks(name)
             if (outcome := str(getattr(answer, "value", answer)).lower()) not in _OUTCOMES:
                 raise InputError(f"the task '{name}' gave {answer!r}, not 'success', 'failure' or 'running'")

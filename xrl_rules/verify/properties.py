@@ -53,7 +53,7 @@ class _Prover:
     def __init__(self, policy: Policy, assumed: Test, world: World | None, timeout: float, ticks: int) -> None:
         self.policy, self.printer, self.timeout, self.ticks = policy, Printer(policy), timeout, ticks
         self.assumed, self.world = assumed, world
-        self.states = [state.name for state in world.states] if world else []
+        self.states = [state.name for state in world.states + world.inputs] if world else []
         self.assumptions = tuple(self._assumptions() if world is None else self._world_assumptions(world))
 
     @cached_property
@@ -172,10 +172,12 @@ class _Prover:
         yield from map(printer.test, self.policy.spec.assumptions)
         if self.policy.dialect:
             yield f"nodes behave as in the dialect {self.policy.dialect}"
+        if any(feature.missing and feature.role != "feature" for feature in features):
+            yield "a key is missing only by being unset: none is set to None or NaN"
         if stable := [printer.feature(Ref(feature.name)) for feature in features if feature.role == "stable key"]:
             yield "stable (no task writes it): " + ", ".join(stable)
         for feature in features:
-            if feature.has_range or (feature.role != "feature" and feature.kind in ("bool", "int")):
+            if feature.has_range or feature.role != "feature":
                 yield f"{printer.feature(Ref(feature.name))}: {domain_text(feature)}"
         narrowed = Mentions(self.policy, [self.assumed]).features
         optional = {f.name for f in features if f.missing}

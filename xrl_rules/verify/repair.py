@@ -121,9 +121,8 @@ class _Filling:
         safe = [action for action in ranked if self._safe(action, point)]
         if not safe:
             point = plainest(policy.features, point, lambda other: not any(self._safe(a, other) for a in ranked))
-            raise UnsupportedError(
-                f"no action is safe for {inputs_text(named(policy.features, point), notable(policy.features, point, set()))}"
-            )
+            shown = inputs_text(named(policy.features, point), notable(policy.features, point, set()))
+            raise UnsupportedError(f"no action is safe for {shown}")
         listed += [] if set(safe) & set(listed) else safe[:1]
         listed.sort(key=ranked.index)
 

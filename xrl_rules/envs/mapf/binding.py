@@ -1,11 +1,12 @@
 """A policy wired to the observation and the actions of the game."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, LAST_ACTION, WIDTH, WIDTHS, Sensing
+from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, LAST_ACTION, SENSORS, WIDTH, WIDTHS, Sensing
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy
@@ -32,6 +33,13 @@ def column(name: str) -> int:
         )
         raise InputError(f"the feature '{name}' is not in the game's observation; {hint}")
     return COLUMNS[name]
+
+
+def with_every_sensor(policy: Policy) -> Policy:
+    """The policy with all the game's names declared, so that a spec can speak of any."""
+    taken = {item.name for item in policy.features + policy.variables} | {define.name for define in policy.defines}
+    more = (replace(SENSORS[at], name=name) for name, at in COLUMNS.items() if name not in taken)
+    return replace(policy, features=(*policy.features, *more))
 
 
 def sensing_of(policy: Policy) -> Sensing:

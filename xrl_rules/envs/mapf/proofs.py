@@ -8,6 +8,7 @@ fault, the simulator must show one on a real map, from a reset.
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -75,9 +76,7 @@ def verify_mapf(policy: Policy, timeout: float) -> Results:
             results.append(prover.arrival(claim.name or text, text, claim))
         else:
             test = violation(claim)
-            results.append(
-                prover.result(claim.name or text, text, test, [None], None, lambda t=test: prover.holding(t))
-            )  # type: ignore[misc]
+            results.append(prover.result(claim.name or text, text, test, [None], None, partial(prover.holding, test)))
     return Results(results)
 
 
@@ -178,7 +177,7 @@ class _Prover:
         )
 
     def _always_nears(self, claim: Property) -> bool:
-        """Until the claim holds, each move is a free one that shortens the way: as the crow flies, or along the route."""
+        """Until the claim holds, each move is free and shortens the way: as the crow flies, or by the route."""
         timed = lower_timed(self.policy, [claim.test])
         for along_route in (False, True):
             patch = Patch(Relaxation(timed.tick.features))
@@ -199,7 +198,7 @@ class _Prover:
 
 
 class _Loops:
-    """An agent that has never met its aim has an observation again. Its distance and heading say where it is."""
+    """An agent that has never met its aim has an observation again, and so is in the same place."""
 
     def __init__(self, actor: BoundPolicy, met: Fault, certain: bool) -> None:
         self.actor, self.met, self.certain = actor, met, certain

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from xrl_rules.envs.mapf.binding import BoundPolicy, action_number, column
 from xrl_rules.envs.mapf.drawing import grid_text, save_moves
 from xrl_rules.envs.mapf.episodes import Step, play
-from xrl_rules.envs.mapf.instances import Instances, generate
+from xrl_rules.envs.mapf.instances import Instances, generate, misplaced
 from xrl_rules.envs.mapf.sensors import ACTIONS, Sensing
 from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.files import AnyPath
@@ -26,7 +27,7 @@ Fault = Callable[[Step], Any]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scene:
-    """A run from a reset that ends in a fault. `positions` are those before each tick, and `actions` those asked for."""
+    """A run from a reset that ends in a fault, with the positions before each tick and the actions asked for."""
 
     obstacles: Any
     goals: Any
@@ -105,7 +106,7 @@ def _first(actor: BoundPolicy, instances: Instances, fault: Fault, ticks: int) -
 
 
 def _smaller(scene: Scene) -> Iterator[Instances]:
-    """Each has one agent, one edge of the map, or some walls less. Every goal can still be reached."""
+    """Each has one agent, one edge or some walls less, or a nearer goal. Every goal can still be reached."""
     walls, starts, goals = scene.obstacles, scene.positions[0], scene.goals
     options = [(walls, np.delete(starts, at, 0), np.delete(goals, at, 0)) for at in range(len(goals)) if len(goals) > 1]
     used = np.vstack([*scene.positions, goals])
@@ -113,6 +114,14 @@ def _smaller(scene: Scene) -> Iterator[Instances]:
         if side % walls.shape[axis] not in used[:, axis]:
             shift = np.eye(2, dtype=np.int32)[axis] * (side == 0)
             options.append((np.delete(walls, side, axis), starts - shift, goals - shift))
+    for agent, axis in product(range(len(goals)), (0, 1)):
+        gap = goals[agent, axis] - starts[agent, axis]
+        for shift in dict.fromkeys((int(gap / 2), int(np.sign(gap)))):
+            nearer = goals.copy()
+            nearer[agent, axis] -= shift
+            options += [(walls, starts, nearer)] * (
+                shift != 0 and not misplaced(walls[None], starts[None], nearer[None])
+            )
     cells = np.argwhere(walls)
     nearness = np.abs(cells[:, None] - used).sum(axis=2).min(axis=1, initial=999)
     for gone in [cells[nearness > 3], cells[nearness > 1], *cells[:64, None]]:

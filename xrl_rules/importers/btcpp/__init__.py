@@ -17,6 +17,7 @@ def read_xml(
     nodes: Mapping[str, str] | None = None,
     stable: Collection[str] | None = None,
     tree: str | None = None,
+    constants: Mapping[str, float] | None = None,
 ) -> Policy:
     """Without a dialect, the file is read in each that it could be in, and the readings must agree."""
     if dialect is not None and dialect not in DIALECTS:
@@ -30,7 +31,14 @@ def read_xml(
     for candidate in candidates:
         try:
             readings.append(
-                read_tree(document, candidate, nodes or {}, [stable] if isinstance(stable, str) else stable or (), tree)
+                read_tree(
+                    document,
+                    candidate,
+                    nodes or {},
+                    [stable] if isinstance(stable, str) else stable or (),
+                    tree,
+                    constants or {},
+                )
             )
         except XrlError as error:
             errors.append(error)

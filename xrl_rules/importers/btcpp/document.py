@@ -17,6 +17,7 @@ class Document:
         self.places: dict[Element, str] = {}
         self.trees: list[tuple[str, Element]] = []
         self.models: list[str] = []
+        self.files: list[Path] = []
         self.root = self._read(path, {path.resolve()}, ())
         version = self.root.get("BTCPP_format", "").strip()
         if version not in ("", "3", "4"):
@@ -29,6 +30,7 @@ class Document:
 
     def _read(self, path: Path, read: set[Path], including: tuple[Path, ...]) -> Element:
         root = self._parse(path)
+        self.files.append(path)
         if root.tag != "root":
             raise self.error(root, f"a behavior tree file starts with <root>, not <{root.tag}>")
         for include in root.findall("include"):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from itertools import product
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -16,30 +17,48 @@ from xrl_rules.importers.keys import Keys
 from xrl_rules.ir.conditions import FALSE, TRUE, Test
 from xrl_rules.ir.controls import SHAPES, control
 from xrl_rules.ir.features import Kind
-from xrl_rules.ir.nodes import Assignment, Check, Node, Set, Setting, Task
+from xrl_rules.ir.nodes import Assignment, Check, Node, Ports, Set, Setting, Task
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, Policy
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def read_tree(
-    document: Document, dialect: str, nodes: Mapping[str, str], stable: Collection[str], main: str | None
+    document: Document,
+    dialect: str,
+    nodes: Mapping[str, str],
+    stable: Collection[str],
+    main: str | None,
+    constants: Mapping[str, float],
 ) -> Policy:
     for tag, like in nodes.items():
-        known = {"pass", *(tag.name for tag in tags.TAGS if dialect in tag.dialects)}
-        if like not in known:
-            raise XrlError(f"--node {tag}={like}: {dialect} has no {like}; {did_you_mean(like, known) or 'try pass'}")
+        tag_names = {"pass", *(tag.name for tag in tags.TAGS if dialect in tag.dialects)}
+        if like not in tag_names:
+            raise XrlError(
+                f"--node {tag}={like}: {dialect} has no {like}; {did_you_mean(like, tag_names) or 'try pass'}"
+            )
     keys = Keys()
-    for _ in range(2):  # the second reading knows the type of every key
-        reader = _Reader(document, dialect, nodes, keys)
-        name = reader.main(main)
-        root = reader.tree(name, Blackboard(), 0)
+    for every_write in (False, True):
+        known = None
+        while known != (known := keys.summary()):  # a reading can teach more about the keys, which changes the next
+            reader = _Reader(document, dialect, nodes, keys, constants, every_write)
+            name = reader.main(main)
+            root = reader.tree(name, Blackboard(), 0)
     features = keys.features(stable, missing=False, untyped=Kind.FLOAT64)
     return Policy(features, (), root, name or None, dialect=dialect, models=tuple(document.models))
 
 
 class _Reader:
-    def __init__(self, document: Document, dialect: str, nodes: Mapping[str, str], keys: Keys) -> None:
+    def __init__(
+        self,
+        document: Document,
+        dialect: str,
+        nodes: Mapping[str, str],
+        keys: Keys,
+        constants: Mapping[str, float],
+        every_write: bool,
+    ) -> None:
+        self.constants, self.every_write = constants, every_write
         self.document, self.dialect, self.likes, self.keys = document, dialect, nodes, keys
         self.version = tags.VERSION[dialect]
         self.trees = dict(document.trees[::-1] if self.version == 3 else document.trees)  # of two, 3 takes the first
@@ -95,7 +114,10 @@ class _Reader:
             node = self.subtree(element, name, ports, blackboard, depth)
         children = [self.node(child, blackboard, depth) for child in element]
         with located(f"{self.document.places[element]}: <{tag or element.tag}>"):
-            scripts = Scripts(self.keys, blackboard.key)
+            scripts = Scripts(self.keys, blackboard.key, self.constants)
+            for port, meant in product(ports, (*tags.CONDITIONS, *tags.SCRIPTS)):
+                if port.lower().lstrip("_") == meant.lower()[1:] and (port[0] == "_" or port[1:] != port[1:].lower()):
+                    raise XrlError(f"it has no attribute {port}; did you mean {meant}?")
             if not tag:
                 raise XrlError("it needs an ID")
             if tag not in ("SubTree", "SubTreePlus"):
@@ -158,7 +180,10 @@ class _Reader:
             node = Set(script) if script else Check(TRUE if tag == "Script" else scripts.condition(ports["code"]))
         elif tag == "SetBlackboard":
             target, value = ports.get("output_key", ""), ports.get("value", "")
-            if (key := scripts.key(pointer(target) or target)) not in self.keys.kinds:  # nothing here reads it
+            key = scripts.key(pointer(target) or target)
+            if self.every_write and target and key not in self.keys.kinds and not pointer(value):
+                self.keys.use(key, Kind.ENUM)  # only tasks read it, and they get the text
+            if key not in self.keys.kinds:  # a copy of something that the tree knows nothing about
                 return control("pass", [], {"type": tag}, name=name, ports=tuple(ports.items()))
             source = pointer(value)
             write = scripts.copy(key, scripts.key(source)) if source else None
@@ -169,7 +194,8 @@ class _Reader:
             raise XrlError(f'to use this tree, write <SubTree ID="{tag}"/>')
         else:
             return Task(tag, name, tuple(ports.items()))
-        return node if name is None else control("pass", [node], name=name)
+        kept = _checked(ports, ("code", "output_key", "value"))
+        return control("pass", [node], name=name, ports=kept) if name or kept else node
 
     def branch(self, tag: str, name: str | None, ports: dict[str, str], children: list[Node], scripts: Scripts) -> Node:
         like, origin = self.likes.get(tag, tag), {"type": tag} if tag in self.likes else {}
@@ -180,14 +206,18 @@ class _Reader:
                 self.matches(ports.get("variable", ""), ports.get(f"case_{at + 1}"), scripts)
                 for at in range(tags.SWITCHES[tag])
             ]
-            return control("switch", children, name=name, tests=[("case", test) for test in cases])
+            kept = _checked(ports, ("variable", *(f"case_{at + 1}" for at in range(len(cases)))))
+            if "variable" not in ports:
+                raise XrlError("it needs the port variable")
+            return control("switch", children, name=name, ports=kept, tests=[("case", test) for test in cases])
         if tag in tags.CHECKS and self.version == 3:
             test = self.matches(ports.get("value_A", ""), ports.get("value_B"), scripts, text=tag.endswith("String"))
             otherwise: Node = Check(
                 TRUE if (status := ports.get("return_on_mismatch")) in ("SUCCESS", "RUNNING") else FALSE
             )
             otherwise = control("success_is_running", [otherwise]) if status == "RUNNING" else otherwise
-            return control("switch", [*children, otherwise], name=name, tests=[("case", test)])
+            kept = _checked(ports, ("value_A", "value_B", "return_on_mismatch"))
+            return control("switch", [*children, otherwise], name=name, ports=kept, tests=[("case", test)])
         if (known := self.tags.get(like)) is None and tag in tags.BUILT_IN - tags.NAV2_TAGS:
             raise XrlError("it takes no children" if tag in tags.LEAVES else f"{self.dialect} has no such node")
         if known is None or any(pointer(ports.get(port, "")) for port in known.ports if port not in _TIMES):
@@ -196,9 +226,7 @@ class _Reader:
             raise XrlError("version 3 needs three children")
         tests = [("needs", scripts.condition(ports.pop("if", "")))] if known.kind == "precondition" else []
         settings = {**known.fixed, **origin, **dict(self.settings(known, ports, lenient=bool(origin)))}
-        for port in ports:
-            if not (origin or port.startswith("_") or port in known.ports):
-                raise XrlError(f"{self.dialect} has no port {port} here; it has {', '.join(known.ports) or 'none'}")
+        _checked({} if origin else ports, known.ports)
         return control(known.kind, children, settings, name=name, ports=tuple(ports.items()), tests=tests)
 
     def settings(self, tag: tags.Tag, ports: dict[str, str], lenient: bool) -> list[tuple[str, Setting]]:
@@ -233,6 +261,15 @@ class _Reader:
 
 
 _TIMES = ("msec", "delay_msec", "hz")
+
+
+def _checked(ports: dict[str, str], known: Collection[str]) -> Ports:
+    """The attributes that are only remarks. Any other that the node does not have is a mistake."""
+    for port in (port for port in ports if port not in known and not port.startswith("_")):
+        raise XrlError(
+            f"it has no port {port} here; {did_you_mean(port, known) or 'it has ' + (', '.join(known) or 'none')}"
+        )
+    return tuple((port, value) for port, value in ports.items() if port not in known)
 
 
 def private_prefix(tree: str, uses: Counter[str]) -> str:

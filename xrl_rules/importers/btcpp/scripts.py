@@ -1,7 +1,7 @@
 """BehaviorTree.CPP's scripts as tests and assignments."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -35,8 +35,13 @@ def _refusal(what: str) -> UnsupportedError:
 class Scripts:
     """`key` gives the name that a variable has in the whole tree."""
 
-    def __init__(self, keys: Keys, key: Callable[[str], str]) -> None:
+    def __init__(self, keys: Keys, key: Callable[[str], str], constants: Mapping[str, float]) -> None:
         self.keys, self.key = keys, key
+        self.named: dict[str, Constant] = {
+            **{name: float(value) for name, value in constants.items()},
+            "true": True,
+            "false": False,
+        }
 
     def condition(self, text: str) -> Test:
         return self._test(self._parsed(text, "condition")[0], 0)
@@ -70,7 +75,7 @@ class Scripts:
             if not math.isfinite(value) or (syntax[:2].lower() == "0x" and len(syntax) > 18):
                 raise _refusal(f"the number {syntax[:20]}")
             return value
-        return syntax[1:-1] if syntax.type == "STRING" else {"true": True, "false": False}.get(syntax)
+        return syntax[1:-1] if syntax.type == "STRING" else self.named.get(syntax)
 
     def _variable(self, syntax: Any) -> str | None:
         is_name = isinstance(syntax, Token) and syntax.type == "NAME" and self._constant(syntax) is None

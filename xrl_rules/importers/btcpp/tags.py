@@ -65,7 +65,7 @@ TAGS = (
     Tag("RecoveryNode", "recovery", NAV2, {}, {"number_of_retries": Port("retries", 1)}),
     Tag("RoundRobin", "round_robin", ("nav2",), {}, {"wrap_around": Port("wrap", False)}),
     Tag("RoundRobin", "round_robin", ("nav2-humble",), {"wrap": True}),
-    Tag("RateController", "rate", NAV2, {}, {"hz": Port("hz", 1.0)}),
+    Tag("RateController", "rate", NAV2, {}, {"hz": Port("hz", 10.0)}),
 )
 NAV2_TAGS = {tag.name for tag in TAGS if set(tag.dialects) <= set(NAV2)}
 SWITCHES = {f"Switch{cases}": cases for cases in range(2, 7)}
