@@ -20,6 +20,7 @@ bench: .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/core.py
 	$(BIN)/python benchmarks/over_time.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
+	$(BIN)/python benchmarks/path_finding.py
 
 paper: .venv/.graphviz
 	$(BIN)/python benchmarks/paper.py

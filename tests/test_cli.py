@@ -175,8 +175,8 @@ def test_a_label_is_no_formula(cli):
 
 def test_the_demo_tells_the_whole_story(cli):
     code, out, _ = cli("demo")
-    assert code == 0 and out.index("refuted  no_bump") < out.index("Agent A") < out.index("proved  no_bump")
-    assert "with 0 bumps" in out
+    assert code == 0 and out.index("refuted  no_obstacle") < out.index("A an agent") < out.index("proved  no_obstacle")
+    assert out.count("proved  no_collision") == 3 and "with 0 bumps and 0 conflicts" in out
     assert sorted(out.split("The files:")[1].split()) == sorted(map(str, Path("xrl-demo").iterdir()))
     assert xrl.verify(xrl.load("xrl-demo/safe.txt")) and not xrl.verify(xrl.load("xrl-demo/plain.xrl"))
     Path("xrl-demo/notes.txt").touch()

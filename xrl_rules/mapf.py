@@ -10,6 +10,7 @@ from xrl_rules.learn.dataset import Dataset, record
 from xrl_rules.learn.decisions import collect, fidelity, importance
 from xrl_rules.learn.distill import distill, plain_tree
 from xrl_rules.learn.evaluate import evaluate, paths
+from xrl_rules.learn.mapf_rules import learn_rules, template
 from xrl_rules.learn.teacher import Teacher, load_teacher
 
 __all__ = [
@@ -25,11 +26,13 @@ __all__ = [
     "fidelity",
     "generate",
     "importance",
+    "learn_rules",
     "load_instances",
     "load_teacher",
     "make_instances",
     "paths",
     "plain_tree",
     "record",
+    "template",
     "to_networkx",
 ]

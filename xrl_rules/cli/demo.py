@@ -1,4 +1,4 @@
-"""`xrl demo`: from a neural teacher to a tree that is proved safe."""
+"""`xrl demo`: from a neural teacher to a few rules that are proved never to collide."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from xrl_rules.learn.teacher import Teacher
 
 _SAFE_FILES = ("safe.xrl", "safe.txt", "safe.py", "safe.smt2", "safe.svg")
-FILES = ("plain.xrl", "plain.svg", "counterexample.png", *_SAFE_FILES, "episode.gif")
+FILES = ("plain.xrl", "plain.svg", "counterexample.png", *_SAFE_FILES, "route.xrl", "episode.gif")
 
 
 def demo(
     output: Annotated[Path, Option("--output", "-o", help="The folder for the files.")] = Path("xrl-demo"),
     seed: Seed = 0,
 ) -> None:
-    """Distil the shipped teacher, refute the plain tree, and prove and run the safe one."""
+    """Distil the shipped teacher, refute the plain tree, prove the safe one, and run the rule lists."""
     from xrl_rules.envs.mapf.instances import generate
     from xrl_rules.learn.evaluate import evaluate
     from xrl_rules.learn.teacher import load_teacher
@@ -30,13 +30,16 @@ def demo(
     progress("The first run also compiles the simulator, which takes a little while.")
     teacher = load_teacher()
     plain, safe = _plain(teacher, output, seed), _safe(teacher, output, seed)
-    _drive(safe, output, seed)
+    lists = _rule_lists(output)
+    _drive(lists["route"], output, seed)
 
-    print("\n6. The share of agents that reach their goals, on 100 new maps of 40x40 with a fifth of the cells walls:")
-    maps = generate(100, 40, 0.2, 8, [seed, 1])
-    for name, subject in (("teacher", teacher), ("plain tree", plain), ("safe tree", safe)):
+    print("\n7. The share of 8 agents that reach their goals, on 100 new maps of 40x40 with 30% of the cells walls:")
+    maps = generate(100, 40, 0.3, 8, [seed, 1])
+    subjects: dict[str, xrl.Policy | Teacher] = {"teacher": teacher, "plain tree": plain, "safe tree": safe, **lists}
+    for name, subject in subjects.items():
         print(f"   {name:<10}  {evaluate(subject, maps)['completion'].text(2)}")
-    print("\n7. The files:", *(f"   {output / name}" for name in FILES if (output / name).exists()), sep="\n")
+    print("   This is measured, not proved; and trail and route sense more than the teacher does.")
+    print("\n8. The files:", *(f"   {output / name}" for name in FILES if (output / name).exists()), sep="\n")
 
 
 def _prepare(folder: Path) -> None:
@@ -84,21 +87,34 @@ def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
     return policy
 
 
+def _rule_lists(folder: Path) -> dict[str, xrl.Policy]:
+    from xrl_rules.learn.mapf_rules import LEVELS, shipped
+
+    lists = {level: shipped(level) for level in LEVELS}
+    print("\n5. Three rule lists from xrl distill --words, for any map and any number of agents:")
+    for level, policy in lists.items():
+        print(f"\n{level}: {xrl.size(policy)}", *(r.summary() for r in xrl.verify(policy, world="mapf")), sep="\n")
+    print(f"\n{xrl.export(lists['route'], 'xrl')}")
+    _save(lists["route"], folder / "route.xrl")
+    return lists
+
+
 def _drive(policy: xrl.Policy, folder: Path, seed: int) -> None:
     import numpy as np
 
-    from xrl_rules.envs.mapf.binding import action_number, column
+    from xrl_rules.envs.mapf.binding import action_number, column, sensing_of
     from xrl_rules.envs.mapf.drawing import save_animation
     from xrl_rules.envs.mapf.instances import generate
     from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 
     instance, columns = generate(1, 16, 0.15, 8, [seed, 2]), [column(feature.name) for feature in policy.features]
     controllers = [xrl.to_py_trees(policy, seed, stream=agent) for agent in range(instance.agents)]
-    simulator, positions, bumps = Simulator(instance), [instance.starts[0]], 0
+    simulator, positions, bumps, conflicts = Simulator(instance, sensing_of(policy)), [instance.starts[0]], 0, 0
     while len(simulator.active) and len(positions) <= HORIZON:
         pairs = zip(controllers, simulator.observe()[:, columns], strict=True)
-        bumps += simulator.step([action_number(controller.tick(row)) for controller, row in pairs]).bumps.sum()
+        outcome = simulator.step([action_number(controller.tick(row)) for controller, row in pairs])
+        bumps, conflicts = bumps + outcome.bumps.sum(), conflicts + outcome.conflicts.sum()
         positions.append(simulator.positions[0])
     arrived = f"{simulator.on_goal.sum()} of {instance.agents} agents home in {len(positions) - 1} steps"
-    print(f"\n5. As py_trees behavior trees, one an agent, it brings {arrived}, with {bumps} bumps.")
+    print(f"6. As py_trees behavior trees, route brings {arrived}, with {bumps} bumps and {conflicts} conflicts.")
     save_animation(folder / "episode.gif", instance.obstacles[0], np.array(positions), instance.goals[0])

@@ -47,6 +47,11 @@ def template(level: str) -> Policy:
     return read_policy(f"policy {level}\n" + "".join(part.read_text(encoding="utf-8") for part in parts), level)
 
 
+def shipped(level: str) -> Policy:
+    """The rule list that was learned from the template of this level."""
+    return read_policy((files(__package__) / f"{level}.xrl").read_text(encoding="utf-8"), level)
+
+
 def learn_rules(
     teacher: Actor,
     words: Policy,

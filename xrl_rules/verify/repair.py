@@ -46,6 +46,9 @@ def repair(
         guarded = replace(policy, forbids=(*policy.forbids, *dict.fromkeys(forbids)), default=_default(policy, default))
         broken = all_of([assumed, any_of(map(violation, claims))])
         repaired = _Filling(search, guarded, broken, default is not None).filled()
+        for at in reversed(range(len(policy.forbids), len(repaired.forbids))):  # drop those that never come into play
+            fewer = replace(repaired, forbids=repaired.forbids[:at] + repaired.forbids[at + 1 :])
+            repaired = fewer if Search(fewer, timeout).find(broken) is None else repaired
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
     for result in decide(repaired, timeout=timeout):
@@ -62,22 +65,21 @@ def _default(policy: Policy, label: Label | None) -> int | None:
 
 
 def _forbids(search: Search, claim: Property, assumed: Test) -> list[Forbid]:
-    """One for each action that can break the property, or one for a whole group where the property is so written."""
+    """One for each action, or one for a whole group where the property is so written.
+
+    An action that the policy never gives counts too, as it may take the place of a forbidden one.
+    """
     policy, broken = search.policy, claim.test if claim.mode == "never" else c.Not(claim.test)
-    guilty = [
-        a
-        for a in range(len(policy.actions))
-        if search.find(all_of([assumed, violation(claim), c.ActionIs(a)])) is not None
-    ]
-    atoms = reached_atoms(policy, [assumed, broken])
-    if guilty and any(isinstance(atom, c.IsAllowed) for atom in atoms):
+    if any(isinstance(atom, c.IsAllowed) for atom in reached_atoms(policy, [assumed, broken])):
+        if search.find(all_of([assumed, violation(claim)])) is None:
+            return []
         raise UnsupportedError("a forbid cannot repair a property that tests what is allowed")
     given = Given(policy)
-    if guilty and len(claim.forall) == 1 and c.ActionIs((each := claim.forall[0]).variable) in c.conjuncts(broken):
+    if len(claim.forall) == 1 and c.ActionIs((each := claim.forall[0]).variable) in c.conjuncts(broken):
         return [Forbid(each, all_of([assumed, given.test(broken, each.variable, True)]))]
     return [
         Forbid(action, all_of([assumed, given.test(somewhere(claim.forall, broken), action, True)]))
-        for action in guilty
+        for action in range(len(policy.actions))
     ]
 
 

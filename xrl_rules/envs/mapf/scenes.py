@@ -19,7 +19,7 @@ from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.results import CounterexampleTick
 
 TICKS = 24
-TRIES = 16  # streams of draws for each smaller map
+TRIES = 200  # streams of draws for each smaller map
 
 Fault = Callable[[Step], Any]
 """[instances, agents]: who is at fault in this step."""
