@@ -117,6 +117,8 @@ def test_greed_loops_and_following_the_route_arrives():
         for word in ("heading[d] > 0", "route[d]")
     )
     assert guided and greedy.verdict == "refuted" and greedy.scene.obstacles.any()
+    pacing = xrl.parse(f"{head}prefer d in moves where heading[d] > 0, d in moves")
+    assert len(np.unique(xrl.verify(pacing, "eventually distance == 0", "mapf")[-1].scene.positions[-2:], axis=0)) == 2
 
 
 def test_a_scene_is_json_and_a_picture(cli):

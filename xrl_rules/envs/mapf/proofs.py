@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -163,10 +163,9 @@ class _Prover:
                 return result
         except Undecided as error:
             return replace(result, verdict=Verdict.UNKNOWN, reason=str(error))
-        for certain in (
-            (True, False) if actor.sensing < Sensing.TRAIL else ()
-        ):  # visits keep growing, so nothing repeats
-            loops = lambda certain=certain: _Loops(actor, self.holding(claim.test), certain)  # noqa: E731
+        kinds = product((True, False), repeat=2) if actor.sensing < Sensing.TRAIL else ()  # visits never repeat
+        for certain, moving in kinds:  # the most telling loop first
+            loops = partial(_Loops, actor, self.holding(claim.test), certain, moving)
             if scene := find_scene(actor, small_maps([1]), loops):
                 luck = "" if certain else ", but only with unlucky draws each time"
                 return self._refuted(
@@ -200,8 +199,9 @@ class _Prover:
 class _Loops:
     """An agent that has never met its aim has an observation again, and so is in the same place."""
 
-    def __init__(self, actor: BoundPolicy, met: Fault, certain: bool) -> None:
-        self.actor, self.met, self.certain = actor, met, certain
+    def __init__(self, actor: BoundPolicy, met: Fault, certain: bool, moving: bool) -> None:
+        self.actor, self.met, self.certain, self.moving = actor, met, certain, moving
+        self.last: dict[int, int] = {}  # when each instance first had its latest observation
         self.seen: dict[tuple[int, bytes], int] = {}
         self.done: set[int] = set()
         self.drew: dict[int, int] = {}  # when each instance last left something to chance
@@ -211,9 +211,9 @@ class _Loops:
         self.done.update(step.active[self.met(step)[:, 0]].tolist())
         for at, row, is_sure in zip(step.active.tolist(), step.observations, sure, strict=True):
             first = self.seen.setdefault((at, row.tobytes()), step.time)
-            looped.append(
-                first < step.time and at not in self.done and not (self.certain and self.drew.get(at, -1) >= first)
-            )
+            dull = (self.certain and self.drew.get(at, -1) >= first) or (self.moving and self.last.get(at) == first)
+            looped.append(first < step.time and at not in self.done and not dull)
+            self.last[at] = first
             self.drew[at] = self.drew.get(at, -1) if is_sure else step.time
         return np.array(looped)[:, None]
 

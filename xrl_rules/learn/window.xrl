@@ -1,0 +1,1 @@
+../../examples/mapf/window.xrl
