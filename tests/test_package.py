@@ -11,6 +11,7 @@ SOURCES = {"xrl_rules": "xrl_rules", "exporters": "xrl_rules/exporters", "gramma
 def test_the_wheel_holds_every_module_and_nothing_else(tmp_path):
     for name in SOURCES:
         shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path)
     expected = {

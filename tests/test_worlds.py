@@ -67,7 +67,14 @@ def test_results_in_a_world_are_json(cli):
     assert code == 0 and {result["verdict"] for result in json.loads(out)} == {"proved"}
 
 
-ROOTS = ["if x > 1 { a } else { b }", "choose a, b", "prefer b, a", "selector { when y > 2: c; when x < 3: a; b }"]
+ROOTS = [
+    "if x > 1 { a } else { b }",
+    "choose a, b",
+    "prefer b, a",
+    "default c; choose a, b",
+    "forbid a when y == 0; when x > 0: choose a, b",
+    "selector { when y > 2: c; when x < 3: a; b }",
+]
 CLAIMS = [
     ("never action == a and y > 1", lambda x, y, action: not (action == "a" and y > 1)),
     ("always x == y implies action == c", lambda x, y, action: x != y or action == "c"),
@@ -81,11 +88,11 @@ def test_a_repair_is_safe_and_keeps_all_that_was(root, claim):
     policy = xrl.parse(f"actions a, b, c; feature x, y: int in [0, 3]; {root}")
     before, after = xrl.Runner(policy), xrl.Runner(xrl.parse(xrl.export(xrl.repair(policy, text), "xrl")))
     for row in product(range(4), repeat=2):
-        then, now = (dict(runner.explain(row).chances) for runner in (before, after))
+        then, now = ({a: p for a, p in dict(r.explain(row).chances).items() if a} for r in (before, after))
         safe = {action for action in then if holds(*row, action)}
-        assert now and all(holds(*row, action) for action in now)
+        assert (now or not then) and all(holds(*row, action) for action in now)
         assert set(now) == safe or not safe
-        assert now == then or safe != set(then)
+        assert now == then or safe != set(then) or not then
 
 
 def test_repair_shows_the_input_where_no_action_is_safe():

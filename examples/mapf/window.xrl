@@ -18,6 +18,7 @@ feature agent_right[moves]: int in [0, inf]
 
 define home = distance == 0
 define pressed = exists e in moves: agent[e] > 1
+define idle = last_action == wait
 define closer[d in moves] = heading[d] > 0
 define toward[d in moves] = heading[d] > 0.4
 define straight[d in moves] = last_action == d
@@ -33,7 +34,9 @@ default wait
 
 selector {
   when home and not pressed: wait
-  choose d in moves where closer[d] and straight[d] and not contested[d] and not blocked_ahead[d]
-  choose wait where home
-  choose d in moves where toward[d] and not back[d] and not pocket[d] weight 20, d in moves where not toward[d] and not back[d] weight 2
+  choose d in moves where closer[d] and straight[d] and not pocket[d]
+  choose d in moves where toward[d] and not back[d] and not blocked_ahead[d]
+  choose wait where home and idle
+  choose d in moves where not back[d] and not pocket[d]
+  choose d in moves where toward[d] and not straight[d]
 }

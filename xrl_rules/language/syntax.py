@@ -133,10 +133,10 @@ def _hint(before: str, found: str, accepted: set[str], start: str) -> str:
         return "a name with a dot in it goes in `backticks`"
     if close := found.isalpha() and did_you_mean(found, (w[1:-1] for w in expected if w[0] == "'")):
         return close
-    if word not in _STATEMENT_WORDS and (close := did_you_mean(word, _STATEMENT_WORDS)):
-        return f"the line starts with '{word}': {close}"
     if start == "spec" and "ALWAYS" in accepted and "COMPARE" not in accepted and not before.strip():
         return "a property starts with 'always' or 'never'"
+    if word not in _STATEMENT_WORDS and (close := did_you_mean(word, _STATEMENT_WORDS)):
+        return f"the line starts with '{word}': {close}"
     if found.isalpha() and "COMPARE" in accepted:
         return "join tests with 'and' or 'or'; a name with a space in it goes in `backticks`"
     if not found and "RBRACE" in accepted:

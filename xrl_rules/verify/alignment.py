@@ -33,7 +33,8 @@ def _shared(first: Feature, second: Feature) -> Feature:
     if first == second:
         return first
     kinds = (Kind.ENUM, Kind.BOOL, Kind.INT, Kind.FLOAT64, Kind.FLOAT32)
-    shared = Feature(first.name, min(first.kind, second.kind, key=kinds.index), members=first.members)
+    kind = min(first.kind, second.kind, key=kinds.index)
+    shared = Feature(first.name, kind, members=first.members or second.members)
     ranges = [(f.least, f.most) if f.kind is shared.kind else accepted(f) for f in (first, second)]
     low, high = (-shared.floor(-max(least for least, _ in ranges)), shared.floor(min(most for _, most in ranges)))
     narrows_bool = shared.kind is Kind.BOOL and (low, high) != (0, 1)

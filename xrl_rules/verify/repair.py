@@ -1,7 +1,6 @@
 """`repair`: forbid just the actions that break a property, and see that a rule still has one to give."""
 
 from dataclasses import replace
-from itertools import chain
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir import conditions as c
@@ -29,8 +28,9 @@ def repair(
 ) -> Policy:
     """The policy with the least change that makes every property hold, and carrying that spec, proved.
 
-    It acts as before on every input where it was safe. A rule that is left without an action gets its next-best
-    safe one, unless `default` is given and is safe there. Raises an error, with the input, where no action is safe.
+    It acts as before wherever it gave a safe action. A rule that is left without an action gets its next-best safe
+    one, unless a default, its own or `default`, is safe there. Raises an error, with the input, where no action is
+    safe.
     """
     require_policy(policy)
     require_stateless(policy, "repair")
@@ -45,7 +45,7 @@ def repair(
         forbids = [forbid for claim in claims for forbid in _forbids(search, claim, assumed)]
         guarded = replace(policy, forbids=(*policy.forbids, *dict.fromkeys(forbids)), default=_default(policy, default))
         broken = all_of([assumed, any_of(map(violation, claims))])
-        repaired = _Filling(search, guarded, broken, default is not None).filled()
+        repaired = _Filling(search, guarded, broken).filled()
         for at in reversed(range(len(policy.forbids), len(repaired.forbids))):  # drop those that never come into play
             fewer = replace(repaired, forbids=repaired.forbids[:at] + repaired.forbids[at + 1 :])
             repaired = fewer if Search(fewer, timeout).find(broken) is None else repaired
@@ -86,8 +86,8 @@ def _forbids(search: Search, claim: Property, assumed: Test) -> list[Forbid]:
 class _Filling:
     """Gives further actions to the rules that the new forbids leave without one, until none is."""
 
-    def __init__(self, before: Search, guarded: Policy, broken: Test, takes_default: bool) -> None:
-        self.before, self.guarded, self.broken, self.takes_default = before, guarded, broken, takes_default
+    def __init__(self, before: Search, guarded: Policy, broken: Test) -> None:
+        self.before, self.guarded, self.broken = before, guarded, broken
         self.breaks = Machine(lower_test(guarded, broken))
         self.leaves = leaves(guarded.root)
         self.further: dict[int, list[int]] = {}  # by rule, counted from the end; NO_RULE is after the whole tree
@@ -108,12 +108,13 @@ class _Filling:
 
     def _gaps(self, policy: Policy) -> list[Point]:
         """Inputs on which nothing is emitted, and that is unsafe or, without a default to take, is new."""
-        timeout, silent = self.before.timeout, replace(policy, default=None)
+        timeout = self.before.timeout
         unsafe = Search(policy, timeout).find_all(self.broken)
-        if self.takes_default:
+        if policy.default is not None:
             return list(unsafe)
-        then, now = (_only_whether(lower(side)) for side in (replace(self.before.policy, default=None), silent))
-        return list(chain(unsafe, Comparison(then, now, timeout).points()))
+        then, now = (_only_whether(lower(side)) for side in (self.before.policy, policy))
+        machine, changed = Machine(now), Comparison(then, now, timeout).points()
+        return [*unsafe, *(point for point in changed if replay(machine, point).rule == NO_RULE)]
 
     def _fill(self, rule: int, point: Point) -> None:
         policy, listed = self.guarded, self.further.setdefault(rule, [])
