@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,8 +17,10 @@ import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf import episodes
 from xrl_rules.envs.mapf.binding import BoundPolicy
+from xrl_rules.ir.nodes import Act
 from xrl_rules.learn import bins, cactus, trees
 from xrl_rules.learn.dataset import grid
+from xrl_rules.learn.leaves import drawing
 from xrl_rules.learn.teacher import from_arrays, sample
 from xrl_rules.learn.training import train
 from xrl_rules.learn.tuning import tuned
@@ -276,3 +279,10 @@ def test_tuning_raises_the_score():
         return float(dict(xrl.Runner(policy).explain([]).chances)["a"])
 
     assert share_of_a(tuned(xrl.parse("choose a, b, c"), share_of_a, 150, np.random.default_rng(0)), 0) > 0.8
+
+
+def test_a_leaf_never_shuns_its_likeliest_action():
+    for share in np.linspace(0.6, 0.999, 60):
+        branch = SimpleNamespace(totals=1000 * np.array([share, *[(1 - share) / 2] * 2, 1]))
+        leaf = drawing(branch, np.ones((1, 3), bool), sharpness=3, shunned=0)
+        assert leaf == Act(0) or leaf.options[0].action == 0

@@ -51,8 +51,8 @@ def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float, shunne
     The action `shunned` is left out, unless it is the leaf's likeliest.
     """
     counts = branch.totals[allowed.shape[1] :]
-    ideal = best_weights(branch.totals, allowed, rounds=200) ** sharpness
-    ideal *= (counts @ allowed > 0) / ideal[counts @ allowed > 0].max()
+    ideal = best_weights(branch.totals, allowed, rounds=200) ** sharpness * (counts @ allowed > 0)
+    ideal /= ideal.max()  # the likeliest is exactly 1
     if shunned is not None and ideal[shunned] < 1:
         ideal[shunned] = 0
     for scale in SCALES:
