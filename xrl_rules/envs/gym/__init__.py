@@ -1,0 +1,1 @@
+"""Gymnasium environments, seen through named features."""

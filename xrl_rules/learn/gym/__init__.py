@@ -1,0 +1,1 @@
+"""Teachers, distillation and evaluation in any Gymnasium environment."""

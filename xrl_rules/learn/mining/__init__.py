@@ -1,0 +1,1 @@
+"""Behavior trees mined from trajectories (Wan et al., Mental Model Alignment)."""
