@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import XrlError, did_you_mean
+from xrl_rules.exporters.fingerprint import stamped
 from xrl_rules.files import AnyPath, write
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.language.printer import policy_text
@@ -28,7 +29,7 @@ def export(policy: Policy, format: str) -> str:
     """The policy as "xrl" or "rules" text, a "py_trees" module, "btcpp" XML, a "dot" graph or "smt2"."""
     require_policy(policy)
     if _known(format, FORMATS) == "xrl":
-        return policy_text(policy)
+        return stamped(policy_text(policy), policy)
     text: str = import_module(f"{__name__}.{_MODULES[format]}").export(policy)
     return text
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import Any
 
+from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.exporters.python_steps import INDENT, class_body
 from xrl_rules.exporters.python_tests import PythonTests, string
 from xrl_rules.exporters.stock_nodes import stock_call
@@ -111,6 +112,7 @@ class _Writer:
         policy, keys = self.policy, [string(text) for text in self.printer.labels]
         labels = (string(label) if isinstance(label, str) else repr(label) for label in policy.actions)
         return "\n".join([
+            f'POLICY_HASH = "{policy_hash(policy)}"',
             "# name: (type or members, least, most, may be missing)",
             "FEATURES = {",
             *(f"{INDENT}{string(feature.name)}: {_domain(feature)}," for feature in policy.features + policy.variables),

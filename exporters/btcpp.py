@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Comment, Element, ParseError, SubElement, from
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp_scripts import ScriptWriter, bind
+from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard, pointer
 from xrl_rules.importers.btcpp.reader import private_prefix
@@ -32,6 +33,7 @@ def export(policy: Policy) -> str:
     body = writer.root()
     if main in writer.trees:
         raise UnsupportedError(f"the policy and a subtree are both called '{main}'")
+    root.append(Comment(f" {stamp(policy)} "))
     for name, key in writer.scripts.used.items():
         root.append(Comment(f" the key {key} is the feature {quoted(name).replace('--', '- -')} ".replace("--", "- -")))
     for name, tree in {main: body, **writer.trees}.items():

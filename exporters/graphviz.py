@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pydot
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
+from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.ir.conditions import TRUE
 from xrl_rules.ir.nodes import FAIL, Act, Check, Control, If, Leaf, Node, Selector, Sequence, Set, Task, When
 from xrl_rules.ir.places import Place, places, type_of
@@ -22,6 +23,7 @@ MOST_CHILDREN = 12
 LABEL_WIDTH = 32
 LABEL_LINES = 12
 LEGEND_LINES = 24
+SHORT_STAMP = 24  # the words, and twelve digits of the hash
 TIMEOUT = 60
 _FILLS = ("#dbeafe", "#dcfce7", "#fef3c7", "#fce7f3", "#ede9fe", "#cffafe", "#ffedd5", "#ecfccb", "#fee2e2", "#e2e8f0")
 _ALARM = '"#dc2626"'
@@ -176,12 +178,12 @@ class _Drawing:
     def _add_legend(self) -> None:
         """What else decides the action, written above the tree."""
         policy, printer = self.policy, self.printer
-        lines = [f"policy {policy.name}"] if policy.name else []
+        hashed = stamp(policy)
+        lines = [*([f"policy {policy.name}"] if policy.name else []), hashed[:SHORT_STAMP]]
         lines += [*map(printer.forbid, policy.forbids), *printer.default(), *map(printer.define, policy.defines)]
         lines += printer.groups()
-        if lines:
-            label = _label(*lines, width=100, most=LEGEND_LINES, end=r"\l")
-            self.graph.set_graph_defaults(label=label, labelloc="t", labeljust="l", **_FONT)
+        label = _label(*lines, width=100, most=LEGEND_LINES, end=r"\l")
+        self.graph.set_graph_defaults(label=label, comment=f'"{hashed}"', labelloc="t", labeljust="l", **_FONT)
 
 
 def _filled(colour: str) -> dict[str, str]:

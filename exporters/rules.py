@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from xrl_rules.errors import LimitError
+from xrl_rules.exporters.fingerprint import stamped
 from xrl_rules.exporters.outline import outline
 from xrl_rules.files import MAX_TEXT_BYTES
 from xrl_rules.ir.flat import Rule, flat_rules
@@ -18,8 +19,8 @@ WIDTH = 100
 
 def export(policy: Policy) -> str:
     if state_of(policy):
-        return Printer(policy).document(outline(policy), subtrees=False)
-    return Printer(policy).document(rule_lines(policy))
+        return stamped(Printer(policy).document(outline(policy), subtrees=False), policy)
+    return stamped(Printer(policy).document(rule_lines(policy)), policy)
 
 
 def rule_lines(policy: Policy) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.equations import Equations, all_of, any_of, in_arithmetic
+from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.exporters.unrolling import Unrolling, floating
 from xrl_rules.ir import conditions
 from xrl_rules.ir.claims import violation
@@ -56,7 +57,7 @@ def export(policy: Policy) -> str:
         lines += ["", f"; {printer.property(claim)}", "(push 1)"]
         lines.append(f"(assert {equations.program(test).stops[SUCCESS]})")
         lines += ["(check-sat)", "(pop 1)"]
-    return "\n".join([_HEADER, *lines, ""])
+    return "\n".join([f"; {stamp(policy)}", _HEADER, *lines, ""])
 
 
 def _over_time(policy: Policy, printer: Printer) -> str:
@@ -73,4 +74,4 @@ def _over_time(policy: Policy, printer: Printer) -> str:
     for at, claim in enumerate(spec.properties):
         broken = any_of(all_of([tick.assumed, tick.results[at]]) for tick in run.ticks)
         lines += ["", f"; {printer.property(claim)}", "(push 1)", f"(assert {broken})", "(check-sat)", "(pop 1)"]
-    return "\n".join([_BOUNDED_HEADER, *lines, ""])
+    return "\n".join([f"; {stamp(policy)}", _BOUNDED_HEADER, *lines, ""])

@@ -1,0 +1,32 @@
+"""The hash that ties an export, a report and a proof to one policy."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.ir.nodes import leaves, with_leaves
+from xrl_rules.ir.policy import Policy, Spec, require_policy
+from xrl_rules.language.printer import policy_text
+
+
+@collector_paused()
+def policy_hash(policy: Policy) -> str:
+    """The SHA-256 of the policy's canonical text, in hexadecimal.
+
+    What cannot change a tick is left out: the policy's name, its spec, the notes on its leaves, and the dialect and
+    node models of an XML file. Equivalent policies that are written differently have different hashes.
+    """
+    require_policy(policy)
+    root = with_leaves(policy.root, (replace(leaf, notes=None) if leaf.notes else leaf for leaf in leaves(policy.root)))
+    bare = replace(policy, root=root, name=None, spec=Spec(), dialect=None, models=())
+    return sha256(policy_text(bare).encode()).hexdigest()
+
+
+def stamp(policy: Policy) -> str:
+    """The words that every export carries in a comment."""
+    return f"policy hash {policy_hash(policy)}"
+
+
+def stamped(text: str, policy: Policy) -> str:
+    """Policy text with the stamp below its first line, which gives the version of the format."""
+    return text.replace("\n", f"\n# {stamp(policy)}\n", 1)
