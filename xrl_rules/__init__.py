@@ -13,6 +13,7 @@ from xrl_rules.ir.features import Feature
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.proving import verify
+from xrl_rules.report import Report, report
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.diff import diff
 from xrl_rules.verify.lint import lint
@@ -26,6 +27,7 @@ __all__ = [
     "LimitError",
     "ParseError",
     "Policy",
+    "Report",
     "Result",
     "Runner",
     "UnsupportedError",
@@ -39,6 +41,7 @@ __all__ = [
     "load",
     "parse",
     "repair",
+    "report",
     "save",
     "simplify",
     "size",

@@ -37,8 +37,7 @@ def verify_texts(
     """Each spec is its text, and the name that errors call it by. It may speak of the world's state."""
     policy, laws = replace(policy, spec=Spec()) if specs else policy, None
     if world is not None and world != "mapf":
-        is_text = not isinstance(world, os.PathLike) and len(world.split()) > 1 and not os.path.exists(world)
-        laws, policy = read_world(policy, *((str(world), "<world>") if is_text else (read_text(world), str(world))))
+        laws, policy = read_world(policy, *world_text(world))
     if world == "mapf":
         from xrl_rules.envs.mapf.binding import with_every_sensor
         from xrl_rules.envs.mapf.proofs import verify_mapf
@@ -49,3 +48,9 @@ def verify_texts(
     if world == "mapf":
         return verify_mapf(trimmed(policy), timeout)
     return decide(policy, laws, timeout, ticks)
+
+
+def world_text(world: AnyPath) -> tuple[str, str]:
+    """The text of a world that is given as such or as a file, and the name that errors call it by."""
+    is_text = not isinstance(world, os.PathLike) and len(world.split()) > 1 and not os.path.exists(world)
+    return (str(world), "<world>") if is_text else (read_text(world), str(world))

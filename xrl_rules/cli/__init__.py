@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from xrl_rules.cli import converting, demo, distilling, evaluating, learning, proving, repairing, running
+from xrl_rules.cli import converting, demo, distilling, evaluating, learning, proving, repairing, reporting, running
 from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
 
@@ -30,6 +30,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
         proving.lint,
         repairing.repair,
         proving.diff,
+        reporting.report,
     ),
     *(learning.train, learning.record, distilling.distill, evaluating.evaluate),
 )

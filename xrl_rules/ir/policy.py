@@ -5,6 +5,7 @@ from typing import Literal
 
 from xrl_rules.errors import require_type
 from xrl_rules.ir.conditions import NO_ACTION, Each, Sum, Test
+from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
 
@@ -60,7 +61,7 @@ class Spec:
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Policy:
+class Policy(Displayed):
     """A `define` refers only to those before it. `default` is a position in `actions`.
 
     A tree from XML keeps the `dialect` that it was read in, and the file's declarations of nodes as `models`.

@@ -1,11 +1,13 @@
 """What a proof found."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
 from itertools import zip_longest
 from typing import Any
 
+from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Label
 from xrl_rules.language.spelling import value_text
@@ -73,15 +75,19 @@ class CounterexampleTick:
     nodes: dict[int, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        chance = "" if self.chance == 1 else f" (drawn with chance {self.chance})"
-        rule = self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
-        return (
-            f"inputs: {inputs_text(self.inputs, self.notable)}\naction: {action_text(self.action)}{chance}\nby {rule}"
-        )
+        return f"inputs: {inputs_text(self.inputs, self.notable)}\naction: {self.outcome}\nby {self.reason}"
+
+    @property
+    def outcome(self) -> str:
+        return action_text(self.action) + ("" if self.chance == 1 else f" (drawn with chance {self.chance})")
+
+    @property
+    def reason(self) -> str:
+        return self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Result(Displayed):
     """The verdict on one property. It is true only if the property is proved."""
 
     name: str
@@ -102,27 +108,39 @@ class Result:
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
         title = self.claim if self.name == self.claim else f"{self.name}: {self.claim}"
+        return "\n  ".join([f"{self.verdict}  {title}", *self.details()])
+
+    def details(self) -> list[str]:
+        """The lines of the counterexample, the reason and the warnings."""
         ticks = self.counterexample
         details = table(ticks) if ticks and ticks[0].status else [line for t in ticks for line in str(t).splitlines()]
         details = details if self.scene is None else str(self.scene).splitlines()
         details += [self.reason] if self.reason else []
-        details += [f"warning: {warning}" for warning in self.warnings]
-        return "\n  ".join([f"{self.verdict}  {title}", *details])
+        return details + [f"warning: {warning}" for warning in self.warnings]
 
 
-class Results(list[Result]):
+class Results(list[Result], Displayed):
     """True only if every property is proved, so that `assert verify(...)` means what it seems to."""
 
     def __bool__(self) -> bool:
         return len(self) > 0 and all(self)
 
     def __str__(self) -> str:
-        assumptions = dict.fromkeys(assumption for result in self for assumption in result.assumptions)
-        return "\n".join([*(result.summary() for result in self), *(f"assumes  {text}" for text in assumptions)])
+        return "\n".join([*(result.summary() for result in self), *(f"assumes  {text}" for text in self.assumptions)])
+
+    def tally(self) -> str:
+        """How many have each verdict."""
+        counts = Counter(result.verdict for result in self)
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]) or "no properties"
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What any of them assumed."""
+        return list(dict.fromkeys(assumption for result in self for assumption in result.assumptions))
 
 
-def table(ticks: list[CounterexampleTick]) -> list[str]:
-    """One row a tick, with a line for each input and event. A column with nothing to say is left out."""
+def tick_columns(ticks: list[CounterexampleTick]) -> dict[str, list[list[str]]]:
+    """A cell for each tick, with a line for each input and event. A column with nothing to say is left out."""
     shown = dict.fromkeys(name for tick in ticks for name in tick.notable)
     columns = {
         "tick": [[str(number + 1)] for number in range(len(ticks))],
@@ -131,7 +149,11 @@ def table(ticks: list[CounterexampleTick]) -> list[str]:
         "action": [[action_text(tick.action)] * (tick.action is not None) for tick in ticks],
         "status": [[str(tick.status)] for tick in ticks],
     }
-    columns = {title: [[title], *cells] for title, cells in columns.items() if any(cells)}
+    return {title: cells for title, cells in columns.items() if any(cells)}
+
+
+def table(ticks: list[CounterexampleTick]) -> list[str]:
+    columns = {title: [[title], *cells] for title, cells in tick_columns(ticks).items()}
     widths = [max(len(line) for cell in cells for line in cell) for cells in columns.values()]
     lines = (line for row in zip(*columns.values(), strict=True) for line in zip_longest(*row, fillvalue=""))
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

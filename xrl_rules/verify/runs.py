@@ -125,7 +125,10 @@ class Tracer:
     def __init__(self, policy: Policy) -> None:
         self.timed = timed = lower_timed(policy, trace=True)
         self._driver = Driver(timed.tick, timed.answer)
-        self._values = [timed.state.get(at, 0.0) for at in range(len(timed.tick.features))]
+        self.reset()
+
+    def reset(self) -> None:
+        self._values = [self.timed.state.get(at, 0.0) for at in range(len(self.timed.tick.features))]
 
     def tick(self, moment: Moment, events: list[int]) -> dict[int, str]:
         """What became of each node that was ticked or halted, by its place."""

@@ -35,10 +35,18 @@ class Scene:
     actions: Any
     faulty: Any
 
+    @property
+    def letters(self) -> list[str]:
+        return [chr(ord("A") + agent % 26) for agent in range(len(self.goals))]
+
+    @property
+    def culprit(self) -> int:
+        """The first agent at fault. The counterexample's ticks are its own."""
+        return int(self.faulty.argmax())
+
     def __str__(self) -> str:
-        letters = [chr(ord("A") + agent % 26) for agent in range(len(self.goals))]
         asks = (
-            ", ".join(f"{who} {ACTIONS[action]}" for who, action in zip(letters, tick, strict=True))
+            ", ".join(f"{who} {ACTIONS[action]}" for who, action in zip(self.letters, tick, strict=True))
             for tick in self.actions
         )
         grid = grid_text(self.obstacles, self.positions[0], self.goals)
@@ -52,7 +60,7 @@ class Scene:
 
 def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
     """The scene as the first agent at fault lived it, replayed in a runner."""
-    agent, runner, ticks = int(scene.faulty.argmax()), Runner(policy), []
+    agent, runner, ticks = scene.culprit, Runner(policy), []
     simulator = Simulator(Instances(scene.obstacles[None], scene.positions[:1], scene.goals[None]), Sensing.ROUTE)
     for actions in scene.actions:
         seen = simulator.observe(np.arange(1))[agent]
