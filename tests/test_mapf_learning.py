@@ -21,7 +21,8 @@ from xrl_rules.ir.nodes import Act
 from xrl_rules.learn import bins, cactus, trees
 from xrl_rules.learn.dataset import grid
 from xrl_rules.learn.leaves import drawing
-from xrl_rules.learn.teacher import from_arrays, sample
+from xrl_rules.learn.network import sample
+from xrl_rules.learn.teacher import from_arrays
 from xrl_rules.learn.training import train
 from xrl_rules.learn.tuning import tuned
 
@@ -93,14 +94,14 @@ def test_training_learns_and_a_resumed_run_equals_an_unbroken_one(tmp_path):
             raise KeyboardInterrupt
 
     history = []
-    whole = train(tmp_path / "whole.npz", SHORT, lambda done, epoch: history.append(epoch))
+    whole = train(tmp_path / "whole.npz", cactus.Cactus(SHORT), lambda done, epoch: history.append(epoch))
     assert history[0].completion < 0.6 < 0.8 < history[-1].completion
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "parts.npz", SHORT, interrupt)
+        train(tmp_path / "parts.npz", cactus.Cactus(SHORT), interrupt)
     with pytest.raises(xrl.InputError, match="this unfinished run has seed 0"):
-        train(tmp_path / "parts.npz", replace(SHORT, seed=1))
+        train(tmp_path / "parts.npz", cactus.Cactus(replace(SHORT, seed=1)))
     resumed = []
-    train(tmp_path / "parts.npz", SHORT, lambda done, epoch: resumed.append(epoch))
+    train(tmp_path / "parts.npz", cactus.Cactus(SHORT), lambda done, epoch: resumed.append(epoch))
     assert resumed == history[10:]
     for ours, theirs in zip(whole.layers, mapf.load_teacher(tmp_path / "parts.npz").layers, strict=True):
         assert all(map(np.array_equal, ours, theirs))
@@ -247,8 +248,9 @@ def test_without_a_mask_the_fit_is_scikit_learns_least_cross_entropy(seed, depth
         random.dirichlet([0.5] * 3, 400).astype(np.float32),
     )
     binned, unmasked = bins.Bins([xrl.Feature(f"x{at}", "int") for at in range(4)], rows), np.ones((1, 3), bool)
+    examples = trees.Examples(binned.of(rows), targets, np.zeros(400, np.uint8))
     pending, loss = (
-        [trees.grow(trees.Examples(binned.of(rows), targets, np.zeros(400, np.uint8)), unmasked, None, depth)],
+        [trees.grow(trees.binned(examples, binned, unmasked), 400, None, depth)],
         0,
     )
     for branch in pending:

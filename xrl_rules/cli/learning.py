@@ -27,7 +27,7 @@ def train(
 
     settings = cactus.Settings(seed, epochs) if epochs else cactus.Settings(seed)
     with progress_bar("training", settings.epochs) as bar:
-        training.train(output, settings, lambda done, e: bar(done, f"radius {e.radius}, completion {e.completion:.2f}"))
+        training.train(output, cactus.Cactus(settings), lambda done, e: bar(done, f"radius {e.radius}, completion {e.completion:.2f}"))
     progress(f"wrote {output} and {output.with_suffix('.png')}")
 
 

@@ -21,7 +21,6 @@ class Bins:
 
     def __init__(self, features: Sequence[Feature], rows: NDArray[Any]) -> None:
         sample = rows[:: len(rows) // SAMPLE + 1]
-        self.features = features
         self.thresholds = [_thresholds(feature, sample[:, at]) for at, feature in enumerate(features)]
         self._table = np.full((len(features), MOST_BINS), np.inf)
         for at, thresholds in enumerate(self.thresholds):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from xrl_rules.envs.mapf import sensors
 from xrl_rules.envs.mapf.episodes import play
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
+from xrl_rules.learn.plots import save_learning_curve
+from xrl_rules.learn.ppo import Run, at, clipped_gain
 from xrl_rules.learn.teacher import Teacher
 
 ACTIONS = len(sensors.ACTIONS)
@@ -112,12 +115,13 @@ class Experience(NamedTuple):
     advantages: Tensor
 
 
-class Cactus(nn.Module):
+class Cactus(Run[Experience, Epoch]):
     """All that training changes. Each epoch has a seed of its own, so a resumed run repeats an unbroken one."""
 
+    settings: Settings
+
     def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self.settings = settings
+        super().__init__(settings, Epoch)
         with torch.random.fork_rng():
             torch.manual_seed(settings.seed)
             self.actor, self.critic = network(settings.width), network(settings.width)
@@ -125,13 +129,15 @@ class Cactus(nn.Module):
         self.optimizer = torch.optim.Adam(self.parameters(), settings.learning_rate, fused=True)
         # Distances run to 160, and the other inputs to 1. `teacher` folds this scale into the first layer.
         self.scale = torch.tensor([settings.distance_scale if f.kind == "int" else 1.0 for f in sensors.FEATURES])
-        self.history: list[Epoch] = []
 
     @torch.no_grad()
     def teacher(self) -> Teacher:
         layers = [layer.arrays() for layer in self.actor if isinstance(layer, Turnable)]
         layers[0] = layers[0][0] * self.scale, layers[0][1]
         return Teacher(tuple((weights.numpy().copy(), biases.numpy().copy()) for weights, biases in layers))
+
+    def save_curve(self, path: Path) -> None:
+        save_learning_curve(path, [epoch[:3] for epoch in self.history])
 
     def radius(self) -> int:
         """The curriculum: goals move one cell further once completion is high with confidence."""
@@ -145,12 +151,7 @@ class Cactus(nn.Module):
         settings, radius = self.settings, self.radius()
         random = np.random.default_rng([settings.seed, len(self.history)])
         experience, completions = self._play(self._instances(radius, random), radius, int(random.integers(2**62)))
-        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * (1 - len(self.history) / settings.epochs)
-        for _ in range(settings.passes):
-            for rows in torch.split(torch.from_numpy(random.permutation(len(experience.actions))), settings.minibatch):
-                self.optimizer.zero_grad()
-                torch.autograd.backward(self._loss(Experience(*(part[rows] for part in experience))))
-                self.optimizer.step()
+        self.improve(experience, random)
         decisions = experience.actions.numel()
         self.history.append(Epoch(radius, float(completions.mean()), float(completions.std()), decisions))
         return self.history[-1]
@@ -201,26 +202,20 @@ class Cactus(nn.Module):
             end = rows.start
         count, actions = len(returns), torch.from_numpy(np.concatenate([step.actions for step in steps]))
         advantages = torch.from_numpy(returns - values[:count])  # the return less the policy's mean local Q
-        taken, normalised = _at(log_chances[:count], actions), advantages / (advantages.std() + 1e-8)
+        taken, normalised = at(log_chances[:count], actions), advantages / (advantages.std() + 1e-8)
         experience = Experience(observations[:count], actions, taken, torch.from_numpy(returns), normalised)
         near = settings.episodes * len(settings.sizes) * len(settings.densities)
         return experience, simulator.on_goal[:near].mean(axis=1)
 
-    def _loss(self, batch: Experience) -> Tensor:
+    def loss(self, batch: Experience) -> Tensor:
         settings, log_chances = self.settings, self._policy(batch.observations)
-        ratio = (_at(log_chances, batch.actions) - batch.log_chances).exp()
-        clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        gain = clipped_gain(at(log_chances, batch.actions), batch.log_chances, batch.advantages, settings.clip)
         # Two agents that are sure of one cell block each other for ever. An entropy bonus fades as a chance nears
         # zero; this pull towards every open move does not. It spares agents that are on their goals.
         under_way = batch.observations[..., sensors.HEADING + sensors.CENTRE, None] > 0
         doubt = (log_chances * (under_way & (batch.observations[..., sensors.BLOCKED_MOVES] == 0))).mean()
-        local = _at(self.critic(batch.observations), batch.actions)
+        local = at(self.critic(batch.observations), batch.actions)
         team_loss = functional.mse_loss(self.mixer(local, batch.observations), batch.returns.mean(1))
         # The team's loss alone fixes neither the scale nor the offset of a local Q, and the advantage needs both.
         local_loss = functional.mse_loss(local, batch.returns)
         return team_loss + settings.local_loss * local_loss - gain - settings.doubt * doubt
-
-
-def _at(values: Tensor, actions: Tensor) -> Tensor:
-    return values.gather(-1, actions[..., None])[..., 0]

@@ -19,7 +19,8 @@ from xrl_rules.files import AnyPath, replacing
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.decisions import Decisions, joined
-from xrl_rules.learn.teacher import Teacher, sample
+from xrl_rules.learn.network import sample
+from xrl_rules.learn.teacher import Teacher
 from xrl_rules.runner.arrays import archive, require_version
 
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
-from xrl_rules.learn.evaluate import aligned
+from xrl_rules.learn.figures import aligned
 
 IMPORTANCE_ROWS = 10_000
 

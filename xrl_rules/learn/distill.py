@@ -14,16 +14,17 @@ from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.errors import InputError
 from xrl_rules.ir.claims import Mentions
 from xrl_rules.ir.nodes import Leaf
-from xrl_rules.ir.policy import MAX_NESTING, Policy
+from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import tree_tests
 from xrl_rules.language.reader import read_policy
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.bins import Bins
+from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.dataset import DENSITIES, SIZES
 from xrl_rules.learn.decisions import Decisions, collect, joined
 from xrl_rules.learn.evaluate import evaluate
 from xrl_rules.learn.leaves import drawing, likeliest, nodes
-from xrl_rules.learn.trees import Branch, Examples, grow, importances
+from xrl_rules.learn.trees import Branch, Examples, binned, grow, importances
 from xrl_rules.learn.tuning import tuned
 
 LEAVES, ROUNDS, ROWS, MAPS = 16, 8, 100_000, 200
@@ -43,6 +44,7 @@ property no_bump: forall d in moves: never action == d and blocked[d]
 _BITS = 2 ** np.arange(len(sensors.ACTIONS) - 1)
 _ALLOWED = np.insert(np.arange(2 * _BITS[-1])[:, None] & _BITS == 0, sensors.WAIT, True, axis=1)  # by mask
 _UNMASKED = _ALLOWED[:1]
+_COLUMNS = Columns(sensors.FEATURES)
 
 
 class PlainTree(NamedTuple):
@@ -73,8 +75,8 @@ def plain_tree(decisions: Decisions, *, depth: int | None = 4, leaves: int | Non
     """
     bins = _bins(decisions)
     examples = Examples(bins.of(decisions.observations), decisions.probabilities, np.zeros(len(decisions[0]), np.uint8))
-    root = _grown(examples, _UNMASKED, leaves, depth)
-    policy = _policy(root, bins, partial(likeliest, actions=len(sensors.ACTIONS)))
+    root = _grown(examples, bins, _UNMASKED, leaves, depth)
+    policy = _policy(root, likeliest)
     return PlainTree(replace(policy, forbids=(), default=None), importances(root, sensors.WIDTH))
 
 
@@ -105,9 +107,9 @@ def distill(
         fresh = decisions if decisions and not batches else teacher_decisions(actor, rows, next(seeds), driver)
         bins = bins or _bins(fresh)
         batches.append(_masked(fresh, bins))
-        root = _grown(Examples(*map(np.concatenate, zip(*batches, strict=True))), _ALLOWED, leaves, depth)
+        root = _grown(Examples(*map(np.concatenate, zip(*batches, strict=True))), bins, _ALLOWED, leaves, depth)
         ways = product(SHARPNESS, (None, sensors.WAIT))
-        trees = (_policy(root, bins, partial(drawing, allowed=_ALLOWED, sharpness=s, shunned=a)) for s, a in ways)
+        trees = (_policy(root, partial(drawing, allowed=_ALLOWED, sharpness=s, shunned=a)) for s, a in ways)
         scored += sorted(((_score(tree, trial), tree) for tree in trees), key=lambda pair: pair[0])
         driver = as_actor(scored[-1][1])
         progress(len(batches), scored[-1][0][0])
@@ -140,13 +142,13 @@ def _masked(decisions: Decisions, bins: Bins) -> Examples:
     return Examples(bins.of(decisions.observations), targets, masks)
 
 
-def _grown(examples: Examples, allowed: Any, leaves: int | None, depth: int | None) -> Branch:
-    return grow(examples, allowed, leaves, min(depth or MAX_NESTING, MAX_NESTING))
+def _grown(examples: Examples, bins: Bins, allowed: Any, leaves: int | None, depth: int | None) -> Branch:
+    return grow(binned(examples, bins, allowed), len(examples.bins), leaves, depth)
 
 
-def _policy(root: Branch, bins: Bins, leaf: Callable[[Branch], Leaf]) -> Policy:
+def _policy(root: Branch, leaf: Callable[[Branch], Leaf]) -> Policy:
     """It declares only the features that it reads."""
-    policy = replace(blank(), name="mapf", root=nodes(root, bins, leaf))
+    policy = replace(blank(), name="mapf", root=nodes(root, _COLUMNS, leaf))
     read = Mentions(policy, tree_tests(policy.root)).features - {feature.name for feature in policy.features}
     return replace(
         policy, features=(*(feature for feature in sensors.FEATURES if feature.name in read), *policy.features)

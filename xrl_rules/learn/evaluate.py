@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from xrl_rules.envs.mapf.episodes import batches, play
 from xrl_rules.envs.mapf.instances import Instances
@@ -15,18 +14,9 @@ from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
+from xrl_rules.learn.figures import Estimate, aligned, estimate
 
 MEASURES = ("completion", "success", "total_reward", "flowtime", "flowtime_bound", "conflicts", "bumps")
-
-
-class Estimate(NamedTuple):
-    """A mean over instances, and half the width of its 95% confidence interval; None for one instance."""
-
-    mean: float
-    margin: float | None
-
-    def text(self, digits: int) -> str:
-        return f"{self.mean:,.{digits}f}" + ("" if self.margin is None else f" ± {self.margin:,.{digits}f}")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -38,9 +28,7 @@ class Evaluation:
 
     def __getitem__(self, measure: str) -> Estimate:
         """Seeds are averaged first: runs on one instance are not independent samples of the maps."""
-        values = self.episodes[measure].mean(axis=0)
-        margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5 if len(values) > 1 else None
-        return Estimate(float(values.mean()), None if margin is None else float(margin))
+        return estimate(self.episodes[measure].mean(axis=0))
 
     def by_density(self) -> dict[float, "Evaluation"]:
         labels = [] if self.density is None else np.unique(self.density).tolist()
@@ -62,11 +50,6 @@ class Evaluation:
             digits = 3 if measure in ("completion", "success") else 1
             rows.append([measure.replace("_", " "), *(group[measure].text(digits) for group in groups.values())])
         return aligned(rows)
-
-
-def aligned(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
 
 
 def evaluate(

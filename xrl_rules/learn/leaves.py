@@ -11,26 +11,23 @@ from xrl_rules.ir.bounds import opposite
 from xrl_rules.ir.conditions import Compare, Flag, Ref, Test
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Act, Choose, If, Leaf, Node, Notes, Option, When
-from xrl_rules.learn.bins import Bins
+from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.trees import Branch, best_weights
 
 SCALES = (1, 2, 3, 4, 5, 10, 20, 30, 50, 99)  # for the largest weight of a leaf
 TOLERANCE = 0.01  # the share of a leaf's draws that rounding may move
 
 
-def nodes(root: Branch, bins: Bins, leaf: Callable[[Branch], Leaf]) -> Node:
+def nodes(root: Branch, columns: Columns, leaf: Callable[[Branch], Leaf]) -> Node:
     """The larger side of a split continues the chain, as in an imported tree."""
 
     def build(branch: Branch) -> tuple[Node, int]:
-        if not branch.children:
+        if not branch.children or not branch.cut:
             return leaf(branch), 1
-        feature, threshold = bins.features[branch.feature], bins.thresholds[branch.feature][branch.bin]
-        test: Test = (
-            Flag(Ref(feature.name)) if feature.kind is Kind.BOOL else Compare(Ref(feature.name), ">", threshold)
-        )
         (rest, rest_size), (arm, arm_size) = map(build, branch.children)
+        test = columns.test(branch.cut, holds=rest_size >= arm_size)
         if rest_size < arm_size:
-            test, arm, rest = opposite(test, {feature.name: feature}), rest, arm
+            arm, rest = rest, arm
         chain = (
             If((When(test, arm), *rest.arms), rest.otherwise) if isinstance(rest, If) else If((When(test, arm),), rest)
         )
@@ -39,9 +36,9 @@ def nodes(root: Branch, bins: Bins, leaf: Callable[[Branch], Leaf]) -> Node:
     return build(root)[0]
 
 
-def likeliest(branch: Branch, actions: int) -> Leaf:
-    """The teacher's likeliest action in the leaf."""
-    shares, rows = branch.totals[:actions], round(branch.totals[actions:].sum())
+def likeliest(branch: Branch) -> Leaf:
+    """The teacher's likeliest action in the leaf of a tree without masks."""
+    shares, rows = branch.totals[:-1], round(branch.totals[-1])
     return Act(int(shares.argmax()), Notes(rows, round(float(shares.max()) / rows, 2)))
 
 

@@ -39,6 +39,15 @@ def save_learning_curve(path: AnyPath, epochs: Sequence[tuple[int, float, float]
     _save(figure, path)
 
 
+def save_return_curve(path: AnyPath, epochs: Sequence[tuple[int, float]]) -> None:
+    """Each epoch is the steps so far, and the mean return of the latest episodes."""
+    figure = Figure(figsize=(8, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(*np.reshape(epochs, (-1, 2)).T, linewidth=0.8)
+    axes.set(xlabel="steps", ylabel="return in training")
+    _save(figure, path)
+
+
 def save_size_curve(path: AnyPath, points: Sequence[tuple[int, float]]) -> None:
     figure, (rules, completion) = Figure(figsize=(6, 4), layout="constrained"), zip(*points, strict=True)
     axes = figure.subplots()

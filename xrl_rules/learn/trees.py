@@ -5,13 +5,16 @@ is spent on what the mask already settles. Without a mask, this is CART with the
 """
 
 import heapq
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.learn.bins import MOST_BINS
+from xrl_rules.ir.policy import MAX_NESTING
+from xrl_rules.learn.bins import MOST_BINS, Bins
+from xrl_rules.learn.columns import Cut
 from xrl_rules.runner.compiled import kernel
 
 ROUNDS = 12  # of the iteration that fits a leaf's weights
@@ -30,36 +33,47 @@ class Examples(NamedTuple):
 class Branch:
     """`totals` sums the rows' targets by action, and then counts the rows by mask.
 
-    Unless it is a leaf, rows go to the first child if their bin of `feature` is at most `bin`.
+    Unless it is a leaf, rows go to the second child where `cut` holds.
     """
 
     totals: NDArray[np.float64]
-    feature: int = -1
-    bin: int = -1
+    cut: Cut | None = None
     gain: float = 0.0
     children: list["Branch"] = field(default_factory=list)
 
 
-def grow(examples: Examples, allowed: NDArray[np.bool_], leaves: int | None, depth: int | None) -> Branch:
-    """Split the leaf that gains most, until a limit is met. `allowed` is [masks, actions]."""
-    width, waiting = examples.targets.shape[1] + len(allowed), list[Any]()
+Splitter = Callable[[NDArray[np.intp]], tuple[Branch, Any]]
+"""From the positions of some rows to their leaf, with its best cut, and whether that holds for each of them."""
+
+
+def grow(split: Splitter, count: int, leaves: int | None, depth: int | None) -> Branch:
+    """Start from `count` rows, and split the leaf that gains most until a limit is met."""
+    waiting = list[Any]()
 
     def leaf(rows: NDArray[np.intp], level: int) -> Branch:
-        totals = np.zeros((examples.bins.shape[1], MOST_BINS, width))
-        _histogram(*examples, rows, totals)
-        branch = Branch(totals[0].sum(axis=0))
-        if depth is None or level < depth:
-            branch.gain, branch.feature, branch.bin = _best_split(totals, allowed)
-            if branch.gain > 1e-9 * len(rows):
-                heapq.heappush(waiting, (-branch.gain, int(rows[0]), level, branch, rows))
+        branch, high = split(rows)
+        if level < min(depth or MAX_NESTING, MAX_NESTING) and branch.gain > 1e-9 * len(rows):
+            heapq.heappush(waiting, (-branch.gain, int(rows[0]), level, branch, rows, high))
         return branch
 
-    root, count = leaf(np.arange(len(examples.bins)), 0), 1
-    while waiting and (leaves is None or count < leaves):
-        _, _, level, branch, rows = heapq.heappop(waiting)
-        low = examples.bins[rows, branch.feature] <= branch.bin
-        branch.children, count = [leaf(rows[low], level + 1), leaf(rows[~low], level + 1)], count + 1
+    root, made = leaf(np.arange(count), 0), 1
+    while waiting and (leaves is None or made < leaves):
+        _, _, level, branch, rows, high = heapq.heappop(waiting)
+        branch.children, made = [leaf(rows[~high], level + 1), leaf(rows[high], level + 1)], made + 1
     return root
+
+
+def binned(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitter:
+    """Splits on one feature, at the edge of a bin. `allowed` is [masks, actions]."""
+
+    def split(rows: NDArray[np.intp]) -> tuple[Branch, Any]:
+        totals = np.zeros((examples.bins.shape[1], MOST_BINS, examples.targets.shape[1] + len(allowed)))
+        _histogram(*examples, rows, totals)
+        gain, feature, edge = _best_split(totals, allowed)
+        cut = Cut(((1.0, feature),), bins.thresholds[feature][edge]) if gain > 0 else None
+        return Branch(totals[0].sum(axis=0), cut, gain), examples.bins[rows, feature] > edge
+
+    return split
 
 
 @kernel
@@ -119,5 +133,6 @@ def importances(root: Branch, features: int) -> NDArray[np.float64]:
     while pending:
         branch = pending.pop()
         pending += branch.children
-        gains[branch.feature] += branch.gain * bool(branch.children)
+        if branch.children and branch.cut:
+            gains[branch.cut.terms[0][1]] += branch.gain
     return gains / (gains.sum() or 1)

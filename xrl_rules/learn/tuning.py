@@ -1,4 +1,4 @@
-"""Tuning the weights of a policy's draws on its closed-loop result, by an evolution strategy."""
+"""Tuning a policy's numbers on its closed-loop result, by an evolution strategy."""
 
 import math
 from collections.abc import Callable
@@ -16,16 +16,26 @@ LARGEST = 20  # for the largest weight of a leaf, unless the smallest would then
 
 
 def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, random: np.random.Generator) -> Policy:
-    """`score(policy, seed)` is to be raised. Each step tries a change and its opposite on the same seed."""
+    """`score(policy, seed)` is to be raised."""
     draws = [leaf for leaf in leaves(policy.root) if isinstance(leaf, Choose)]
-    position = np.log([option.weight for leaf in draws for option in leaf.options])
+    if not draws or not steps:
+        return policy
+    start = np.log([option.weight for leaf in draws for option in leaf.options])
+    best = evolved(start, lambda position, seed: score(_weighted(policy, position), seed), steps, SPREAD, RATE, random)
+    return _weighted(policy, best)
+
+
+def evolved(
+    position: Any, score: Callable[[Any, int], float], steps: int, spread: float, rate: float, random: np.random.Generator
+) -> Any:
+    """Each step tries a change and its opposite on the same seed. The result is the mean of the later positions."""
     squares, visited = 0.0, [position]
-    for step in range(1, steps + 1 if draws else 0):
-        change, seed = random.choice([-SPREAD, SPREAD], len(position)), int(random.integers(2**62))
-        gain = score(_weighted(policy, position + change), seed) - score(_weighted(policy, position - change), seed)
+    for step in range(1, steps + 1):
+        change, seed = random.choice([-spread, spread], len(position)), int(random.integers(2**62))
+        gain = score(position + change, seed) - score(position - change, seed)
         squares += gain**2
-        visited.append(position := position + RATE * change / SPREAD * gain / (math.sqrt(squares / step) or 1))
-    return _weighted(policy, np.mean(visited[len(visited) // 2 :], axis=0)) if steps else policy
+        visited.append(position := position + rate * change / spread * gain / (math.sqrt(squares / step) or 1))
+    return np.mean(visited[len(visited) // 2 :], axis=0)
 
 
 def _weighted(policy: Policy, logarithms: Any) -> Policy:

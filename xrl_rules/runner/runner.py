@@ -63,8 +63,10 @@ class Runner:
         """The positions of the features that some tick can read."""
         return [at for at in self._machine.features_read if at < len(self.policy.features)]
 
-    def reset(self) -> None:
-        """Go back to the state before the first tick, draws included."""
+    def reset(self, seed: int | None = None, *, stream: int = 0) -> None:
+        """Go back to the state before the first tick, draws included. With a seed, the draws are that seed's."""
+        if seed is not None:
+            self._state = splitmix.start(index(seed), index(stream))
         self._ticks = 0
         if self._memory:
             self._memory.reset()
