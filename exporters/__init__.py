@@ -14,7 +14,15 @@ from xrl_rules.language.printer import policy_text
 if TYPE_CHECKING:
     from xrl_rules.exporters.z3_terms import Z3Policy
 
-_MODULES = {"rules": "rules", "py_trees": "behaviours", "dot": "graphviz", "smt2": "smtlib", "btcpp": "btcpp"}
+_MODULES = {
+    "rules": "rules",
+    "py_trees": "behaviours",
+    "python": "python",
+    "c": "c99",
+    "dot": "graphviz",
+    "smt2": "smtlib",
+    "btcpp": "btcpp",
+}
 FORMATS = ("xrl", *_MODULES)
 PICTURES = ("svg", "png")
 _EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {
@@ -26,7 +34,7 @@ _EXTENSIONS = {f".{name}": name for name in (*FORMATS, *PICTURES)} | {
 
 
 def export(policy: Policy, format: str) -> str:
-    """The policy as "xrl" or "rules" text, a "py_trees" module, "btcpp" XML, a "dot" graph or "smt2"."""
+    """The policy as "xrl" or "rules" text, a "py_trees" or "python" module, "c", "btcpp" XML, "dot" or "smt2"."""
     require_policy(policy)
     if _known(format, FORMATS) == "xrl":
         return stamped(policy_text(policy), policy)
@@ -55,7 +63,7 @@ def to_z3(policy: Policy, *, floats: bool = False) -> "Z3Policy":
 def format_of(path: AnyPath, format: str | None) -> str:
     if format is None and (format := _EXTENSIONS.get(Path(path).suffix.lower())) is None:
         raise XrlError(
-            f"{path}: end the name in .xrl, .txt, .py, .xml, .dot, .svg, .png or .smt2, or give the format (--to)"
+            f"{path}: end the name in .xrl, .txt, .py, .c, .xml, .dot, .svg, .png or .smt2, or give the format (--to)"
         )
     return _known(format, (*FORMATS, *PICTURES))
 

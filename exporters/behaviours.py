@@ -1,20 +1,24 @@
 """A py_trees module that needs nothing but py_trees, and the live controller that it defines."""
 
-import inspect
-import re
 from collections.abc import Iterator, Mapping
-from importlib.resources import files
 from typing import Any
 
+from xrl_rules.exporters.coding import INDENT
 from xrl_rules.exporters.fingerprint import policy_hash
-from xrl_rules.exporters.python_steps import INDENT, class_body
-from xrl_rules.exporters.python_tests import PythonTests, string
+from xrl_rules.exporters.python_modules import (
+    controller_class,
+    copied,
+    features_table,
+    label_literal,
+    string,
+    value_literal,
+)
+from xrl_rules.exporters.python_steps import class_body
+from xrl_rules.exporters.python_tests import PythonTests
 from xrl_rules.exporters.stock_nodes import stock_call
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import TRUE, Each, Test, Use
-from xrl_rules.ir.controls import settings_of
-from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Option, Prefer, Script, Set, Task, When
 from xrl_rules.ir.places import Place, name_of, places
 from xrl_rules.ir.policy import Policy, require_policy
@@ -22,10 +26,8 @@ from xrl_rules.ir.size import tree_tests
 from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import AND, bound
 from xrl_rules.language.spelling import number_text
-from xrl_rules.lowering.definitions import Definitions, test_count, test_of
-from xrl_rules.runner import splitmix
+from xrl_rules.lowering.definitions import Definitions, seconds_of, test_count, test_of
 
-_IMPORT = re.compile(r"^(?:import|from) .*$", re.MULTILINE)
 LEVELS_A_FUNCTION = 6  # deeper subtrees get a function of their own: Python limits nested brackets
 
 _DOCSTRING = '''"""A policy as a py_trees behavior tree, written by xrl-rules. Change the policy, not this file.
@@ -46,19 +48,12 @@ def export(policy: Policy) -> str:
     require_policy(policy)
     writer = _Writer(policy)
     functions = list(writer.functions())
-    sources = [
-        inspect.getsource(splitmix),
-        _source("behaviours_runtime"),
-        *[_source("behaviours_memory")] * writer.remembers,
-    ]
-    imports = sorted(
-        {line for source in sources for line in _IMPORT.findall(source) if "xrl_rules" not in line}, key=_order
-    )
-    support = (re.sub(r"  # (noqa|type):.*", "", _IMPORT.split(source)[-1]).strip() for source in sources)
+    modules = ["python_values", "behaviours_runtime", *["behaviours_memory"] * writer.remembers]
+    imports, support = copied("runner.splitmix", *(f"exporters.{module}" for module in modules))
     classes = (f"class {name}(Generated):\n{body}" for body, name in writer.classes.items())
     more = "\n    roles, initial, task_names = ROLES, INITIAL, TASKS" * writer.remembers
     sections = [
-        "\n\n".join([_DOCSTRING, "\n".join(imports), writer.declarations()]),
+        "\n\n".join([_DOCSTRING, imports, writer.declarations()]),
         *functions,
         "# What follows is the same for every policy" + ", down to the generated nodes" * bool(writer.classes) + ".",
         *support,
@@ -68,34 +63,10 @@ def export(policy: Policy) -> str:
     return "\n\n\n".join(sections)
 
 
-def _source(module: str) -> str:
-    return (files(__package__) / f"{module}.py").read_text(encoding="utf-8")
-
-
-def _order(line: str) -> tuple[bool, bool, str]:
-    return "py_trees" in line, line.startswith("from"), line
-
-
 @collector_paused()
 def to_py_trees(policy: Policy, seed: int = 0, bindings: Mapping[Any, Any] | None = None, **options: Any) -> Any:
     """A controller from the exported module: `.root` is a py_trees behaviour, `.tick(observation)` the action."""
-    module: dict[str, Any] = {"__name__": "xrl_controller"}
-    exec(compile(export(policy), "<py_trees export>", "exec"), module)
-    return module["Controller"](seed=seed, bindings=bindings, **options)
-
-
-def _value(feature: Feature, number: float | None) -> str:
-    value = None if number is None else number if feature.kind is Kind.FLOAT32 else feature.decode(number)
-    return string(value) if isinstance(value, str) else number_text(value) if isinstance(value, float) else repr(value)
-
-
-def _domain(feature: Feature) -> str:
-    kind = (
-        "(" + "".join(f"{string(m)}, " for m in feature.members).rstrip() + ")"
-        if feature.members
-        else string(feature.kind)
-    )
-    return f"({kind}, {number_text(feature.least)}, {number_text(feature.most)}, {feature.missing})"
+    return controller_class(export(policy))(seed=seed, bindings=bindings, **options)
 
 
 class _Writer:
@@ -110,13 +81,10 @@ class _Writer:
 
     def declarations(self) -> str:
         policy, keys = self.policy, [string(text) for text in self.printer.labels]
-        labels = (string(label) if isinstance(label, str) else repr(label) for label in policy.actions)
+        labels = map(label_literal, policy.actions)
         return "\n".join([
             f'POLICY_HASH = "{policy_hash(policy)}"',
-            "# name: (type or members, least, most, may be missing)",
-            "FEATURES = {",
-            *(f"{INDENT}{string(feature.name)}: {_domain(feature)}," for feature in policy.features + policy.variables),
-            "}",
+            *features_table(policy.features + policy.variables),
             "ACTIONS = {" + ", ".join(f"{key}: {label}" for key, label in zip(keys, labels, strict=True)) + "}",
             f"DEFAULT = {None if policy.default is None else keys[policy.default]}",
             *(f"{self.python.groups[g.name]} = [{', '.join(keys[a] for a in g.actions)}]" for g in policy.groups),
@@ -129,7 +97,7 @@ class _Writer:
         yield "ROLES = {" + ", ".join(f"{string(f.name)}: {string(f.role)}" for f in stored) + "}"
         yield (
             "INITIAL = {"
-            + ", ".join(f"{string(f.name)}: {_value(f, f.initial)}" for f in stored if f.initial is not None)
+            + ", ".join(f"{string(f.name)}: {value_literal(f, f.initial)}" for f in stored if f.initial is not None)
             + "}"
         )
         yield f"TASKS = [{', '.join(map(string, dict.fromkeys(n for t in tasks for n in (t.name or t.type, t.type))))}]"
@@ -196,17 +164,16 @@ class _Writer:
         if tests := [f"lambda x: {self.python.test(test_of(node, at), {})}" for at in range(test_count(node))]:
             yield [f"tests=[{', '.join(tests)}]"]
         if isinstance(node, Control):
-            settings = settings_of(node)
             if node.scripts:
                 yield [f"scripts=[{', '.join(self.script(script) for _, script in node.scripts)}]"]
-            if "seconds" in settings or "hz" in settings:
-                yield [f"seconds={settings['seconds'] if 'seconds' in settings else 1 / float(settings['hz'])}"]
+            if (seconds := seconds_of(node)) is not None:
+                yield [f"seconds={seconds}"]
 
     def script(self, script: Script) -> str:
         texts = []
         for assignment in script:
             target, source = self.printer.features[assignment.target], assignment.source
-            value = _value(target, assignment.value) if source is None else number_text(assignment.value or 0.0)
+            value = value_literal(target, assignment.value) if source is None else number_text(assignment.value or 0.0)
             texts.append(f"({string(target.name)}, {value}, {source and string(source)})")
         return f"[{', '.join(texts)}]"
 

@@ -1,9 +1,7 @@
 """The part of an exported py_trees module that is the same for every policy. Its source is copied in."""
 
 import itertools
-import math
 import operator
-from array import array
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +9,7 @@ import py_trees
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
+from xrl_rules.exporters.python_values import Domain, checked
 from xrl_rules.runner.splitmix import draw, start
 
 Test = Callable[[Any], Any]
@@ -111,17 +110,14 @@ class Inputs(dict[Any, Any]):
 
     def __missing__(self, key: Any) -> Any:
         name = key if isinstance(key, str) else f"{key[0]}[{self.controller.indices[key[1]]}]"
-        position, (kind, least, most, missing) = self.controller.domains[name]
+        position, domain = self.controller.domains[name]
         if self.observation is None:
             raise ValueError("there is no observation yet; call tick or observe")
         try:
             given = self.given(name, position)
         except KeyError:
             raise ValueError(f"the observation has no value for the feature {name!r}") from None
-        value = _read(given, kind)
-        if not (least <= value <= most or (missing and value != value)):
-            domain = kind if isinstance(kind, tuple) else f"{kind} from {least} to {most}"
-            raise ValueError(f"feature {name!r} is {given!r}, which is outside its declared domain, {domain}")
+        value, kind = checked(name, given, domain), domain[0]
         self[key] = kind[int(value)] if isinstance(kind, tuple) and value == value else value
         return self[key]
 
@@ -132,23 +128,6 @@ class Inputs(dict[Any, Any]):
         return self.controller.forbidden(self, action)
 
 
-def _read(given: Any, kind: Any) -> float:
-    """The number for a value, or infinity, which is in no domain."""
-    if given is None or type(given).__name__ == "NAType":
-        return math.nan
-    if isinstance(kind, tuple) and "(other)" in kind and given == given:
-        return kind.index(given if isinstance(given, str) and given in kind else "(other)")
-    if isinstance(given, str | bytes):
-        return kind.index(given) if isinstance(kind, tuple) and given in kind else math.inf
-    try:
-        value = float(given)
-    except (TypeError, ValueError, OverflowError):
-        return math.inf
-    if kind == "float32":
-        return array("f", [value])[0]
-    return value if kind == "float64" or value.is_integer() or value != value else math.inf
-
-
 class BaseController:
     """Owns one tree and one observation. It keeps nothing on py_trees' blackboard, which the process shares.
 
@@ -156,7 +135,7 @@ class BaseController:
     tick that gives its action, and stopped when the action changes. Its status does not steer the tree.
     """
 
-    features: Mapping[str, tuple[Any, float, float, bool]]
+    features: Mapping[str, Domain]
     actions: Mapping[str, Any]
     default: str | None
     forbidden: Callable[..., Any]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.exporters.python_tests import identifiers
+from xrl_rules.exporters.coding import identifiers
 from xrl_rules.importers.btcpp.scripts import TOLERANCE, near_constant
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
@@ -28,7 +28,8 @@ class ScriptWriter:
         self.policy, self.features = policy, {feature.name: feature for feature in policy.features}
         self.local: Callable[[str], str] = str
         awkward = [name for name in self.features if not _NAME.fullmatch(name) or name in ("true", "false")]
-        plain = identifiers([*(self.features.keys() - awkward), *awkward], "")
+        names = [*(self.features.keys() - awkward), *awkward]
+        plain = dict(zip(names, identifiers(names, ""), strict=True))
         self.renamed = {
             name: "key_" * (not plain[name][:1].isalpha() or name in ("true", "false")) + plain[name]
             for name in awkward

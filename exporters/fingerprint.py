@@ -23,7 +23,7 @@ def policy_hash(policy: Policy) -> str:
 
 
 def stamp(policy: Policy) -> str:
-    """The words that every export carries in a comment."""
+    """The words that an export carries in a comment, if it has no constant for the hash."""
     return f"policy hash {policy_hash(policy)}"
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from xrl_rules.exporters.coding import INDENT
 from xrl_rules.lowering import steps as s
 from xrl_rules.lowering.program import ERROR, STOPS
-
-INDENT = "    "
 
 
 def class_body(definition: s.Definition, skips: Sequence[bool]) -> str:

@@ -1,10 +1,9 @@
 """Tests as Python expressions over the inputs `x`, in which a missing value is NaN."""
 
-import re
-from collections.abc import Iterable
 from typing import assert_never
 
-from xrl_rules.errors import LimitError
+from xrl_rules.exporters.coding import identifiers, require_short
+from xrl_rules.exporters.python_modules import string
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Ref, Sum, Test
 from xrl_rules.ir.features import Kind
@@ -12,28 +11,13 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import AND, NOT, OR, Groups, Printer, bound, sum_text
 from xrl_rules.language.spelling import number_text
 
-MOST_PARTS = 1_000
-
-
-def string(text: str) -> str:
-    """A Python literal in double quotes where that is simple, so that users' text can only be text."""
-    return f'"{text}"' if text.isprintable() and '"' not in text and "\\" not in text else repr(text)
-
-
-def identifiers(names: Iterable[str], prefix: str) -> dict[str, str]:
-    """A distinct Python name for each. The prefix keeps them apart from the module's own names."""
-    found: dict[str, str] = {}
-    for name in names:
-        plain = prefix + re.sub(r"[^A-Za-z0-9]+", "_", name)[:40]
-        found[name] = plain if plain not in found.values() else f"{plain}__{len(found)}"
-    return found
-
 
 class PythonTests:
     def __init__(self, policy: Policy) -> None:
         self.printer = Printer(policy)
-        self.groups = identifiers((group.name for group in policy.groups), "group_")
-        self.defines = identifiers((define.name for define in policy.defines), "define_")
+        groups, defines = [group.name for group in policy.groups], [define.name for define in policy.defines]
+        self.groups = dict(zip(groups, identifiers(groups, "group_"), strict=True))
+        self.defines = dict(zip(defines, identifiers(defines, "define_"), strict=True))
 
     def variable(self, name: str, groups: Groups) -> str:
         """`d` for the outermost variable, then `d2`, `d3`, ..."""
@@ -89,8 +73,7 @@ class PythonTests:
         return f"x[{string(ref.name)}{index}]"
 
     def _sum(self, term: Sum, groups: Groups) -> str:
-        if len(term.parts) > MOST_PARTS:
-            raise LimitError(f"Python cannot compile a sum of {len(term.parts):,} parts; the limit is {MOST_PARTS:,}")
+        require_short(len(term.parts))
         return sum_text(term, lambda ref: self._read(ref, groups))
 
 

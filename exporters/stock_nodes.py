@@ -1,6 +1,6 @@
 """The stock py_trees class for a control node, where one means the same."""
 
-from xrl_rules.exporters.python_tests import string
+from xrl_rules.exporters.python_modules import string
 from xrl_rules.importers.behaviours import DECORATORS
 from xrl_rules.ir.controls import settings_of
 from xrl_rules.ir.nodes import Control

@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from oracle import Oracle, every_input
-from strategies import SMALL, writers
 
 import xrl_rules as xrl
+from xrl_rules.testing.strategies import writers
+from xrl_rules.testing.writers import SMALL
 
 STATUS = {"S": "success", "F": "failure", "R": "running"}
 

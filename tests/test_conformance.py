@@ -3,6 +3,7 @@
 import itertools
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import Oracle, every_input
 from sklearn.tree import DecisionTreeClassifier
-from strategies import boundary_rows, fitted_trees, float_policies, small_policies
 
 import xrl_rules as xrl
+from xrl_rules.exporters.python_modules import controller_class
 from xrl_rules.runner import batch
+from xrl_rules.testing import CompiledC, boundary_rows, fitted_trees, policies
 
 
 def compiled(policy, rows, seed):
@@ -32,6 +34,21 @@ def reparsed(format):
     return lambda policy, rows, seed: xrl.Runner(xrl.parse(xrl.export(policy, format)), seed).predict(rows).tolist()
 
 
+def exported(policy, seed):
+    return controller_class(xrl.export(policy, "python"))(seed)
+
+
+@lru_cache(maxsize=1)
+def _built(policy, seed):
+    return CompiledC(policy, seed, flags=("-O0",))
+
+
+def built(policy, seed):
+    controller = _built(policy, seed)
+    controller.reset()
+    return controller
+
+
 EXECUTORS = {
     "predict": lambda policy, rows, seed: xrl.Runner(policy, seed).predict(rows).tolist(),
     "compiled": compiled,
@@ -39,6 +56,8 @@ EXECUTORS = {
     "xrl text": reparsed("xrl"),
     "rule text": reparsed("rules"),
     "py_trees": lambda policy, rows, seed: one_by_one(xrl.to_py_trees(policy, seed).tick, rows),
+    "python": lambda policy, rows, seed: one_by_one(exported(policy, seed).tick, rows),
+    "c": lambda policy, rows, seed: one_by_one(built(policy, seed).tick, rows),
 }
 
 
@@ -107,12 +126,14 @@ def assert_equals_oracle(policy, rows, seed, z3_rows):
     outcomes = [Oracle(policy, dict(zip(names, row, strict=True))).outcome() for row in rows]
     runner, controller = xrl.Runner(policy, seed), xrl.to_py_trees(policy, seed)
     flat = xrl.Runner(xrl.parse(xrl.export(policy, "rules")), seed)
+    deployed = [exported(policy, seed), built(policy, seed)]
     for row, (status, chances) in zip(rows, outcomes, strict=True):
         labelled = {policy.label(action): chance for action, chance in chances.items()}
         assert dict(runner.explain(row).chances) == labelled
         tick = runner.tick(row)
         assert tick.status == status and tick.action in labelled
         assert flat.tick(row) == tick
+        assert [(one.tick(row), one.status) for one in deployed] == [(tick.action, status)] * 2
         assert (controller.tick(row), controller.root.status.value.lower()) == (tick.action, status)
     assert list(z3_actions(policy, rows[:z3_rows])) == [set(chances) for _, chances in outcomes[:z3_rows]]
     acting = [row for row, (_, chances) in zip(rows, outcomes, strict=True) if -1 not in chances]
@@ -121,14 +142,14 @@ def assert_equals_oracle(policy, rows, seed, z3_rows):
 
 
 @settings(max_examples=settings.default.max_examples // 2)
-@given(small_policies, st.integers(-(2**70), 2**70), st.randoms(use_true_random=True))
+@given(policies(), st.integers(-(2**70), 2**70), st.randoms(use_true_random=True))
 def test_a_policy_on_its_whole_domain(policy, seed, random):
     rows = [list(inputs.values()) for inputs in every_input(policy)]
     assert_equals_oracle(policy, random.sample(rows, len(rows)), seed, z3_rows=25)
 
 
 @settings(max_examples=settings.default.max_examples // 2)
-@given(float_policies, st.randoms(use_true_random=True))
+@given(policies(floats=True), st.randoms(use_true_random=True))
 def test_a_policy_on_floats_next_to_its_thresholds(policy, random):
     assert_equals_oracle(policy, float_inputs(random, 150), seed=3, z3_rows=25)
 
@@ -173,6 +194,7 @@ NAMES = [
     *("Sepal.Length", "name", "and", "a:b", "température", "tempe\u0301rature", "true", "inf", "NOT", "notable"),
     *("x[0]", "x[a]", "a`b", "a\\", 'a"b', "a|b", "/id", "<b>", "a\nb", "\x00\x7f\u2028", "", " ", "1a", "-1"),
     *("# c", "{x}", '"""', "=1+1", "😀", "x", "c", "d", "ſince", "none", "weight", "action", "\\u0041"),
+    *("<script>", "*/", "/*", "??/", "??=", "$p", "%s", "a b", "a-b", "int", "\r"),
 ]  # fmt: skip
 
 
@@ -184,5 +206,6 @@ def test_any_text_can_be_a_name_or_a_label():
     assert xrl.parse(xrl.export(policy, "xrl")) == policy
     assert_equals_model(model, policy, rows, slice(None))
     by_name = [dict(zip(NAMES, row, strict=True)) for row in rows]
-    assert EXECUTORS["py_trees"](policy, by_name, 0) == EXECUTORS["act"](policy, by_name, 0) == labels.tolist()
+    for name in ("act", "py_trees", "python", "c"):
+        assert EXECUTORS[name](policy, by_name, 0) == labels.tolist(), name
     assert z3.Z3_eval_smtlib2_string(z3.Context().ref(), xrl.export(policy, "smt2")).split() == ["sat"]

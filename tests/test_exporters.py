@@ -11,9 +11,10 @@ import z3
 from hypothesis import given, settings
 from py_trees.common import Status
 from sklearn.tree import DecisionTreeClassifier
-from strategies import SMALL, writers
 
 import xrl_rules as xrl
+from xrl_rules.testing.strategies import writers
+from xrl_rules.testing.writers import SMALL
 
 ROVER = xrl.parse("""
     policy rover; feature gap: float32; feature wall: bool; forbid go when wall; default wait

@@ -4,12 +4,13 @@ from importlib.resources import files
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import FLOATS, writers
 
 import xrl_rules as xrl
 from xrl_rules.ir.controls import SHAPES
 from xrl_rules.language.spelling import is_bare
 from xrl_rules.lowering import lower
+from xrl_rules.testing.strategies import writers
+from xrl_rules.testing.writers import FLOATS
 
 
 @pytest.mark.parametrize("name", ["courier.xrl", "tree.xrl", "door.xrl"])

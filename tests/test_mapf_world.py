@@ -11,15 +11,9 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf.parallel_env import MapfEnv
+from xrl_rules.testing import mapf_instances
 
 MOVES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
-
-
-@st.composite
-def crowds(draw):
-    size, density = draw(st.integers(2, 7)), draw(st.sampled_from([0, 0.1, 0.3]))
-    agents = draw(st.integers(1, size * size - round(density * size * size)))
-    return mapf.generate(1, size, density, agents, draw(st.integers(0, 2**32)), draw(st.sampled_from([None, 1])))
 
 
 def by_the_rules(obstacles, positions, actions):
@@ -36,7 +30,7 @@ def by_the_rules(obstacles, positions, actions):
         targets = after
 
 
-@given(crowds(), st.integers(0, 2**32))
+@given(mapf_instances(), st.integers(0, 2**32))
 def test_steps_follow_the_rules_in_any_order_of_agents(instance, seed):
     random, obstacles, goals = np.random.default_rng(seed), instance.obstacles[0], instance.goals[0]
     order = random.permutation(instance.agents)
@@ -98,7 +92,7 @@ def test_the_names_of_the_features_say_what_they_hold():
     assert len({feature.name for feature in mapf.FEATURES}) == 245
 
 
-@given(crowds())
+@given(mapf_instances())
 def test_generated_goals_are_reachable_and_path_lengths_match_networkx(instance):
     mapf.make_instances(instance.obstacles, instance.starts, instance.goals)
     graph, pairs = mapf.to_networkx(instance.obstacles[0]), zip(instance.starts[0], instance.goals[0], strict=True)

@@ -5,9 +5,9 @@ import pytest
 import z3
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from strategies import timed_writers
 
 import xrl_rules as xrl
+from xrl_rules.testing.strategies import timed_writers
 from xrl_rules.verify import timeline
 
 OUTCOMES = ["success", "failure", "running"]

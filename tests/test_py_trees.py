@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from py_trees import behaviours, composites, decorators
 from py_trees.blackboard import Blackboard
 from py_trees.common import ComparisonExpression, OneShotPolicy, ParallelPolicy, Status
-from strategies import timed_writers
 
 import xrl_rules as xrl
+from xrl_rules.testing.strategies import timed_writers
 
 OUTCOMES = ["success", "failure", "running"]
 

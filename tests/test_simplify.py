@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from oracle import Oracle, behavior, every_input
 from sklearn import datasets
 from sklearn.tree import DecisionTreeClassifier
-from strategies import small_policies
 
 import xrl_rules as xrl
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
+from xrl_rules.testing import policies
 
 
 def with_less(item):
@@ -40,7 +40,7 @@ def assert_simplified(policy):
     return smaller
 
 
-@given(small_policies)
+@given(policies())
 def test_any_policy_keeps_its_behavior_and_nothing_else(policy):
     assert_simplified(policy)
 

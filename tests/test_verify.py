@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from oracle import Oracle, behavior, every_input
 from sklearn.tree import DecisionTreeClassifier
-from strategies import SMALL, Writer, writers
 
 import xrl_rules as xrl
+from xrl_rules.testing.strategies import writers
+from xrl_rules.testing.writers import SMALL, Writer
 from xrl_rules.verify import boxes
 
 

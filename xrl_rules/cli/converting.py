@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from xrl_rules.cli.shared import (
+    REFUTED,
     Constants,
     Dialect,
     Missing,
@@ -24,13 +25,14 @@ from xrl_rules.cli.shared import (
     with_spec,
 )
 from xrl_rules.errors import DialectNeeded, XrlError
-from xrl_rules.exporters import FORMATS, PICTURES, content, format_of, save
-from xrl_rules.files import refuse_overwriting
+from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
+from xrl_rules.files import refuse_overwriting, write
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.verify.simplify import simplify as simplified
 
+VECTORS = "vectors"
 Names = Annotated[str | None, Option(metavar="A,B,...", help="Names for a model, in its own order.")]
 
 
@@ -38,9 +40,12 @@ def convert(
     source: Source,
     output: Annotated[
         list[Path] | None,
-        Option("--output", "-o", help="Ends in .xrl, .txt, .py, .xml, .dot, .svg, .png or .smt2. Can be repeated."),
+        Option(
+            "--output", "-o", help="Ends in .xrl, .txt, .py, .c, .xml, .dot, .svg, .png, .smt2 or .csv. Repeatable."
+        ),
     ] = None,
-    to: Annotated[str | None, Option(metavar="FORMAT", help=", ".join([*FORMATS, *PICTURES]))] = None,
+    to: Annotated[str | None, Option(metavar="FORMAT", help=", ".join([*FORMATS, *PICTURES, VECTORS]))] = None,
+    check: Annotated[bool, Option("--check", help="First run each export against the source.")] = False,
     simplify: Simplify = False,
     spec: Annotated[Path | None, Option(help="A spec file to carry in the output.")] = None,
     properties: Properties = None,
@@ -61,8 +66,9 @@ def convert(
     constants: Constants = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
-    """Write a policy in another format."""
-    targets = [(path, format_of(path, to)) for path in output or ()]
+    """Write a policy in another format, or its test vectors."""
+    targets = [(path, _format(path, to)) for path in output or ()]
+    formats = list(dict.fromkeys(format for _, format in targets)) or [to or "xrl"]
     for path, format in targets:
         in_place = format == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(path, spec, *([] if in_place else files_read(source)))
@@ -71,16 +77,49 @@ def convert(
         options = tree_options(dialect, nodes, stable, tree, constants)
         policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names, **options)
     except DialectNeeded as error:
-        if not ({format for _, format in targets} or {to or "xrl"}) <= {"dot", *PICTURES}:
+        if not set(formats) <= {"dot", *PICTURES}:
             raise
         policy = error.readings[0]
         progress(f"drawn as {policy.dialect}; the file could be for another release (--dialect)")
     policy = _simplified_if(simplify, with_spec(policy, spec, properties))
+    contents = {format: _content(policy, format, max_nodes) for format in formats}
+    if check:
+        _check(policy, formats)
     for path, format in targets:
-        save(policy, path, format, max_nodes=max_nodes)
+        write(path, contents[format])
         progress(f"wrote {path}")
     if not targets:
-        sys.stdout.buffer.write(content(policy, to or "xrl", max_nodes))
+        sys.stdout.buffer.write(contents[formats[0]])
+
+
+def _format(path: Path, to: str | None) -> str:
+    return VECTORS if to == VECTORS or (to is None and path.suffix.lower() == ".csv") else format_of(path, to)
+
+
+def _content(policy: Policy, format: str, max_nodes: int | None) -> bytes:
+    if format != VECTORS:
+        return content(policy, format, max_nodes)
+    from xrl_rules.testing import vectors_csv
+
+    return vectors_csv(policy).encode()
+
+
+def _check(policy: Policy, formats: list[str]) -> None:
+    from xrl_rules.testing import Failure, assert_export_agrees
+    from xrl_rules.testing.exports import HOW, obstacle
+
+    obstacles = {format: obstacle(policy, format) for format in formats}
+    if all(obstacles.values()):
+        raise XrlError(f"--check has nothing to run: {'; '.join(obstacles.values())}")
+    for format, reason in obstacles.items():
+        if reason:
+            progress(f"not checked: {reason}")
+            continue
+        try:
+            progress(f"checked {format}: {HOW[format]}\n  same {assert_export_agrees(policy, format)}")
+        except Failure as failure:
+            progress(f"the {format} export differs from its source, so nothing was written: {failure}")
+            raise Exit(REFUTED) from None
 
 
 def rules(

@@ -56,6 +56,14 @@ def test_of(node: Node, at: int) -> Test:
     return arm.test
 
 
+def seconds_of(node: Node) -> float | None:
+    """How long the node's timer runs, if it has one."""
+    settings = settings_of(node) if isinstance(node, Control) else {}
+    if "hz" in settings:
+        return 1 / float(settings["hz"])
+    return float(settings["seconds"]) if "seconds" in settings else None
+
+
 class Definitions:
     """`skips` says for each place whether its node can be skipped. A leaf has no definition."""
 

@@ -16,7 +16,7 @@ from xrl_rules.ir.nodes import Assignment, Control, Script, Set, Task, leaves
 from xrl_rules.ir.places import Place, meant, places
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering import steps as s
-from xrl_rules.lowering.definitions import Definitions, test_of
+from xrl_rules.lowering.definitions import Definitions, seconds_of, test_of
 from xrl_rules.lowering.lower import Bindings, Lowering
 from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Program, Write
 
@@ -33,6 +33,7 @@ class Timed:
     `state` has the first value of each register that lasts. `flags` last for one tick, and start at 0. The
     monitor succeeds if the assumptions hold, and leaves each test's truth in its flag in `results`.
     `past` has the registers of operators about the past, and `nearby` those and other state close to the tests.
+    `registers` has those of the nodes, by place and name.
     """
 
     tick: Program
@@ -46,12 +47,19 @@ class Timed:
     action: int
     last_action: int
     answer: int
+    registers: dict[tuple[int, str], int]
 
 
 @collector_paused()
-def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TRUE, *, trace: bool = False) -> Timed:
-    """With `trace`, there are flags for what every node did, and not only those that the tests name."""
+def lower_timed(
+    policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TRUE, *, trace: bool = False, clocks: bool = False
+) -> Timed:
+    """With `trace`, there are flags for what every node did, and not only those that the tests name.
+
+    With `clocks`, a timer that restarts writes its register "deadline", from a slot that stands for the time.
+    """
     lowering = _TimedLowering(policy, [*tests, assumed], trace)
+    lowering.clock = lowering.slot(Feature("now")) if clocks else None
     entry = lowering.tick(lowering.places[0], {status: status for status in EVENTS})
     tick, lowering.code = lowering.code, lowering.code[: ERROR + 1]
     results = [lowering.flag(-1, f"result {at}") for at in range(len(tests))]
@@ -63,9 +71,10 @@ def lower_timed(policy: Policy, tests: Sequence[Test] = (), assumed: Test = c.TR
     features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
     programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
     past = [at for key, at in lowering.registers.items() if not isinstance(key[0], int)]
+    own = {(key[0], str(key[1])): at for key, at in lowering.registers.items() if isinstance(key[0], int)}
     slots = lowering.action, lowering.last_action, lowering.answer
     return Timed(
-        *programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots
+        *programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots, own
     )
 
 
@@ -86,6 +95,7 @@ class _TimedLowering(Lowering):
         self.state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
         self.flags: dict[tuple[int, str], int] = {}
         self.registers: dict[tuple[object, ...], int] = {}
+        self.clock: int | None = None
         self.updates: list[tuple[int, int, Callable[[int], int]]] = []
         self.action = self.slot(Feature("action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
         self.last_action = self.slot(replace(self.features[self.action], name="last_action"))
@@ -210,6 +220,10 @@ class _TimedLowering(Lowering):
             case s.Run(at):
                 assert isinstance(place.node, Control)
                 return self.script(place.node.scripts[at][1], then, then)
+            case s.Restart() if self.clock is not None:
+                deadline = self.register(place.number, "deadline")
+                self.features[deadline] = self.features[self.clock]
+                return self.write(deadline, seconds_of(place.node) or 0.0, then, self.clock)
             case s.Branch(question, yes_steps, no_steps):
                 yes, no = self.block(yes_steps, site, then), self.block(no_steps, site, then)
                 if isinstance(question, s.Is):
@@ -221,7 +235,7 @@ class _TimedLowering(Lowering):
                     self.noting(place, f"false {question.test}", no),
                 )
                 return self.test(test_of(place.node, question.test), {}, yes, no)
-        return then  # a timer that restarts changes nothing: it may expire at any time
+        return then  # without clocks, a timer that restarts changes nothing: it may expire at any time
 
     def script(self, script: Script, success: int, failure: int) -> int:
         for assignment in reversed(script):

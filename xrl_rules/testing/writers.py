@@ -1,10 +1,8 @@
-"""Random policies as text, and random fitted trees."""
+"""Random policies and specs, as text."""
 
-import numpy as np
-from hypothesis import strategies as st
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from random import Random
 
-import xrl_rules as xrl
+Names = tuple[str, ...]
 
 SMALL = """
 actions stay, up, down, 7
@@ -23,11 +21,11 @@ NUMBERS = ["-1", "0", "0.1", "0.5", "1", "1.9", "2", "3"]
 class Writer:
     """Writes text from a seeded generator, which gives deeper policies than a recursive strategy does."""
 
-    def __init__(self, random, arithmetic=True):
+    def __init__(self, random: Random, arithmetic: bool = True) -> None:
         self.random, self.arithmetic, self.defines = random, arithmetic, False
         self.pick = random.choice
 
-    def atom(self, variables, extra):
+    def atom(self, variables: Names, extra: Names) -> str:
         pick = self.pick
         index = pick([*variables, "up", "down"])
         choices = [f"{pick('nk')} {pick(SIGNS)} {pick(NUMBERS)}" for _ in range(4)]
@@ -46,7 +44,7 @@ class Writer:
             choices.append(f"{left} + {right} {pick(SIGNS)} {pick([*NUMBERS, 'k'])}")
         return pick(choices)
 
-    def test(self, variables=(), extra=("allowed",), depth=2):
+    def test(self, variables: Names = (), extra: Names = ("allowed",), depth: int = 2) -> str:
         kind = self.pick(["atom"] * 6 + ["and", "and", "or", "not", "implies", "exists", "forall"]) if depth else "atom"
         if kind == "atom":
             return self.atom(variables, extra)
@@ -56,7 +54,7 @@ class Writer:
         left, right = (self.test(variables, extra, depth - 1) for _ in range(2))
         return f"not {left}" if kind == "not" else f"({left} {kind} {right})"
 
-    def leaf(self):
+    def leaf(self) -> str:
         kind = self.pick(["act"] * 4 + ["choose", "prefer"])
         if kind == "act":
             return self.pick(ACTIONS)
@@ -67,7 +65,7 @@ class Writer:
         ]
         return f"{kind} {', '.join(options)}"
 
-    def node(self, depth, kinds):
+    def node(self, depth: int, kinds: list[str]) -> str:
         kind, count = self.pick(kinds) if depth else "leaf", self.random.randint(1, 3)
         if kind == "leaf":
             return self.leaf()
@@ -81,7 +79,7 @@ class Writer:
         children = [self.node(depth - 1, kinds) for _ in range(count * (self.random.random() < 0.95))]
         return f"{kind} {{ {'; '.join(children)} }}"
 
-    def policy(self, declarations):
+    def policy(self, declarations: str, depth: int | None = None) -> str:
         lines = [
             declarations,
             f"define ready = {self.test(extra=())}",
@@ -95,60 +93,12 @@ class Writer:
             )
         lines.append(self.pick(["", "default stay", "default up"]))
         kinds = self.pick([["if", "if", "leaf"], ["if", "when", "selector", "selector", "sequence", "check", "leaf"]])
-        return "\n".join([*lines, self.node(self.random.randint(1, 3), kinds)])
+        return "\n".join([*lines, self.node(depth or self.random.randint(1, 3), kinds)])
 
-    def spec(self):
+    def spec(self) -> str:
         assumption = self.pick(["", "", f"assume {self.test()}\n"])
         claim = self.test(("d",), ("allowed", "action"), 3)
         return f"{assumption}forall d in moves: {self.pick(['always', 'never'])} {claim} and (n is missing or true)"
-
-
-writers = st.builds(Writer, st.randoms(use_true_random=True), st.booleans())
-small_policies = writers.map(lambda writer: xrl.parse(writer.policy(SMALL)))
-float_policies = writers.map(lambda writer: xrl.parse(writer.policy(FLOATS)))
-
-
-@st.composite
-def fitted_trees(draw):
-    """Trees on awkward numbers, with and without missing values, and with labels of every type."""
-    random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    shape = draw(st.integers(2, 40)), draw(st.integers(1, 4))
-    rows = draw(
-        st.sampled_from([
-            lambda: random.integers(-20, 20, shape) / 10,
-            lambda: random.normal(size=shape) * 10.0 ** random.integers(-6, 30, shape[1]),
-            lambda: 1.7e9 + 128.0 * random.integers(0, 9, shape),
-            lambda: random.integers(-1, 2, shape) * 1.0,
-        ])
-    )()  # fmt: skip
-    if draw(st.booleans()):
-        rows[random.random(shape) < 0.2] = np.nan
-    labels = draw(st.sampled_from([[0, 1, 2], [5, -3], ["10", "9", "a b"], [False, True], [1.0, 2.0], [b"x", b"\xff"]]))
-    kind = draw(st.sampled_from([DecisionTreeClassifier, ExtraTreeClassifier]))
-    model = kind(random_state=0, max_leaf_nodes=draw(st.sampled_from([None, 3, 8])))
-    return model.fit(rows, random.choice(labels, shape[0]), sample_weight=random.choice([0.1, 0.2, 0.3], shape[0]))
-
-
-def boundary_rows(model, missing, limit=None):
-    """For each split, rows that reach it with the feature at, just below and just above the threshold."""
-    tree, rows = model.tree_, []
-    pending = [(0, np.zeros(model.n_features_in_))]
-    while pending and (limit is None or len(rows) < limit):
-        node, row = pending.pop()
-        if tree.children_left[node] < 0:
-            continue
-        threshold, feature = min(tree.threshold[node], 3e38), tree.feature[node]
-        near = np.float32(threshold)
-        floats = [float(value) for value in (np.nextafter(near, -np.inf), near, np.nextafter(near, np.inf))]
-        centres = [threshold, *floats, (floats[0] + floats[1]) / 2, (floats[1] + floats[2]) / 2]
-        values = [
-            v for centre in centres for v in (np.nextafter(centre, -np.inf), centre, np.nextafter(centre, np.inf))
-        ]
-        rows += [np.where(np.arange(len(row)) == feature, value, row) for value in values + [np.nan] * missing]
-        high = np.nan if missing and tree.threshold[node] == np.inf else floats[2]
-        for child, value in ((tree.children_left[node], floats[0]), (tree.children_right[node], high)):
-            pending.append((child, np.where(np.arange(len(row)) == feature, value, row)))
-    return np.array(rows or [np.zeros(model.n_features_in_)])
 
 
 TIMED = """
@@ -177,13 +127,13 @@ COMPOSITES = [
 class TimedWriter:
     """Trees with state, as text. `tasks` lists the names used."""
 
-    def __init__(self, random):
-        self.random, self.pick, self.tasks = random, random.choice, []
+    def __init__(self, random: Random) -> None:
+        self.random, self.pick, self.tasks = random, random.choice, list[str]()
 
-    def test(self):
+    def test(self) -> str:
         return self.pick(["a", "not b", "k", "n < 2", "a and k", "last_action == go"])
 
-    def node(self, depth):
+    def node(self, depth: int) -> str:
         kind = (
             self.pick(["leaf", "decorator", "decorator", "composite", "composite", "composite", "other"])
             if depth
@@ -204,9 +154,6 @@ class TimedWriter:
         others = [self.node(depth - 1) for _ in range(self.random.randint(1, 2))]
         return f"{self.pick(COMPOSITES)} {{ {'; '.join([first, *others])} }}"
 
-    def policy(self, depth):
+    def policy(self, depth: int) -> str:
         tree = self.node(depth)
         return TIMED + self.pick([tree, tree, f"selector {{ when a and b: stop; {tree}; choose go, stop }}"])
-
-
-timed_writers = st.builds(TimedWriter, st.randoms(use_true_random=True))

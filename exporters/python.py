@@ -1,0 +1,207 @@
+"""A Python module that needs only the standard library."""
+
+import math
+from collections.abc import Iterator
+from itertools import chain
+
+from xrl_rules.exporters.coding import INDENT, Coder, caller_name
+from xrl_rules.exporters.fingerprint import policy_hash
+from xrl_rules.exporters.python_modules import (
+    copied,
+    features_table,
+    label_literal,
+    string,
+    tuple_literal,
+    value_literal,
+)
+from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.ir.features import Kind
+from xrl_rules.ir.floats import cut32, shortest32
+from xrl_rules.ir.places import type_of
+from xrl_rules.ir.policy import Policy
+from xrl_rules.language.spelling import number_text
+from xrl_rules.lowering.forks import DRAWN, KEPT, Condition, Expired, Give, Offered, Return, Side, Simple
+from xrl_rules.lowering.program import STOPS, Ask, Offer, Write
+from xrl_rules.lowering.structure import If, Jump, Label, Statement
+
+_DOCSTRING = '''"""A policy in plain Python, written by xrl-rules. Change the policy, not this file.
+
+    controller = Controller(seed=0)
+    action = controller.tick(observation)
+
+A value is checked when a tick reads it: one outside its declared domain raises ValueError. A missing one is NaN
+inside. A float32 feature is rounded, so the numbers that meet it are written out in full.
+"""'''
+
+
+@collector_paused()
+def export(policy: Policy) -> str:
+    coder = _Python(policy)
+    modules = ["python_values", "python_runtime", *["python_memory"] * bool(coder.timed)]
+    imports, support = copied("runner.splitmix", *(f"exporters.{module}" for module in modules))
+    sections = [
+        "\n\n".join([_DOCSTRING, imports, "\n".join(coder.declarations())]),
+        "\n".join(coder.function()),
+        "# What follows is the same for every policy, but for the last class.",
+        *support,
+        "\n".join(coder.controller()),
+    ]
+    return "\n\n\n".join(sections) + "\n"
+
+
+class _Python(Coder):
+    AND, OR, INFINITY, NAN = "and", "or", "inf", "nan"
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy)
+        self.direct = not self.timed and not self.draws and len(self.statuses) == 1  # a tick is only its action
+        self.lines: list[str] = []
+        self.passed = 0  # the last label so far
+
+    def declarations(self) -> Iterator[str]:
+        policy = self.policy
+        yield f'POLICY_HASH = "{policy_hash(policy)}"'
+        yield from features_table(policy.features)
+        yield f"ACTIONS = {tuple_literal(policy.actions)}"
+        inputs = [(at, name) for at, name in enumerate(self.inputs) if policy.features[at].role == "feature"]
+        actions = [] if self.direct else enumerate([self.actions[-1], *self.actions[:-1]], -1)
+        yield from (f"{name} = {at}" for at, name in chain(inputs, actions, *map(enumerate, self.members.values())))
+        if timed := self.timed:
+            keys = (feature for feature in policy.features if feature.role != "feature")
+            names = (name for task in self.tasks for name in (caller_name(timed, task.number), type_of(task.node)))
+            yield f"TASKS = [{', '.join(map(label_literal, dict.fromkeys(names)))}]"
+            yield "KEYS = {" + ", ".join(f"{string(k.name)}: {value_literal(k, k.initial)}" for k in keys) + "}"
+            yield "# After a reset. Nodes are numbered from 0, in reading order."
+            yield "MEMORY = {"
+            yield from (f'{INDENT}"{name}": {self.literal(at, timed.state[at])},' for at, name in self.memory.items())
+            yield "}"
+
+    def function(self) -> list[str]:
+        if self.direct:
+            self.lines += [
+                "def tick(self, observation=None, tasks=None, halts=None, timers=None):",
+                f'{INDENT}"""The action for a mapping by name or a sequence in declared order."""',
+                f"{INDENT}x = observation",
+                f"{INDENT}if type(x) is not list or len(x) != {len(self.inputs)}:",
+                f"{INDENT * 2}x = self.row(x)",
+            ]
+        else:
+            self.lines.append(f"def decide(self, x{', memory' * bool(self.timed)}):")
+        self.lines += [f"{INDENT}action = {self.actions[self.default]}"] * self.keeps_action
+        self.lines += [f"{INDENT}offers = []"] * self.draws
+        self.lines += [f"{INDENT}skip_to = 0  # the part to go on at"] * bool(self.structure.labels)
+        self.block(self.structure.body, INDENT)
+        return self.lines
+
+    def controller(self) -> Iterator[str]:
+        yield f"class Controller({'Memory' if self.timed else 'Base'}Controller):"
+        yield f"{INDENT}features, actions = FEATURES, ACTIONS"
+        if self.timed:
+            yield f"{INDENT}first_memory, first_keys, task_names = MEMORY, KEYS, TASKS"
+        if self.direct:
+            yield f'{INDENT}status = "{STOPS[min(self.statuses)].status}"'
+        yield f"{INDENT}tick = tick" if self.direct else f"{INDENT}decide = decide"
+
+    def block(self, statements: list[Statement], indent: str) -> int:
+        """Write the statements, and give the furthest label that they jump to.
+
+        Python has no goto, so what a jump passes over stands under a test of `skip_to`.
+        """
+        furthest, inner, guard = 0, indent, False
+        for statement in statements:
+            if isinstance(statement, Label):
+                self.passed, inner, guard = statement.number, indent, furthest > statement.number
+                self.lines.append(f"{indent}# part {statement.number}")
+                continue
+            if guard:
+                self.lines.append(f"{indent}if skip_to <= {self.passed}:")
+                inner = indent + INDENT
+            target = self.statement(statement, inner)
+            furthest, guard = max(furthest, target), target > self.passed
+        self.lines += [f"{indent}pass"] * (not statements)
+        return furthest
+
+    def statement(self, statement: Statement, indent: str) -> int:
+        if isinstance(statement, If):
+            self.lines += (indent + line for line in self.opening(statement.condition, indent))
+            furthest = self.block(statement.yes, indent + INDENT)
+            if statement.no:
+                self.lines.append(f"{indent}else:")
+                furthest = max(furthest, self.block(statement.no, indent + INDENT))
+            return furthest
+        if isinstance(statement, Jump):
+            self.lines.append(f"{indent}skip_to = {self.structure.labels[statement.vertex]}")
+            return self.structure.labels[statement.vertex]
+        assert not isinstance(statement, Label)
+        rule = self.rule(statement.rule) if isinstance(statement, Return | Give) else ""
+        self.lines.append(indent + self.simple(statement) + f"  # {rule}" * bool(rule))
+        return 0
+
+    def opening(self, condition: Condition, indent: str) -> list[str]:
+        """A decision tree is mostly lone tests of a float, so those spare the call if the value is plainly in range."""
+        feature = self.slots[condition.feature] if isinstance(condition, Side) else None
+        if not isinstance(condition, Side) or not feature or feature.whole or feature.role != "feature":
+            text = self.clause(condition, indent)
+            return [f"if ({text}):" if "\n" in text else f"if {text}:"]
+        at, threshold, remark = condition.feature, condition.threshold, ""
+        if feature.kind is Kind.FLOAT32 and math.isfinite(threshold):
+            remark = f"  # {number_text(shortest32(threshold))}, after rounding"
+            condition = condition._replace(threshold=cut32(threshold))
+        least, most = max(feature.least, -1e38), min(feature.most, 1e38)
+        return [
+            f"v = x[{self.inputs[at]}]",
+            f"if type(v) is not float or not ({least!r} <= v and v <= {most!r}): v = {self.read(at)}",
+            f"if {self.side(condition, 'v')}:{remark}",
+        ]
+
+    def simple(self, statement: Simple | Return) -> str:
+        match statement:
+            case Return(status, action):
+                if self.direct:
+                    return f"return {label_literal(self.policy.label(self.default if action == KEPT else action))}"
+                return f"return {self.status(status)}, {self.action(action)}"
+            case Give(action):
+                return f"action = {self.action(action)}"
+            case Offer(action, weight):
+                return f"offers.append(({self.actions[action]}, {weight}))"
+            case Write(target):
+                value, slot = self.assigned(statement), self.slots[target]
+                if target in self.memory:
+                    return f"{self.slot(target)} = {value}"
+                return f"self.store({string(slot.name)}, {value})"
+        assert self.timed
+        name, kind = caller_name(self.timed, statement.place), type_of(self.timed.places[statement.place].node)
+        if isinstance(statement, Ask):
+            return f"answer = self.call({', '.join(map(label_literal, dict.fromkeys([name, kind])))})"
+        return f"self.halt({string(name)})"
+
+    def action(self, action: int) -> str:
+        if action == KEPT:
+            return "action" if self.keeps_action else self.actions[self.default]
+        return "self.choose(offers)" if action == DRAWN else self.actions[action]
+
+    def constant(self, name: str) -> str:
+        return name.upper()
+
+    def read(self, at: int) -> str:
+        feature = self.slots[at]
+        return f"self.read(x, {self.inputs[at]})" if feature.role == "feature" else f"self.key({string(feature.name)})"
+
+    def remembered(self, name: str) -> str:
+        return f'memory["{name}"]'
+
+    def now(self) -> str:
+        return "self.clock()"
+
+    def outside(self, question: Expired | Offered) -> str:
+        if isinstance(question, Offered):
+            return "offers"
+        assert self.timed
+        name = caller_name(self.timed, question.place)
+        return f"self.expired({string(name)}, {self.slot(self.deadlines[question.place])})"
+
+    def negation(self, text: str) -> str:
+        return f"not {text}"
+
+    def product(self, coefficient: str, value: str) -> str:
+        return f"{coefficient} * {value}"

@@ -1,0 +1,86 @@
+"""What an exported Python module needs for tasks, timers, keys and memory. Its source is copied in."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from xrl_rules.exporters.python_runtime import STATUSES, BaseController, ByName, function_for
+from xrl_rules.exporters.python_values import checked, is_unset
+
+
+class MemoryController(BaseController):
+    """`bindings` also maps a task's name or type to a function that gives "success", "failure" or "running".
+
+    `blackboard` holds the keys: an observation's are copied there, and tasks may write to it. Timers follow `clock`.
+    """
+
+    first_memory: dict[str, float]
+    first_keys: dict[str, Any]
+    task_names: list[str]
+    clock = staticmethod(time.monotonic)
+
+    def __init__(self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> None:
+        actions = dict(bindings or {})
+        self._task_bindings = {key: function_for(key, actions.pop(key)) for key in self.task_names if key in actions}
+        self.blackboard: dict[str, Any] = {}
+        super().__init__(seed, actions, stream)
+        self._keys = [(at, name) for at, name in enumerate(self.names) if name in self.first_keys]
+
+    def reset(self) -> None:
+        super().reset()
+        self.memory = dict(self.first_memory)
+        self.blackboard.clear()
+        for name, value in self.first_keys.items():
+            self.write(name, value)
+
+    def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None, timers: Any = None) -> Any:
+        """The action for a mapping by name or a sequence in declared order; None if the policy gives none.
+
+        `tasks(name)` gives the outcome of any task that has no binding, and `halts(name)` hears of each halt.
+        `timers(name)` says whether a node's time is up, in place of the clock. An error leaves `memory` as it was.
+        """
+        row, memory = self.row(observation), dict(self.memory)
+        for at, name in self._keys:
+            if not isinstance(row, ByName) or name in row.observation:
+                self.write(name, row[at])
+        self._tasks, self._halts, self._timers, self.ticked, self.halted = tasks, halts, timers, [], []
+        status, action = self.decide(row, memory)
+        self.memory, memory["last_action"] = memory, action
+        return self.conclude(status, action)
+
+    def key(self, name: str) -> float:
+        if name in self.blackboard and is_unset(self.blackboard[name]):
+            raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; delete it to unset it")
+        if name not in self.blackboard and not self.features[name][3]:
+            raise ValueError(f"the blackboard has no value for the key {name!r}")
+        return checked(name, self.blackboard.get(name), self.features[name])
+
+    def write(self, name: str, value: Any) -> None:
+        self.blackboard[name] = value
+        if is_unset(value):
+            del self.blackboard[name]
+
+    def store(self, name: str, number: float) -> None:
+        """Write a key as a user would: a member by its name."""
+        kind, value = self.features[name][0], None if number != number else number
+        if value is not None and kind not in ("float32", "float64"):
+            value = kind[int(value)] if isinstance(kind, tuple) else bool(value) if kind == "bool" else int(value)
+        self.write(name, value)
+
+    def call(self, name: str, kind: str | None = None) -> int:
+        self.ticked.append(name)
+        bound = self._task_bindings.get(name) or self._task_bindings.get(kind or name)
+        if bound is None and not callable(self._tasks):
+            raise ValueError(f"the task {name!r} has no binding, and this tick was given no tasks")
+        answer = bound() if bound else self._tasks(name)
+        if (outcome := str(getattr(answer, "value", answer)).lower()) not in STATUSES[:3]:
+            raise ValueError(f"the task {name!r} gave {answer!r}, not success, failure or running")
+        return STATUSES.index(outcome)
+
+    def halt(self, name: str) -> None:
+        self.halted.append(name)
+        if self._halts:
+            self._halts(name)
+
+    def expired(self, name: str, deadline: float) -> bool:
+        return bool(self._timers(name)) if self._timers else self.clock() >= deadline

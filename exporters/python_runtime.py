@@ -1,0 +1,103 @@
+"""The part of an exported Python module that is the same for every policy. Its source is copied in."""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import partial
+from math import inf, isnan, nan  # noqa: F401
+from typing import Any
+
+from xrl_rules.exporters.python_values import Domain, checked
+from xrl_rules.runner.splitmix import draw, start
+
+FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)
+STATUSES = "failure", "success", "running", "skipped", "error"
+
+
+class ByName:
+    """A mapping, read by the positions of the features."""
+
+    def __init__(self, names: list[str], observation: Any) -> None:
+        self.names, self.observation = names, observation
+
+    def __getitem__(self, at: int) -> Any:
+        try:
+            return self.observation[self.names[at]]
+        except KeyError:
+            raise ValueError(f"the observation has no value for the feature {self.names[at]!r}") from None
+
+
+class BaseController:
+    """`bindings` maps an action to a function, which is called in every tick that gives the action.
+
+    A seed gives the same draws as in every other executor, and each `stream` has draws of its own.
+    """
+
+    features: Mapping[str, Domain]
+    actions: tuple[Any, ...]
+    decide: Callable[..., tuple[int, int]]
+    status: str | None = None  # of the root, in the last tick
+
+    def __init__(self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> None:
+        self.names, self.domains, self.width = list(self.features), list(self.features.values()), len(self.features)
+        self.ticked: list[str] = []  # the tasks of the last tick, in order
+        self.halted: list[str] = []
+        self._start = start(operator.index(seed), operator.index(stream))
+        self._bound = {self._key(label): function_for(label, bound) for label, bound in (bindings or {}).items()}
+        if self._bound:
+            self.tick = partial(self._tick_and_act, self.tick)  # type: ignore[method-assign]
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the state before the first tick, draws included."""
+        self._ticks = 0
+
+    def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None, timers: Any = None) -> Any:
+        """The action for a mapping by name or a sequence in declared order; None if the policy gives none."""
+        return self.conclude(*self.decide(self.row(observation)))
+
+    def conclude(self, status: int, action: int) -> Any:
+        self.status = STATUSES[status]
+        self._ticks += 1
+        return None if action < 0 else self.actions[action]
+
+    def row(self, observation: Any) -> Any:
+        """The observation as something to index by position."""
+        if type(observation).__name__ == "ndarray" and observation.dtype.char in "fd":
+            view = observation.data  # which gives plain floats
+            if view.shape == (self.width,) and view.format in "fd":
+                return view
+        if observation is None or (hasattr(observation, "keys") and 0 not in observation):
+            return ByName(self.names, {} if observation is None else observation)
+        sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
+        if not sized or isinstance(observation, str | bytes) or getattr(observation, "ndim", 1) != 1:
+            raise ValueError("an observation is a mapping by name, or one row of values in declared order")
+        if len(observation) != self.width:
+            raise ValueError(f"the observation has {len(observation)} values for {self.width} features")
+        return getattr(observation, "iloc", observation)
+
+    def read(self, row: Any, at: int) -> float:
+        return checked(self.names[at], row[at], self.domains[at])
+
+    def choose(self, offers: list[tuple[int, int]]) -> int:
+        """One of the actions on offer, by weight."""
+        remaining = draw(self._start, self._ticks + 1) % sum(weight for _, weight in offers)
+        return next(action for action, weight in offers if (remaining := remaining - weight) < 0)
+
+    def _tick_and_act(self, tick: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        action = tick(*arguments, **options)
+        if bound := self._bound.get((type(action), action)):
+            bound()
+        return action
+
+    def _key(self, label: Any) -> tuple[type, Any]:
+        equal = [action for action in self.actions if action == label]
+        if not equal:
+            raise ValueError(f"cannot bind {label!r}: it is no task, and the actions are {list(self.actions)}")
+        action = next((action for action in equal if type(action) is type(label)), equal[0])
+        return type(action), action
+
+
+def function_for(label: Any, bound: Any) -> Any:
+    if not callable(bound):
+        raise ValueError(f"bind {label!r} to a function that takes no arguments")
+    return bound

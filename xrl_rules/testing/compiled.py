@@ -1,0 +1,134 @@
+"""The C export, built by the system's compiler and ticked from Python."""
+
+import ctypes
+import math
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from string import Template
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from xrl_rules.errors import InputError, UnsupportedError, XrlError
+from xrl_rules.exporters.c99 import CCoder
+from xrl_rules.ir.policy import Label, Policy, require_policy
+from xrl_rules.lowering.program import STOPS, Status, code_of
+from xrl_rules.runner.memory import Callback
+from xrl_rules.runner.observations import Observation, Row, encode
+from xrl_rules.runner.splitmix import MASK
+from xrl_rules.testing.steps import OUTCOMES, given
+
+FLAGS = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror")
+OPTIMIZED_BELOW = 500_000  # characters: optimizing one huge function takes minutes
+
+_LAYOUT = """
+const size_t layout[] = {sizeof(${p}_state), $keys};
+"""
+_Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
+
+
+class _Hooks(ctypes.Structure):
+    _fields_ = (
+        ("context", ctypes.c_void_p),
+        ("tick", _Ask),
+        ("halt", _Ask),
+        ("now", ctypes.c_void_p),
+        ("expired", _Ask),
+    )
+
+
+class _Result(ctypes.Structure):
+    _fields_ = (("status", ctypes.c_int), ("action", ctypes.c_int), ("refused", ctypes.c_char_p))
+
+
+def build(source: str, *flags: str) -> ctypes.CDLL:
+    """A shared library from C text. The compiler is `$CC`, or else `cc`."""
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    if not shutil.which(compiler[0]):
+        raise UnsupportedError(f"this needs a C compiler, and '{compiler[0]}' was not found; install one, or set CC")
+    with TemporaryDirectory() as folder:
+        Path(folder, "policy.c").write_text(source, encoding="utf-8")
+        command = [*compiler, *flags, "-shared", "-fPIC", "policy.c", "-o", "policy.so"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise XrlError(f"{shlex.join(command)} failed:\n{done.stderr[:2000].strip()}")
+        return ctypes.CDLL(str(Path(folder, "policy.so")))
+
+
+class CompiledC:
+    """The policy's C export, with the `tick`, `reset`, `status` and `blackboard` of the Python export's controller."""
+
+    def __init__(self, policy: Policy, seed: int = 0, stream: int = 0, *, flags: tuple[str, ...] = ()) -> None:
+        require_policy(policy)
+        self.policy, self._coder = policy, (coder := CCoder(policy))
+        source, p = coder.file(), coder.prefix
+        layout = Template(_LAYOUT).substitute(p=p, keys=f"offsetof({p}_state, keys)" if coder.key_at else 0)
+        self.flags = (*FLAGS, "-O2" if len(source) < OPTIMIZED_BELOW else "-O0", *flags)
+        library = build(source + layout, *self.flags)
+        size, offset = (ctypes.c_size_t * 2).in_dll(library, "layout")
+        self._state = (ctypes.c_double * (size // 8 + 1))()
+        self._keys = (ctypes.c_double * len(coder.key_at)).from_buffer(self._state, offset)
+        self._tick, self._reset = library[f"{p}_tick"], library[f"{p}_reset"]
+        self._tick.restype = _Result
+        library[f"{p}_start"](self._state, ctypes.c_uint64(seed & MASK), ctypes.c_uint64(stream & MASK))
+        self._hooks = _Hooks(None, _Ask(self._call), _Ask(self._halt), None, _Ask(self._expired))
+        self._tasks, self._timers = list(coder.task_ids), list(coder.timer_ids)
+        self.status: Status | None = None
+        self.blackboard: dict[str, Any] = {}
+        self._fetch_keys()
+
+    def reset(self) -> None:
+        self._reset(self._state)
+        self._fetch_keys()
+
+    def tick(
+        self, observation: Observation = None, tasks: Callback = None, halts: Callback = None, timers: Callback = None
+    ) -> Label | None:
+        features, self._callbacks = self.policy.features, (tasks, halts, timers)
+        row = Row(features, {} if observation is None else observation)
+        present = [not row.by_name or feature.name in row.observation for feature in features]
+        self.blackboard |= {features[at].name: row.given(at) for at in self._coder.key_at if present[at]}
+        inputs = [row[at] if present[at] else math.inf for at in self._coder.input_at]
+        self._store_keys()
+        self._error: BaseException | None = None
+        result = self._tick(self._state, (ctypes.c_double * len(inputs))(*inputs), ctypes.byref(self._hooks))
+        self._fetch_keys()
+        if self._error:
+            raise self._error
+        if result.refused is not None:
+            raise InputError(f"the C export refused '{result.refused.decode()}'")
+        self.status = STOPS[result.status].status
+        return self.policy.label(result.action)
+
+    def _fetch_keys(self) -> None:
+        keys = zip((self.policy.features[at] for at in self._coder.key_at), self._keys, strict=True)
+        self.blackboard.clear()
+        self.blackboard |= {key.name: given(key, number) for key, number in keys if not math.isnan(number)}
+
+    def _store_keys(self) -> None:
+        keys = (self.policy.features[at] for at in self._coder.key_at)
+        self._keys[:] = [encode(key, self.blackboard.get(key.name)) for key in keys]
+
+    def _outside(self, which: int, name: str) -> Any:
+        """An exception cannot pass through C, so it waits until the tick is over."""
+        self._fetch_keys()
+        try:
+            return (callback := self._callbacks[which]) and callback(name)
+        except BaseException as error:
+            self._error = self._error or error
+            return None
+        finally:
+            self._store_keys()
+
+    def _call(self, _: int, task: int) -> int:
+        outcome = self._outside(0, self._tasks[task])
+        return code_of(outcome) if outcome in OUTCOMES else -1
+
+    def _halt(self, _: int, task: int) -> int:
+        self._outside(1, self._tasks[task])
+        return 0
+
+    def _expired(self, _: int, timer: int) -> int:
+        return bool(self._outside(2, self._timers[timer]))
