@@ -81,7 +81,7 @@ def report_texts(
         own, importance = measured(policy, instances, seed)
         evaluations.insert(0, own)
     texts = {
-        "The spec as it was given": "\n".join(text for text, _ in specs),
+        "The spec that was given, in place of the policy's own": "\n".join(text for text, _ in specs),
         "The world": "" if world is None or world == "mapf" else world_text(world)[0],
     }
     made = Report(page(policy, title, results, texts, evaluations, importance), results)

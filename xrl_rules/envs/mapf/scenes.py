@@ -114,7 +114,7 @@ def _first(actor: BoundPolicy, instances: Instances, fault: Fault, ticks: int) -
 
 
 def _smaller(scene: Scene) -> Iterator[Instances]:
-    """Each has one agent, one edge or some walls less, or a nearer goal. Every goal can still be reached."""
+    """Each has one agent, one edge or some walls less, or a nearer goal. None has more goals out of reach."""
     walls, starts, goals = scene.obstacles, scene.positions[0], scene.goals
     options = [(walls, np.delete(starts, at, 0), np.delete(goals, at, 0)) for at in range(len(goals)) if len(goals) > 1]
     used = np.vstack([*scene.positions, goals])
@@ -137,4 +137,9 @@ def _smaller(scene: Scene) -> Iterator[Instances]:
         fewer[tuple(gone.T)] = False
         options += [(fewer, starts, goals)] * bool(len(gone))
     instances = (Instances(*(array[None] for array in option)) for option in options)
-    return (instance for instance in instances if (Simulator(instance).path_lengths() >= 0).all())
+    most = _cut_off(Instances(walls[None], starts[None], goals[None]))
+    return (instance for instance in instances if _cut_off(instance) <= most)
+
+
+def _cut_off(instance: Instances) -> int:
+    return int((Simulator(instance).path_lengths() < 0).sum())
