@@ -3,23 +3,22 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence, Set
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from xrl_rules.errors import LimitError, UnsupportedError, XrlError, did_you_mean
-from xrl_rules.ir.bounds import opposite
+from xrl_rules.errors import LimitError, UnsupportedError, XrlError
+from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
 from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Flag, IsMissing, Not, Ref, Test, any_of
-from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.floats import cut32, floor32
+from xrl_rules.ir.conditions import TRUE, all_of
+from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Act, If, Node, Notes, When
 from xrl_rules.ir.policy import MAX_NODES, Label, Policy, typed
-from xrl_rules.language.reader import read_feature
+
+if TYPE_CHECKING:
+    from xrl_rules.importers.splits import Splits
 
 Declarations = Mapping[str, str | Feature] | Iterable[Feature]
 
 LEAF = -1
-LARGEST = 3.4028235e38
 # A release that adds a field, for categorical splits say, must be refused and not misread.
 _NODE_FIELDS = {
     *("left_child", "right_child", "feature", "threshold", "missing_go_to_left"),
@@ -34,31 +33,38 @@ def from_sklearn(
     missing: bool | Collection[str] | None = None,
     features: Declarations | None = None,
 ) -> Policy:
-    """The policy of a fitted `DecisionTreeClassifier` or `ExtraTreeClassifier`.
+    """The policy of a fitted `DecisionTreeClassifier` or `ExtraTreeClassifier`, alone, in a search or in a pipeline.
 
     Names default to the model's own, else `feat0`, `feat1`, ... `action_names` follows the order of
     `classes_`, or maps each class to its name. `missing` is True, or names the features that may be missing.
-    `features` declares types and ranges by name, as in `{"speed": "float32 in [0, 3]"}`; the rest are float32.
+    `features` declares types and ranges by name, as in `{"speed": "float32 in [0, 3]"}`; "*" stands for all other
+    numbers. A scaled feature is float64 unless declared, and must be float32 if the model is given float32 data.
     """
-    nodes = _checked_nodes(tree)
-    declared = _features(_feature_names(tree, feature_names), features, missing, _met_missing(nodes))
-    if any(feature.missing for feature in declared) and not tree.__sklearn_tags__().input_tags.allow_nan:
-        raise UnsupportedError(f"this {type(tree).__name__} refuses missing values, so no feature can be missing")
-    return Policy(declared, _labels(tree, action_names), _root(nodes, tree.tree_.value[:, 0], declared))
+    from xrl_rules.importers.domains import Inputs
+    from xrl_rules.importers.splits import Splits, known_category
+
+    *steps, last = stages(tree) or [tree]
+    nodes = _checked_nodes(last)
+    first = next(stage for stage in (*steps, last) if hasattr(stage, "n_features_in_"))
+    inputs = Inputs(steps, last, _feature_names(first, feature_names), features)
+    declared, inner = inputs.features(missing, _met_missing(nodes)), nodes[nodes["left_child"] != LEAF]
+    splits = Splits(inputs.columns, declared, zip(inner["feature"].tolist(), inner["threshold"].tolist(), strict=True))
+    root = _root(nodes, last.tree_.value[:, 0], splits)
+    known = all_of(map(known_category, declared, inputs.sources))
+    return Policy(declared, _labels(last, action_names), root if known == TRUE else When(known, root))
 
 
 def _checked_nodes(tree: Any) -> Any:
     import numpy as np
-    from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-    kind = type(tree).__name__
-    if type(tree) not in (DecisionTreeClassifier, ExtraTreeClassifier):  # a subclass may change `predict`
-        raise UnsupportedError(
-            f"cannot convert a {kind} exactly: it takes a single DecisionTreeClassifier or ExtraTreeClassifier. "
-            "A tree taken out of a wrapper or an ensemble does not predict what the whole does"
+    if (kind := kind_of(tree)) not in ("DecisionTreeClassifier", "ExtraTreeClassifier"):
+        raise inexact(
+            tree,
+            "that takes a single DecisionTreeClassifier or ExtraTreeClassifier, and one taken out of an ensemble or "
+            "of this kind of wrapper does not predict what the whole does",
         )
     if not hasattr(tree, "tree_"):
-        raise XrlError(f"this {kind} is not fitted; call fit first")
+        raise unfitted(tree)
     if tree.n_outputs_ != 1:
         raise UnsupportedError(f"this {kind} has {tree.n_outputs_} outputs, and a policy gives one action")
     nodes = tree.tree_.__getstate__()["nodes"]
@@ -102,32 +108,6 @@ def _met_missing(nodes: Any) -> set[int]:
     return set(splits["feature"][shown].tolist())
 
 
-def _features(
-    names: list[str], declarations: Declarations | None, missing: bool | Collection[str] | None, met: set[int]
-) -> tuple[Feature, ...]:
-    if not isinstance(declarations, Mapping):
-        listed = list(declarations or ())
-        if not all(isinstance(feature, Feature) for feature in listed):
-            raise XrlError('features maps names to declarations, as in {"age": "int in [0, 120]"}')
-        declarations = {feature.name: feature for feature in listed}
-    if not isinstance(missing, Iterable):
-        missing = names if missing else ()
-    optional = {missing} if isinstance(missing, str) else set(missing)
-    for name in sorted({*declarations, *optional}.difference(names), key=str):
-        raise XrlError(f"the model has no feature '{name}'; {did_you_mean(str(name), names)}".strip("; "))
-
-    def declare(at: int, name: str) -> Feature:
-        domain = declarations.get(name, Feature(name, Kind.FLOAT32))
-        if not isinstance(domain, str | Feature):
-            raise XrlError(f"declare '{name}' with text such as \"float32 in [0, 1]\", not {domain!r}")
-        feature = read_feature(name, domain) if isinstance(domain, str) else domain
-        if feature.kind is Kind.FLOAT64:  # scikit-learn refuses what float32 cannot hold
-            feature = replace(feature, low=max(feature.low, -LARGEST), high=min(feature.high, LARGEST))
-        return replace(feature, name=name, missing=feature.missing or name in optional or at in met)
-
-    return tuple(declare(at, name) for at, name in enumerate(names))
-
-
 def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> tuple[Label, ...]:
     given = classes = tree.classes_.tolist()
     if names is not None and hasattr(names, "keys"):
@@ -149,7 +129,7 @@ def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> t
 
 
 @collector_paused()
-def _root(nodes: Any, shares: Any, features: tuple[Feature, ...]) -> Node:
+def _root(nodes: Any, shares: Any, splits: "Splits") -> Node:
     """Build from the leaves up. The larger subtree continues the chain, which keeps the nesting shallow."""
     left, right, feature, threshold, missing_left, support = (
         nodes[field].tolist()
@@ -172,32 +152,7 @@ def _root(nodes: Any, shares: Any, features: tuple[Feature, ...]) -> Node:
         leaves[at] = leaves[left[at]] + leaves[right[at]]
         goes_left = leaves[left[at]] <= leaves[right[at]]
         smaller, larger = (left[at], right[at]) if goes_left else (right[at], left[at])
-        test = _side(features[feature[at]], threshold[at], goes_left, goes_left == missing_left[at])
+        test = splits.side(feature[at], threshold[at], goes_left, bool(missing_left[at]))
         chains[at] = chains.pop(larger)
         chains[at][0].append(When(test, finished(smaller)))
     return finished(0)
-
-
-def _side(feature: Feature, threshold: float, left: bool, with_missing: bool) -> Test:
-    """The test for one side of a split. scikit-learn rounds its input to float32, whatever the feature's kind."""
-    ref = Ref(feature.name)
-    cut = floor32(threshold) if feature.kind is Kind.FLOAT32 else feature.floor(cut32(threshold))
-    if feature.kind is Kind.ENUM:
-        members = (float(at) for at in range(len(feature.members)) if (at <= cut) == left)
-        return any_of([*(Compare(ref, "==", at) for at in members), _missing(feature, with_missing)])
-    if math.isinf(cut):
-        values = TRUE if (cut > 0) == left else FALSE
-        return (
-            Not(IsMissing(ref))
-            if values == TRUE and not with_missing
-            else any_of([values, _missing(feature, with_missing)])
-        )
-    if feature.kind is Kind.BOOL and cut == 0:
-        right = any_of([Flag(ref), _missing(feature, with_missing != left)])
-        return opposite(right, {feature.name: feature}) if left else right
-    test = Compare(ref, "<=" if left else ">", cut)
-    return any_of([test, IsMissing(ref)]) if with_missing and feature.missing else test
-
-
-def _missing(feature: Feature, goes_here: bool) -> Test:
-    return IsMissing(Ref(feature.name)) if goes_here and feature.missing else FALSE

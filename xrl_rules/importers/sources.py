@@ -19,8 +19,6 @@ from xrl_rules.language.reader import read_policy
 
 _FACTORY = re.compile(r"(.+\.py|[\w.]+):(\w+)")
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
-# skops holds this type back because `predict` follows its arrays unchecked. `from_sklearn` checks them.
-_TREE_STORAGE = "sklearn.tree._tree.Tree"
 
 
 def parse(text: str) -> Policy:
@@ -103,11 +101,9 @@ def _from_model(path: AnyPath, read: Callable[[Path], Any], options: dict[str, A
 
 
 def _read_skops(path: Path) -> Any:
-    import skops.io
+    from xrl_rules.importers.skops_files import read_skops
 
-    if untrusted := [name for name in skops.io.get_untrusted_types(file=path) if name != _TREE_STORAGE]:
-        raise UnsupportedError(f"it holds {', '.join(untrusted)}, which is no part of a single decision tree")
-    return skops.io.load(path, trusted=[_TREE_STORAGE])
+    return read_skops(path)
 
 
 def _read_pickle(path: Path) -> Any:

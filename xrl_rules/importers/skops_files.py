@@ -1,0 +1,46 @@
+"""Reading a skops file without trusting anything that could run code."""
+
+import io
+import json
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import skops.io
+
+from xrl_rules.errors import UnsupportedError
+from xrl_rules.importers.wrappers import DISTILL, SEARCHES
+
+# skops holds a tree's storage back because `predict` follows its arrays unchecked. `from_sklearn` checks them.
+TRUSTED = ["sklearn.tree._tree.Tree", "numpy.dtype", "sklearn.compose._column_transformer._RemainderColsList"]
+SCHEMA = "schema.json"
+
+
+def read_skops(path: Path) -> Any:
+    data = _predicting_part(path)
+    if untrusted := [name for name in skops.io.get_untrusted_types(data=data) if name not in TRUSTED]:
+        raise UnsupportedError(
+            f"it holds {', '.join(untrusted)}, which is no part of a decision tree or of a step that can be undone. "
+            + DISTILL
+        )
+    return skops.io.loads(data, trusted=TRUSTED)
+
+
+def _predicting_part(path: Path) -> bytes:
+    """The file without what only served to fit the model. A scorer or a column selector then needs no trust."""
+    with ZipFile(path) as source, ZipFile(buffer := io.BytesIO(), "w") as target:
+        target.writestr(SCHEMA, json.dumps(json.loads(source.read(SCHEMA), object_hook=_pruned)))
+        for name in source.namelist():
+            if name != SCHEMA:
+                target.writestr(name, source.read(name))
+    return buffer.getvalue()
+
+
+def _pruned(node: dict[str, Any]) -> dict[str, Any]:
+    kind = node.get("__class__") if node.get("__loader__") == "ObjectNode" else None
+    if kind in (*SEARCHES, "ColumnTransformer"):
+        state = node["content"]
+        needed = {"best_estimator_", "refit"} if kind in SEARCHES else state["content"].keys() - {"transformers"}
+        state["content"] = {name: value for name, value in state["content"].items() if name in needed}
+        del state["key_types"]["content"][len(state["content"]) :]  # every key is text
+    return node

@@ -1,0 +1,102 @@
+"""The sides of a tree's splits as tests on the original features."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from xrl_rules.importers.columns import Column, Rest, Source
+from xrl_rules.ir.bounds import opposite
+from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Flag, IsMissing, Not, Ref, Test, all_of, any_of
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.floats import cut32, floor32, round32
+
+
+class Splits:
+    """`used` has the column and the threshold of every split."""
+
+    def __init__(self, columns: list[Column], features: Iterable[Feature], used: Iterable[tuple[int, float]]) -> None:
+        named = {feature.name: feature for feature in features}
+        self.columns, self.features = columns, [named[column.source.name] for column in columns]
+        self.scaled: defaultdict[int, dict[float, float]] = defaultdict(dict)
+        for at, threshold in used:
+            if columns[at].steps and not columns[at].discrete:
+                self.scaled[at][threshold] = math.nan
+        for at, cuts in self.scaled.items():
+            cuts.update(zip(list(cuts), columns[at].cuts(list(cuts)), strict=True))
+
+    def side(self, at: int, threshold: float, left: bool, missing_left: bool) -> Test:
+        """scikit-learn rounds what it compares to float32, whatever the feature's kind."""
+        column, feature = self.columns[at], self.features[at]
+
+        def here(value: float) -> bool:
+            return (missing_left if math.isnan(value) else round32(value) <= threshold) == left
+
+        with_missing = here(column.points[Rest.MISSING])
+        if column.discrete:
+            others = here(column.points[Rest.OTHER])
+            apart = (key for key, value in column.points.items() if here(value) != others)
+            listed = _among(feature, _numbers(feature, apart), with_missing != others)
+            return _unless(feature, listed) if others else listed
+        if at in self.scaled:
+            cut = feature.floor(self.scaled[at][threshold])
+        else:
+            cut = floor32(threshold) if feature.kind is Kind.FLOAT32 else feature.floor(cut32(threshold))
+        test = _beside(feature, cut, left, with_missing)
+        for key, value in column.points.items():  # a number that stands for "missing" may land on the other side
+            for number in _numbers(feature, [key]):
+                if here(value) != ((number <= cut) == left):
+                    equal = _among(feature, [number], False)
+                    test = any_of([test, equal]) if here(value) else all_of([test, _unless(feature, equal)])
+        return test
+
+
+def known_category(feature: Feature, source: Source) -> Test:
+    """Where an encoder raises on a number that the feature's domain cannot leave out, this does not hold."""
+    if source.is_text or Rest.OTHER not in source.refused:
+        return TRUE
+    numbers = _numbers(feature, source.accepted)
+    complete = feature.whole and len(numbers) > feature.most - feature.least
+    return TRUE if complete else _among(feature, numbers, True)
+
+
+def _numbers(feature: Feature, values: Iterable[Any]) -> list[float]:
+    """The values that are in the feature's domain, as it stores them."""
+    given = [value for value in values if not isinstance(value, Rest)]
+    numbers = [feature.members.index(v) if isinstance(v, str) else v for v in given if _could_be(feature, v)]
+    return sorted(map(float, numbers))
+
+
+def _could_be(feature: Feature, value: Any) -> bool:
+    if isinstance(value, str):
+        return value in feature.members
+    return bool(feature.least <= value <= feature.most and feature.floor(float(value)) == value)
+
+
+def _among(feature: Feature, numbers: list[float], with_missing: bool) -> Test:
+    if feature.kind is Kind.BOOL and len(numbers) == 1:
+        return _beside(feature, 0.0, numbers == [0], with_missing)
+    return any_of([*(Compare(Ref(feature.name), "==", number) for number in numbers), _missing(feature, with_missing)])
+
+
+def _unless(feature: Feature, test: Test) -> Test:
+    return opposite(test, {feature.name: feature})
+
+
+def _beside(feature: Feature, cut: float, left: bool, with_missing: bool) -> Test:
+    """The values up to the cut, or those above it."""
+    ref = Ref(feature.name)
+    if feature.kind is Kind.ENUM:
+        return _among(feature, [float(at) for at in range(len(feature.members)) if (at <= cut) == left], with_missing)
+    if math.isinf(cut):
+        if (cut > 0) != left:
+            return _missing(feature, with_missing)
+        return TRUE if with_missing else Not(IsMissing(ref))
+    if feature.kind is Kind.BOOL and cut == 0:
+        right = any_of([Flag(ref), _missing(feature, with_missing != left)])
+        return _unless(feature, right) if left else right
+    return any_of([Compare(ref, "<=" if left else ">", cut), _missing(feature, with_missing)])
+
+
+def _missing(feature: Feature, goes_here: bool) -> Test:
+    return IsMissing(Ref(feature.name)) if goes_here and feature.missing else FALSE
