@@ -172,7 +172,8 @@ def pipelines(draw):
 def test_any_pipeline_equals_predict_around_every_threshold(model, fitted_on, given, gaps, seed):
     model.fit(*table(seed, fitted_on, gaps))
     features = dict.fromkeys(["mass", "drift", "age"], "float32") if given == "f" else None
-    assert_same(model, table(seed, given, gaps)[0], features=features, missing=True if seed % 2 else None)
+    missing = True if seed % 2 else ["mass", "drift"] * gaps  # a tree cannot always show that it met NaN
+    assert_same(model, table(seed, given, gaps)[0], features=features, missing=missing)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -199,6 +200,15 @@ def test_a_sparse_matrix_is_scaled_with_its_own_rounding(scaler):
     assert columns.sparse_output_ and not any(f.missing for f in assert_same(model, frame).features)
     with pytest.raises(xrl.UnsupportedError, match="DecisionTreeClassifier refuses missing values, so 'mass'"):
         xrl.from_sklearn(model, missing=["mass"])
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_float32_columns_stay_so_in_a_frame_and_widen_in_an_array(output):
+    frame, labels = table(dtype="f")
+    first = make_column_transformer(("passthrough", ["mass"]), (OneHotEncoder(sparse_output=False), ["colour"]))
+    second = make_column_transformer((StandardScaler(), [0]))
+    model = make_pipeline(first.set_output(transform=output), second, tree()).fit(frame, labels)
+    assert_same(model, frame, features={"mass": "float32"})
 
 
 def mixed(encoder=None, last=None):
