@@ -211,6 +211,12 @@ def test_float32_columns_stay_so_in_a_frame_and_widen_in_an_array(output):
     assert_same(model, frame, features={"mass": "float32"})
 
 
+def test_the_domain_ends_where_a_step_overflows_though_a_later_one_clips():
+    frame, labels = table(dtype="f")
+    model = make_pipeline(StandardScaler(), MinMaxScaler(clip=True), tree()).fit(frame[["drift"]], labels)
+    assert 1e35 < assert_same(model, frame[["drift"]], features={"drift": "float32"}).features[0].high < 1e36
+
+
 def mixed(encoder=None, last=None):
     numbers = make_pipeline(SimpleImputer(), StandardScaler())
     encoder = encoder or OneHotEncoder(handle_unknown="ignore")
@@ -295,6 +301,19 @@ def test_a_saved_search_loads_without_trusting_its_scorer(cli):
     )
     assert cli("run", "model.skops", "rows.csv")[1].split()[-len(rows) :] == model.predict(rows).tolist()
     assert "feature mass: float32" in cli("convert", "model.skops", "--feature", "*: float32")[1]
+
+
+@pytest.mark.parametrize("text", ["str", "category", object])
+def test_a_saved_pipeline_takes_any_way_to_pick_and_store_columns(text, tmp_path):
+    frame, labels = table(gaps=True)
+    frame = frame.drop(columns="note").astype({"colour": text})
+    words = make_pipeline(SimpleImputer(strategy="most_frequent"), ENCODERS[4]())
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), RobustScaler(), MinMaxScaler())
+    steps = (numbers, slice(0, 2)), (words, frame.columns == "colour"), (OrdinalEncoder(), [-2]), (MaxAbsScaler(), [])
+    model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), tree()).fit(frame, labels)
+    skops.io.dump(model.set_output(transform="pandas"), tmp_path / "model.skops")
+    policy = xrl.load(tmp_path / "model.skops")
+    assert xrl.Runner(policy).predict(frame).tolist() == labels.tolist()
 
 
 def agreement(wanted, given):

@@ -98,7 +98,7 @@ class Column:
         values = inputs.ravel()
         with np.errstate(over="ignore"):
             for step in self.steps:
-                values = step(values)
+                values = np.where(np.isinf(values), values, step(values))  # it would raise, not clip an overflow
             return values.astype(np.float32).astype(float).reshape(inputs.shape)
 
 

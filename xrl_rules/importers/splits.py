@@ -43,11 +43,10 @@ class Splits:
         else:
             cut = floor32(threshold) if feature.kind is Kind.FLOAT32 else feature.floor(cut32(threshold))
         test = _beside(feature, cut, left, with_missing)
-        for key, value in column.points.items():  # a number that stands for "missing" may land on the other side
-            for number in _numbers(feature, [key]):
-                if here(value) != ((number <= cut) == left):
-                    equal = _among(feature, [number], False)
-                    test = any_of([test, equal]) if here(value) else all_of([test, _unless(feature, equal)])
+        for marker in _numbers(feature, column.points) if column.source.values else ():  # such as -1 for "missing"
+            if (comes := here(column.points[marker])) != ((marker <= cut) == left):
+                equal = _among(feature, [marker], False)
+                test = any_of([test, equal]) if comes else all_of([test, _unless(feature, equal)])
         return test
 
 
