@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from xrl_rules.learn.teacher import Teacher
 
 _SAFE_FILES = ("safe.xrl", "safe.txt", "safe.py", "safe.smt2", "safe.svg")
-FILES = ("plain.xrl", "plain.svg", "counterexample.png", *_SAFE_FILES, "route.xrl", "episode.gif")
+_PLAIN_FILES = ("plain.xrl", "plain.svg", "plain.html", "counterexample.png")
+FILES = (*_PLAIN_FILES, *_SAFE_FILES, "route.xrl", "episode.gif", "report.html")
 
 
 def demo(
@@ -30,7 +31,7 @@ def demo(
     progress("The first run also compiles the simulator, which takes a little while.")
     teacher = load_teacher()
     plain, safe = _plain(teacher, output, seed), _safe(teacher, output, seed)
-    lists = _rule_lists(output)
+    lists = _rule_lists(output, seed)
     _drive(lists["route"], output, seed)
 
     print("\n7. The share of 8 agents that reach their goals, on 100 new maps of 40x40 with 30% of the cells walls:")
@@ -39,7 +40,8 @@ def demo(
     for name, subject in subjects.items():
         print(f"   {name:<10}  {evaluate(subject, maps)['completion'].text(2)}")
     print("   This is measured, not proved; and trail and route sense more than the teacher does.")
-    print("\n8. The files:", *(f"   {output / name}" for name in FILES if (output / name).exists()), sep="\n")
+    print("\n8. Open report.html for route, and plain.html for the counterexample. The files:")
+    print(*(f"   {output / name}" for name in FILES if (output / name).exists()), sep="\n")
 
 
 def _prepare(folder: Path) -> None:
@@ -67,7 +69,7 @@ def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
     policy = xrl.simplify(plain_tree(teacher_decisions(teacher, seed=seed)).policy)
     print("1. A neural network steers agents across a grid. A plain tree of depth 4 imitates it:\n")
     print(*rule_lines(policy), sep="\n")
-    result = xrl.verify(policy, world="mapf")[0]
+    result = xrl.report(policy, folder / "plain.html", world="mapf", title="The plain tree", seed=seed).results[0]
     print(f"\n2. Does it never move into an obstacle?\n\n{result.summary()}")
     if result.scene is not None:
         result.scene.save(folder / "counterexample.png")
@@ -87,13 +89,17 @@ def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
     return policy
 
 
-def _rule_lists(folder: Path) -> dict[str, xrl.Policy]:
+def _rule_lists(folder: Path, seed: int) -> dict[str, xrl.Policy]:
     from xrl_rules.learn.mapf_rules import LEVELS, shipped
 
     lists = {level: shipped(level) for level in LEVELS}
     print("\n5. Three rule lists from xrl distill --words, for any map and any number of agents:")
     for level, policy in lists.items():
-        print(f"\n{level}: {xrl.size(policy)}", *(r.summary() for r in xrl.verify(policy, world="mapf")), sep="\n")
+        if level == "route":
+            results = xrl.report(policy, folder / "report.html", world="mapf", seed=seed).results
+        else:
+            results = xrl.verify(policy, world="mapf")
+        print(f"\n{level}: {xrl.size(policy)}", *(result.summary() for result in results), sep="\n")
     print(f"\n{xrl.export(lists['route'], 'xrl')}")
     _save(lists["route"], folder / "route.xrl")
     return lists
