@@ -3,15 +3,16 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
 from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
 from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.conditions import TRUE, all_of
+from xrl_rules.ir.conditions import TRUE, Test, Use, all_of
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Act, If, Node, Notes, When
-from xrl_rules.ir.policy import MAX_NODES, Label, Policy, typed
+from xrl_rules.ir.policy import MAX_NODES, Define, Label, Policy, typed
 
 if TYPE_CHECKING:
     from xrl_rules.importers.splits import Splits
@@ -50,8 +51,18 @@ def from_sklearn(
     declared, inner = inputs.features(missing, _met_missing(nodes)), nodes[nodes["left_child"] != LEAF]
     splits = Splits(inputs.columns, declared, zip(inner["feature"].tolist(), inner["threshold"].tolist(), strict=True))
     root = _root(nodes, last.tree_.value[:, 0], splits)
-    known = all_of(map(known_category, declared, inputs.sources))
-    return Policy(declared, _labels(last, action_names), root if known == TRUE else When(known, root))
+    policy = Policy(declared, _labels(last, action_names), root)
+    return _only_where(policy, all_of(map(known_category, declared, inputs.sources)))
+
+
+def _only_where(policy: Policy, known: Test) -> Policy:
+    """The test is in every rule, so it gets a short name."""
+    if known == TRUE:
+        return policy
+    name = "known_categories"
+    while name in (*policy.actions, *(feature.name for feature in policy.features)):
+        name += "_"
+    return replace(policy, defines=(Define(name, known),), root=When(Use(name), policy.root))
 
 
 def _checked_nodes(tree: Any) -> Any:
