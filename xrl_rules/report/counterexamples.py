@@ -16,7 +16,8 @@ from xrl_rules.verify.runs import Moment, Tracer
 if TYPE_CHECKING:
     from xrl_rules.report.grids import Grid
 
-LONGEST_RUN = 4  # of rows that were passed over, before they are only counted
+UNREACHED, FALSE = "not reached", "whose test is false"
+LONGEST_RUN = {UNREACHED: 4, FALSE: 12}  # a longer run of such rows is only counted
 
 Nodes = dict[int, str]
 """What became of each node in a tick, by its place."""
@@ -111,11 +112,11 @@ def _excerpt(rows: list[Row], marks: Marks, depth: int) -> Iterator[Line]:
 
     def passed_over(row: Row) -> str:
         words = marks.get(row.number)
-        return "not reached" if words is None else "whose test is false" if words == ["false"] else ""
+        return UNREACHED if words is None else FALSE if words == ["false"] else ""
 
     for why, group in groupby(rows, passed_over):
         run = list(group)
-        if why and len(run) > LONGEST_RUN:
+        if why and len(run) > LONGEST_RUN[why]:
             yield Line(depth, run[0])
             yield Line(depth, None, f"… {counted(len(run) - 1, 'more row')} {why}")
             continue
