@@ -249,10 +249,7 @@ def test_without_a_mask_the_fit_is_scikit_learns_least_cross_entropy(seed, depth
     )
     binned, unmasked = bins.Bins([xrl.Feature(f"x{at}", "int") for at in range(4)], rows), np.ones((1, 3), bool)
     examples = trees.Examples(binned.of(rows), targets, np.zeros(400, np.uint8))
-    pending, loss = (
-        [trees.grow(trees.binned(examples, binned, unmasked), 400, None, depth)],
-        0,
-    )
+    pending, loss = ([trees.grow(trees.binned(examples, binned, unmasked), 400, None, depth)], 0)
     for branch in pending:
         pending += branch.children
         loss += (

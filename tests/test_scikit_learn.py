@@ -7,8 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import xrl_rules as xrl
@@ -77,7 +75,6 @@ class Subclass(DecisionTreeClassifier):
         RandomForestClassifier(2),
         BaggingClassifier(),
         DecisionTreeRegressor(),
-        make_pipeline(StandardScaler(), DecisionTreeClassifier()),
         FixedThresholdClassifier(DecisionTreeClassifier(), threshold=0.2),
         Subclass(),
     ],

@@ -7,7 +7,18 @@ from collections.abc import Callable
 
 import typer
 
-from xrl_rules.cli import converting, demo, distilling, evaluating, learning, proving, repairing, reporting, running
+from xrl_rules.cli import (
+    converting,
+    demo,
+    distilling,
+    evaluating,
+    learning,
+    mining,
+    proving,
+    repairing,
+    reporting,
+    running,
+)
 from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
 
@@ -32,7 +43,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
         proving.diff,
         reporting.report,
     ),
-    *(learning.train, learning.record, distilling.distill, evaluating.evaluate),
+    *(learning.train, learning.record, distilling.distill, mining.mine, evaluating.evaluate, mining.study),
 )
 for command in _COMMANDS:
     app.command()(command)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from xrl_rules.cli.shared import Json, TrustPickle, progress
+from xrl_rules.cli.environments import Env, Normalization, agent_from, environment_from
+from xrl_rules.cli.shared import Json, Names, TrustPickle, given, progress, refuse
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting, replacing, require_folder
@@ -25,9 +26,12 @@ def evaluate(
     ] = None,
     agents: Annotated[int | None, Option(min=1, help="How many to generate (8), or to take from the file.")] = None,
     count: Annotated[
-        int | None, Option(min=1, help="Instances to generate for each density (100), or to take.")
+        int | None,
+        Option("--count", "--episodes", min=1, help="Episodes, or instances for each density. By default 100."),
     ] = None,
-    steps: Annotated[int, Option(min=1, max=100_000, help="The longest that an episode may be.")] = 256,
+    steps: Annotated[
+        int | None, Option(min=1, max=100_000, help="The longest episode: 256, or with --env 10,000.")
+    ] = None,
     seed: Seed = 0,
     runs: Annotated[int, Option(min=1, help="Play each instance this often, with the seeds from --seed up.")] = 1,
     teacher: Annotated[
@@ -37,17 +41,37 @@ def evaluate(
     importance: Annotated[Path | None, Option(help="Draw the importance maps in this .png.")] = None,
     animation: Annotated[Path | None, Option(help="Draw an episode of the first run in this .gif.")] = None,
     episode: Annotated[int, Option(min=0, help="The instance to animate, counted from 0.")] = 0,
+    env: Env = None,
+    feature_names: Names = None,
+    action_names: Names = None,
+    normalization: Normalization = None,
     as_json: Json = False,
     trust_pickle: TrustPickle = False,
 ) -> None:
-    """Measure a policy or a teacher on path finding instances."""
+    """Measure a policy or a teacher in an environment, or on path finding instances."""
+    if env:
+        refuse("with --env", instances=instances, map=map, size=size, density=density, agents=agents, paths=paths)
+        refuse("with --env", importance=importance, animation=animation, episode=episode or None, runs=runs > 1)
+        environment = environment_from(env, feature_names, action_names)
+        from xrl_rules import gym
+
+        agent = agent_from(source, environment, trust_pickle, None if teacher else normalization)
+        other = teacher and agent_from(teacher, environment, trust_pickle, normalization)
+        returns = gym.evaluate(
+            agent, environment, range(seed, seed + (count or 100)), **given(teacher=other, horizon=steps)
+        )
+        print(json.dumps(returns.as_dict(), indent=2) if as_json else returns)
+        return
+    refuse("without --env", feature_names=feature_names, action_names=action_names, normalization=normalization)
     import numpy as np
 
     from xrl_rules.envs.mapf.instances import generate
+    from xrl_rules.envs.mapf.simulator import HORIZON
     from xrl_rules.learn import decisions
     from xrl_rules.learn import evaluate as evaluation
     from xrl_rules.learn.dataset import DENSITIES
 
+    steps = steps or HORIZON
     outputs = {path: suffix for path, suffix in ((paths, ".npz"), (importance, ".png"), (animation, ".gif")) if path}
     for output, suffix in outputs.items():
         if output.suffix.lower() != suffix:

@@ -3,11 +3,11 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from xrl_rules.cli.shared import Missing, Source, TrustPickle, loaded
+from xrl_rules.cli.shared import Decimal, Missing, Source, TrustPickle, loaded
 from xrl_rules.files import refuse_overwriting, replacing
 from xrl_rules.runner.runner import Runner
 
@@ -17,7 +17,7 @@ def run(
     data: Annotated[Path, Argument(help="Observations, one a row: CSV, .npy or .npz.")],
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write; else standard output.")] = None,
     seed: Annotated[int, Option(help="The seed for 'choose'.")] = 0,
-    decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file does not show it.")] = None,
+    decimal: Decimal = None,
     missing: Missing = None,
     trust_pickle: TrustPickle = False,
 ) -> None:

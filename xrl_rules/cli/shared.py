@@ -1,12 +1,13 @@
 """What the commands have in common: exit statuses, and the options that say what to load."""
 
+import csv
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -42,6 +43,14 @@ Properties = Annotated[
 ]
 Simplify = Annotated[bool, Option("--simplify", help="Simplify first. The behavior stays the same.")]
 Timeout = Annotated[float, Option(min=0.001, max=1e6, metavar="SECONDS", help="The limit for each solver call.")]
+Names = Annotated[str | None, Option(metavar="A,B,...", help="Names for a model, in its own order.")]
+Declared = Annotated[
+    list[str] | None,
+    Option(
+        "--feature", metavar="'NAME: TYPE'", help="Declare a feature, as in 'age: int in [0, 120]'. Can be repeated."
+    ),
+]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file does not show it.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
@@ -73,15 +82,41 @@ def _pairs(option: str, texts: list[str] | None, value: str, example: str) -> di
     return dict(text.split("=", 1) for text in texts or ())
 
 
+def listed(names: str | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [name.strip() for name in next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))]
+
+
+def declared(declarations: list[str] | None) -> dict[str, str] | None:
+    domains = {}
+    for declaration in declarations or ():
+        name, colon, domain = declaration.rpartition(":")
+        if not colon:
+            raise XrlError(f"--feature {declaration}: expected NAME: TYPE, as in 'age: int in [0, 120]'")
+        domains[name.strip().strip("`")] = domain
+    return domains or None
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None and value is not False}
+
+
+def refuse(where: str, **options: Any) -> None:
+    for name in given(**options):
+        raise XrlError(f"--{name.replace('_', '-')} does not apply {where}")
+
+
 def spec_texts(file: Path | None, texts: list[str] | None) -> list[tuple[str, str]]:
     return [*([(read_text(file), str(file))] if file else []), *((text, "--property") for text in texts or ())]
 
 
 def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Policy:
     """A spec that is given takes the place of the policy's own."""
-    given = spec_texts(file, texts)
-    policy = replace(policy, spec=Spec()) if given else policy
-    for text, name in given:
+    sources = spec_texts(file, texts)
+    policy = replace(policy, spec=Spec()) if sources else policy
+    for text, name in sources:
         policy = read_spec(policy, text, name)
     return policy
 

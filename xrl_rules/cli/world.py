@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 SHIPPED = "teacher"
 
 Subject = Annotated[
-    str, Argument(help="A policy, a file of weights (.npz, .safetensors, .pt), or 'teacher' for the shipped one.")
+    str, Argument(help="A policy, a saved model or its weights, module:name, or 'teacher' for the shipped one.")
 ]
 Map = Annotated[Path | None, Option(help="The map of a .scen file, if it is not beside it.")]
 Seed = Annotated[int, Option(min=0, max=2**62, help="The same seed gives the same result.")]

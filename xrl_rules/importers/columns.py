@@ -20,11 +20,6 @@ class Rest(Enum):
     OTHER = "any value that is not listed"
 
 
-def is_blank(value: object) -> bool:
-    """None, NaN or pandas' NA."""
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
-
-
 @dataclass(slots=True, eq=False)
 class Source:
     """An original feature, and what the steps have shown about it.

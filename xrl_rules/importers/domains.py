@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
-from xrl_rules.importers.columns import LARGEST, Column, Rest, Source, is_blank
+from xrl_rules.importers.columns import LARGEST, Column, Rest, Source
 from xrl_rules.importers.preprocessing import refuse_blanks, require_numbers, require_width, through
-from xrl_rules.ir.features import OTHER, Feature, Kind
+from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
 from xrl_rules.language.reader import read_feature
 
 EVERY_OTHER = "*"
@@ -48,7 +48,7 @@ class Inputs:
         optional = {missing} if isinstance(missing, str) else set(missing)
         _require_names(optional, [source.name for source in sources])
         for at, column in enumerate(self.columns):
-            column.source.expects_missing |= at in met_missing and is_blank(column.points[Rest.MISSING])
+            column.source.expects_missing |= at in met_missing and is_missing(column.points[Rest.MISSING])
             (low, high), (least, most) = extents[column.source], column.extent()
             extents[column.source] = max(low, least), min(high, most)
         return tuple(self._feature(source, source.name in optional, *extents[source]) for source in sources)

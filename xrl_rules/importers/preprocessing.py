@@ -16,9 +16,9 @@ import sklearn
 from scipy.sparse import csc_matrix, csr_matrix
 
 from xrl_rules.errors import XrlError
-from xrl_rules.importers.columns import Column, Rest, is_blank
+from xrl_rules.importers.columns import Column, Rest
 from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
-from xrl_rules.ir.features import OTHER
+from xrl_rules.ir.features import OTHER, is_missing
 from xrl_rules.ir.floats import INT_MAX
 
 Columns = list[Column]
@@ -51,7 +51,7 @@ def require_numbers(step: Any, columns: Columns) -> None:
 
 def refuse_blanks(step: Any, column: Column) -> None:
     """Note that the step raises on whatever reaches it as NaN."""
-    column.source.refused.update({key: kind_of(step) for key, value in column.points.items() if is_blank(value)})
+    column.source.refused.update({key: kind_of(step) for key, value in column.points.items() if is_missing(value)})
 
 
 def _side_by_side(transformer: Any, columns: Columns) -> Columns:
@@ -108,7 +108,7 @@ def _imputed(imputer: Any, columns: Columns) -> Iterator[Column]:
     marked = [_singling_out(imputer, column, marker) for column in columns]
     for name, fill in zip(names, fills, strict=True):
         column = marked[int(name.removeprefix("missingindicator_"))]
-        hits = {key: is_blank(v) if is_blank(marker) else v == marker for key, v in column.points.items()}
+        hits = {key: is_missing(v) if is_missing(marker) else v == marker for key, v in column.points.items()}
         if name.isdecimal():
             points = {key: fill if hits[key] else value for key, value in column.points.items()}
         else:
@@ -119,8 +119,8 @@ def _imputed(imputer: Any, columns: Columns) -> Iterator[Column]:
 def _singling_out(imputer: Any, column: Column, marker: Any) -> Column:
     """The column with a point for the value that the imputer replaces."""
     source = column.source
-    if is_blank(marker):
-        source.expects_missing |= is_blank(column.points[Rest.MISSING])
+    if is_missing(marker):
+        source.expects_missing |= is_missing(column.points[Rest.MISSING])
         return column
     refuse_blanks(imputer, column)
     if column.discrete:
@@ -161,9 +161,9 @@ def _categories(encoder: Any, at: int, column: Column) -> list[Any]:
     listed = [value.item() if isinstance(value, np.generic) else value for value in categories.tolist()]
     for value in listed:
         number = isinstance(value, int | float) and abs(value) <= INT_MAX
-        if categories.dtype.kind in "mM" or not (number or is_blank(value) or type(value) is str) or value == OTHER:
+        if categories.dtype.kind in "mM" or not (number or is_missing(value) or type(value) is str) or value == OTHER:
             raise inexact(encoder, f"a policy has no way to write the category {value!r} of '{name}'")
-    if sum(map(is_blank, listed)) > any(map(is_blank, column.points.values())):
+    if sum(map(is_missing, listed)) > any(map(is_missing, column.points.values())):
         raise inexact(encoder, f"'{name}' has both None and NaN, which it tells apart; fit it with only NaN")
     return listed
 
@@ -171,20 +171,20 @@ def _categories(encoder: Any, at: int, column: Column) -> list[Any]:
 def _lines(encoder: Any, column: Column, categories: list[Any]) -> dict[Any, int]:
     """For each value of the source, the position of its category; one past the last if it has none."""
     source, unseen = column.source, len(categories)
-    positions = {Rest.MISSING if is_blank(value) else value: at for at, value in enumerate(categories)}
+    positions = {Rest.MISSING if is_missing(value) else value: at for at, value in enumerate(categories)}
     lines = {} if column.discrete else positions | {Rest.OTHER: unseen}
     if lines:
         source.encoded = True
         source.values |= {value: None for value in positions if value is not Rest.MISSING}
-    lines |= {key: positions.get(Rest.MISSING if is_blank(v) else v, unseen) for key, v in column.points.items()}
-    source.expects_missing |= is_blank(column.points[Rest.MISSING]) and Rest.MISSING in positions
+    lines |= {key: positions.get(Rest.MISSING if is_missing(v) else v, unseen) for key, v in column.points.items()}
+    source.expects_missing |= is_missing(column.points[Rest.MISSING]) and Rest.MISSING in positions
     if encoder.handle_unknown == "error":
         source.refused |= {key: kind_of(encoder) for key, line in lines.items() if line == unseen}
     return lines
 
 
 def _unseen(categories: list[Any]) -> Any:
-    known = [value for value in categories if not is_blank(value)]
+    known = [value for value in categories if not is_missing(value)]
     return max(known) + "?" if known and isinstance(known[0], str) else max(known, default=0) + 1
 
 

@@ -7,6 +7,7 @@ position, and a missing value is NaN.
 import math
 from dataclasses import dataclass
 from enum import StrEnum
+from numbers import Real
 from typing import Literal
 
 from xrl_rules.errors import XrlError
@@ -16,6 +17,13 @@ OTHER = "(other)"  # a member that stands for every value which is not listed
 
 Role = Literal["feature", "key", "stable key", "variable"]
 Value = bool | int | float | str | None
+
+
+def is_missing(value: object) -> bool:
+    """None, NaN or pandas' NA."""
+    return (
+        value is None or type(value).__name__ == "NAType" or (isinstance(value, (float, Real)) and bool(value != value))
+    )
 
 
 class Kind(StrEnum):

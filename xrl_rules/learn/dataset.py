@@ -1,5 +1,6 @@
 """Recorded episodes. A file holds maps, actions and probabilities; the simulator gives back the observations."""
 
+import math
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,21 +13,24 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf.episodes import batches, play
 from xrl_rules.envs.mapf.instances import Instances, checked, generate
-from xrl_rules.envs.mapf.sensors import ACTIONS
+from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, FEATURES, HEADING, WIDTH
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.files import AnyPath, replacing
 from xrl_rules.ir.policy import Policy
+from xrl_rules.learn import trajectories
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.decisions import Decisions, joined
 from xrl_rules.learn.network import sample
 from xrl_rules.learn.teacher import Teacher
+from xrl_rules.learn.trajectories import Trajectories
 from xrl_rules.runner.arrays import archive, require_version
 
 FORMAT_VERSION = 1
 TEST_SHARE = 0.2
 SIZES, DENSITIES, AGENTS = (10, 40, 80), (0.0, 0.1, 0.2, 0.3), (4, 8, 16)  # the paper's grid
 MAPS_AT_ONCE = 1000
+RESTING_STEPS = 6
 
 Split = Literal["train", "test", "all"]
 
@@ -103,6 +107,10 @@ class Episodes:
     actions: NDArray[Any]
     probabilities: NDArray[Any]
 
+    @property
+    def arrays(self) -> tuple[NDArray[Any], ...]:
+        return self.lengths, self.actions, self.probabilities
+
     def replay(self) -> Iterator[tuple[int, Simulator]]:
         """The time and the simulator before each step, for its `positions`, `active` and `observe()`."""
         simulator = Simulator(self.instances)
@@ -111,6 +119,13 @@ class Episodes:
                 raise InputError("the dataset is damaged: its actions do not give its episodes")
             yield time, simulator
             simulator.step(self.actions[simulator.active, time])
+
+
+def is_dataset(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with archive(path) as arrays:
+        return "dataset_version" in arrays
 
 
 class Dataset:
@@ -137,6 +152,25 @@ class Dataset:
                 instances = checked(obstacles, starts, goals, arrays.get(f"{at}/density"))
                 if (which := np.ones_like(test) if split == "all" else test == (split == "test")).any():
                     yield Episodes(instances[which], *(array[which] for array in played))
+
+    def trajectories(self, rows: int) -> Trajectories:
+        """One for each agent, of the first episodes of each batch: about `rows` steps in all.
+
+        It ends a few steps after the agent's last arrival, as waiting would outweigh all else.
+        """
+        share, parts = rows / max(self.count(), 1), []
+        for episodes in self.episodes():
+            count = math.ceil(min(share, 1) * len(episodes.lengths))
+            first = Episodes(episodes.instances[:count], *(part[:count] for part in episodes.arrays))
+            seen = np.zeros((*first.actions.shape, WIDTH), np.float32)
+            for time, simulator in first.replay():
+                seen[simulator.active, time] = simulator.observe().reshape(len(simulator.active), -1, WIDTH)
+            for at, agent in np.ndindex(count, seen.shape[2]):
+                away = seen[at, :, agent, HEADING + CENTRE] > 0
+                length = min(np.flatnonzero(away).max(initial=0) + RESTING_STEPS, first.lengths[at])
+                steps = seen[at, :length, agent].astype(float), first.actions[at, :length, agent].astype(np.intp)
+                parts.append(Trajectories(FEATURES, ACTIONS, *steps, -away[:length].astype(float), np.array([length])))
+        return trajectories.joined(parts)
 
     def sample(self, split: Split, rows: int, seed: int = 0) -> Decisions:
         """About `rows` of the split's decisions, each as likely as any other; all, if there are no more."""

@@ -13,7 +13,7 @@ from xrl_rules.envs.mapf import sensors
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.errors import InputError
 from xrl_rules.ir.claims import Mentions
-from xrl_rules.ir.nodes import Leaf
+from xrl_rules.ir.nodes import Leaf, Node
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import tree_tests
 from xrl_rules.language.reader import read_policy
@@ -147,8 +147,12 @@ def _grown(examples: Examples, bins: Bins, allowed: Any, leaves: int | None, dep
 
 
 def _policy(root: Branch, leaf: Callable[[Branch], Leaf]) -> Policy:
-    """It declares only the features that it reads."""
-    policy = replace(blank(), name="mapf", root=nodes(root, _COLUMNS, leaf))
+    return masked_policy(nodes(root, _COLUMNS, leaf))
+
+
+def masked_policy(root: Node) -> Policy:
+    """The tree under the mask of blocked moves. It declares only the features that it reads."""
+    policy = replace(blank(), name="mapf", root=root)
     read = Mentions(policy, tree_tests(policy.root)).features - {feature.name for feature in policy.features}
     return replace(
         policy, features=(*(feature for feature in sensors.FEATURES if feature.name in read), *policy.features)

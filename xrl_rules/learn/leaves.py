@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.ir.bounds import opposite
-from xrl_rules.ir.conditions import Compare, Flag, Ref, Test
-from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Act, Choose, If, Leaf, Node, Notes, Option, When
 from xrl_rules.learn.columns import Columns
+from xrl_rules.learn.fitting import action, reached
 from xrl_rules.learn.trees import Branch, best_weights
 
 SCALES = (1, 2, 3, 4, 5, 10, 20, 30, 50, 99)  # for the largest weight of a leaf
@@ -40,6 +38,17 @@ def likeliest(branch: Branch) -> Leaf:
     """The teacher's likeliest action in the leaf of a tree without masks."""
     shares, rows = branch.totals[:-1], round(branch.totals[-1])
     return Act(int(shares.argmax()), Notes(rows, round(float(shares.max()) / rows, 2)))
+
+
+def supported(root: Branch, values: NDArray[Any], labels: NDArray[Any]) -> Callable[[Branch], Leaf]:
+    """The likeliest actions, with notes on these rows in place of those that the tree was fitted to."""
+    own = {branch: labels[rows] == action(branch) for branch, rows in reached(root, values)}
+
+    def leaf(branch: Branch) -> Leaf:
+        right = own[branch]
+        return Act(action(branch), Notes(len(right), round(float(right.mean()), 2) if len(right) else None))
+
+    return leaf
 
 
 def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None) -> Leaf:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from xrl_rules.errors import InputError, did_you_mean
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.policy import Label, Policy, typed
-from xrl_rules.language.spelling import label_text
 from xrl_rules.ir.timing import require_stateless
+from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.lower import lower
 from xrl_rules.runner.batch import Batch
 from xrl_rules.runner.machine import Machine
@@ -29,7 +29,9 @@ class Player:
         self.columns = np.array([columns[feature.name] for feature in policy.features], np.intp)
         self._positions = {typed(at): at for at in range(len(actions))} | {typed(a): at for at, a in enumerate(actions)}
         for label in (label for label in policy.actions if typed(label) not in self._positions):
-            raise InputError(f"the policy's action {label_text(label)} is none of {_listed(list(map(label_text, actions)))}")
+            raise InputError(
+                f"the policy's action {label_text(label)} is none of {_listed(list(map(label_text, actions)))}"
+            )
         self._members = [
             (at, np.array([own.members.index(m) if m in own.members else np.inf for m in theirs.members] + [np.nan]))
             for at, own in enumerate(policy.features)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.learn.bins import shortest
 from xrl_rules.learn.columns import Columns, Cut
 from xrl_rules.runner.compiled import kernel
 
@@ -24,7 +23,7 @@ Gain = Callable[[Any, Any], Any]
 def best_cut(
     columns: Columns, values: NDArray[Any], targets: NDArray[Any], gain: Gain, terms: int, start: Cut | None = None
 ) -> tuple[float, Cut | None]:
-    """The gain, and a cut of at most `terms` terms. With `start`, only the sums that changes to it lead to are tried."""
+    """The gain, and a cut of at most `terms` terms. The search for a sum goes on from `start`, if given."""
     stride, units = len(values) // ROWS + 1, np.eye(values.shape[1])
     sample, wanted = values[::stride], targets[::stride]
     spread = np.nan_to_num(sample).std(axis=0)
@@ -80,6 +79,13 @@ def _short(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")
 
 
+def _central(low: float, high: float) -> float:
+    """The shortest number in the middle half of the range."""
+    middle = low / 2 + high / 2
+    options = 0.0, *(_short(middle, digits) for digits in range(1, 18))
+    return next(number for number in options if abs(number - middle) <= high / 4 - low / 4)
+
+
 def _placed(columns: Columns, values: Any, targets: Any, gain: Gain, coefficients: Any) -> tuple[float, Cut | None]:
     """The best threshold for one sum, on all the rows."""
     terms = tuple((float(coefficients[at]), at) for at in np.flatnonzero(coefficients).tolist())
@@ -93,7 +99,7 @@ def _placed(columns: Columns, values: Any, targets: Any, gain: Gain, coefficient
     best = int(gains.argmax())
     worse = np.flatnonzero(np.r_[True, gains < gains[best] - SLACK * abs(gains[best]), True])
     low, high = sums[edges[worse[worse <= best].max()]], sums[edges[worse[worse > best + 1].min() - 2] + 1]
-    threshold = shortest(low + (high - low) / 4, high - (high - low) / 4)
+    threshold = _central(low, high)
     if len(terms) == 1:
         feature = columns.features[terms[0][1]]
         threshold = feature.floor(threshold) if feature.whole else feature.stored(threshold)

@@ -18,7 +18,6 @@ from xrl_rules.runner.arrays import archive, require_version
 SUFFIXES = (".npz", ".safetensors", ".pt", ".pth")
 
 
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Teacher:
     """Layers `(weights [outputs, inputs], biases)` with ELU between them. Blocked moves are masked, and it samples."""

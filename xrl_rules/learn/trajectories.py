@@ -50,7 +50,10 @@ class Trajectories:
         return Policy(self.features, self.actions, root, name)
 
     def save(self, path: AnyPath) -> None:
-        arrays: dict[str, Any] = {"trajectories_version": FORMAT_VERSION, "declarations": policy_text(self.policy(FAIL))}
+        arrays: dict[str, Any] = {
+            "trajectories_version": FORMAT_VERSION,
+            "declarations": policy_text(self.policy(FAIL)),
+        }
         arrays |= {"observations": self.rows, "actions": self.taken, "rewards": self.rewards, "episodes": self.episode}
         with replacing(path) as file:
             np.savez_compressed(file, **arrays)
@@ -58,4 +61,5 @@ class Trajectories:
 
 def joined(parts: Sequence[Trajectories]) -> Trajectories:
     names = "rows", "taken", "rewards", "lengths"
-    return replace(parts[0], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+    arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+    return Trajectories(parts[0].features, parts[0].actions, *arrays)

@@ -26,7 +26,12 @@ def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, ran
 
 
 def evolved(
-    position: Any, score: Callable[[Any, int], float], steps: int, spread: float, rate: float, random: np.random.Generator
+    position: Any,
+    score: Callable[[Any, int], float],
+    steps: int,
+    spread: float,
+    rate: float,
+    random: np.random.Generator,
 ) -> Any:
     """Each step tries a change and its opposite on the same seed. The result is the mean of the later positions."""
     squares, visited = 0.0, [position]

@@ -1,22 +1,17 @@
 """Users' values as the numbers that the machine reads, and the errors for those that do not fit."""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import Any
 
-from xrl_rules.errors import InputError, did_you_mean
-from xrl_rules.ir.features import OTHER, Feature, Kind
+from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
+from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
 
+MOST_PLAIN_CELLS = 1024  # a larger matrix is taken for a greyscale image
 UNFIT = math.inf  # outside every domain, so the machine refuses it if it reads it
-
-
-def is_missing(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return value is None or (pandas is not None and value is pandas.NA) or (value != value) is True
 
 
 def encode(feature: Feature, value: Any) -> float:
@@ -53,6 +48,13 @@ def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
 def absence(name: str, given: Any, place: str) -> InputError:
     hint = did_you_mean(name, map(str, given)).replace("did you mean", "is it")
     return InputError(f"{place} has no value for the feature '{name}'" + (f"; {hint}" if hint else ""))
+
+
+def refuse_image(what: str, shape: Any) -> None:
+    if len(shape) > 2 or (len(shape) == 2 and shape[0] * shape[1] > MOST_PLAIN_CELLS):
+        raise UnsupportedError(
+            f"{what} is an image of shape {shape}, and rules on pixels explain nothing; give named features instead"
+        )
 
 
 def no_action(place: str = "") -> InputError:

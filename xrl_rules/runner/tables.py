@@ -42,21 +42,60 @@ class Columns(dict[str, Any]):
 def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None) -> Iterator[Block]:
     """`needed` has the positions of the features that the policy can read; a CSV file may lack the others."""
     if path.suffix.lower() in (".npy", ".npz"):
-        array = _array(path)
+        array = rows_array(path)
         rows = Columns({name: array[name] for name in array.dtype.names}, len(array)) if array.dtype.names else array
         yield Block(rows, lambda row: f"{path}: row {row}")
         return
+    optional = all(features[at].missing for at in needed)
+    for layout, cells, lines, texts in _text_blocks(
+        path, lambda head: _layout(path, head, features, needed), decimal, optional
+    ):
+        found = {features[at]: [row[column] for row in texts] for at, column in layout.columns.items()}
+        yield Block(Columns(cells.values(found, lines), len(lines)), partial(_line, path, lines))
+
+
+def named_columns(path: Path, expected: Sequence[str], decimal: str | None = None) -> dict[str, Any]:
+    """Every named column of a CSV file, as floats, bools or text. Those that are `expected` get that spelling."""
+    spelling, found, numbers = {_loosely(name): name for name in expected}, list[Any](), list[int]()
+    header: list[str] = []
+
+    def layout_of(head: list[str]) -> _Layout:
+        candidates = [(separator, line, row) for separator in _SEPARATORS for line, row in _first_rows(head, separator)]
+        if not candidates:
+            raise InputError(f"{path}: there are no rows in it")
+
+        def merit(row: list[str]) -> tuple[int, int]:
+            return len(spelling.keys() & map(_loosely, row)), sum(not is_value(Feature(""), text) for text in row)
+
+        tidy = [found for found in candidates if found[0] != " "] if len(expected) == 0 else candidates
+        separator, line, row = max(tidy, key=lambda found: merit(found[2]))
+        if not any(merit(row)):
+            raise InputError(f"{path}:{line}: the columns have no names; give the file a header")
+        header.extend(text if text in expected else spelling.get(_loosely(text), text.strip()) for text in row)
+        for name in (name for name in header if name and header.count(name) > 1):
+            raise InputError(f"{path}:{line}: {header.count(name)} columns are called '{name}'")
+        return _Layout(separator, line, max(at for at, name in enumerate(header) if name) + 1, {})
+
+    for _, cells, lines, texts in _text_blocks(path, layout_of, decimal, False):  # noqa: B007
+        numbers += lines
+        found += texts
+    if not found:
+        raise InputError(f"{path}: there are no rows below the header")
+    return cells.typed({name: [row[at] for row in found] for at, name in enumerate(header) if name}, numbers)
+
+
+def _text_blocks(
+    path: Path, layout_of: Callable[[list[str]], "_Layout"], decimal: str | None, all_optional: bool
+) -> Iterator[tuple["_Layout", Cells, list[int], list[list[str]]]]:
     with reading(path) as file:
         head = list(islice(file, HEADER_LINES))
-        layout = _layout(path, head, features, needed)
+        layout = layout_of(head)
         reader = csv.reader(chain(head, file), delimiter=layout.separator, skipinitialspace=True, strict=True)
         cells = Cells(path, layout.separator, decimal)
         try:
-            numbered = _data_rows(path, reader, layout, all(features[at].missing for at in needed))
+            numbered = _data_rows(path, reader, layout, all_optional)
             while block := list(islice(numbered, CELLS_A_BLOCK // layout.width + 1)):
-                lines, texts = [line for line, _ in block], [row for _, row in block]
-                found = {features[at]: [row[column] for row in texts] for at, column in layout.columns.items()}
-                yield Block(Columns(cells.values(found, lines), len(block)), partial(_line, path, lines))
+                yield layout, cells, [line for line, _ in block], [row for _, row in block]
         except csv.Error as error:
             raise InputError(f"{path}:{reader.line_num}: not CSV: {error}") from None
 
@@ -65,7 +104,7 @@ def _line(path: Path, lines: list[int], row: int) -> str:
     return f"{path}:{lines[row]}"
 
 
-def _array(path: Path) -> Any:
+def rows_array(path: Path) -> Any:
     with archive(path) as arrays:
         names = list(arrays) if len(arrays) == 1 else [name for name in ("observations", "X") if name in arrays]
         if not names:

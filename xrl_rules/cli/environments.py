@@ -1,0 +1,43 @@
+"""The options of the commands that work in a Gymnasium environment."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from xrl_rules.cli.shared import listed, loaded
+from xrl_rules.cli.world import SHIPPED
+from xrl_rules.errors import XrlError, located
+
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import Environment
+
+RANDOM = "random"
+
+Env = Annotated[str | None, Option(metavar="ID", help="A Gymnasium id, or module:name. Without it, path finding.")]
+Normalization = Annotated[Path | None, Option(help="The VecNormalize file of a Stable-Baselines3 model.")]
+Terms = Annotated[int | None, Option(min=1, max=8, help="The most features that a test may add up. By default 1.")]
+
+
+def environment_from(env: str, feature_names: str | None = None, action_names: str | None = None) -> "Environment":
+    from xrl_rules import gym
+
+    return gym.Environment(env, listed(feature_names), listed(action_names))
+
+
+def agent_from(source: str, environment: "Environment", trust_pickle: bool, normalization: Path | None = None) -> Any:
+    """A policy, a teacher, or None for random play."""
+    from xrl_rules import gym
+    from xrl_rules.learn.gym.episodes import as_agent
+    from xrl_rules.learn.models import is_model
+
+    if source == RANDOM:
+        return None
+    if source == SHIPPED:
+        raise XrlError("the shipped teacher is for path finding; give your own, or make one with xrl train --env")
+    if is_model(source) or Path(source).suffix.lower() in (".npz", ".zip"):
+        return gym.load_teacher(source, environment, normalization=normalization, trust_pickle=trust_pickle)
+    policy = loaded(Path(source), trust_pickle, None)
+    with located(source):
+        as_agent(policy, environment)
+    return policy

@@ -1,0 +1,121 @@
+"""`xrl mine` and `xrl study`."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from xrl_rules.cli.distilling import meeting
+from xrl_rules.cli.environments import Terms, environment_from
+from xrl_rules.cli.shared import Decimal, Declared, Json, Names, Properties, declared, given, listed, progress, refuse
+from xrl_rules.cli.world import Seed
+from xrl_rules.exporters import format_of, save
+from xrl_rules.files import refuse_overwriting, require_folder
+from xrl_rules.ir.size import size
+
+if TYPE_CHECKING:
+    from xrl_rules.ir.policy import Policy
+    from xrl_rules.learn.figures import Estimate
+
+DATASET_ROWS = 100_000
+
+
+def mine(
+    data: Annotated[Path, Argument(help="Trajectories: from xrl record, an .npz file of arrays, or a CSV file.")],
+    output: Annotated[Path, Option("--output", "-o", help="The behavior tree to write.")] = Path("mined.xrl"),
+    scorer: Annotated[
+        Literal["jump", "encoder"] | None, Option(help="What ranks the subgoals. By default jump.")
+    ] = None,
+    depth: Annotated[int | None, Option(min=0, max=8, help="How deep subgoals nest. By default 3.")] = None,
+    leaves: Annotated[
+        int | None, Option(min=1, help="The most in a task's tree, before pruning. By default 48.")
+    ] = None,
+    terms: Terms = None,
+    keep: Annotated[float | None, Option(min=0, max=1, help="What pruning keeps of the evaluation: 0.98.")] = None,
+    rules: Annotated[int | None, Option(min=1, help="Prune to this many rules, whatever it costs.")] = None,
+    segments: Annotated[
+        Literal["episodes", "rewards"] | None, Option(help="With rewards, each one ends a segment, as in a rally.")
+    ] = None,
+    draw: Annotated[bool, Option("--draw", help="Leaves draw their actions as often as the recording did.")] = False,
+    env: Annotated[str | None, Option(metavar="ID", help="Confirm the pruning, and give returns, in this one.")] = None,
+    episodes: Annotated[int | None, Option(min=1, help="To play each tree for, with --env. By default 100.")] = None,
+    baselines: Annotated[bool, Option("--baselines", help="Compare with two plain trees and a network.")] = False,
+    stability: Annotated[int | None, Option(min=2, metavar="N", help="Compare the trees of N seeds.")] = None,
+    spec: Annotated[Path | None, Option(help="A spec that the result must meet. It is repaired and proved.")] = None,
+    properties: Properties = None,
+    feature_names: Names = None,
+    action_names: Names = None,
+    feature: Declared = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A column that is no feature. Can be repeated.")
+    ] = None,
+    decimal: Decimal = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Mine a behavior tree, with subgoals and fallback plans, from recorded episodes."""
+    from xrl_rules import mining
+    from xrl_rules.learn.dataset import Dataset, is_dataset
+
+    format_of(output, None)
+    require_folder(output)
+    refuse_overwriting(output, data, spec)
+    reading = given(
+        feature_names=listed(feature_names), action_names=listed(action_names), ignore=ignore, decimal=decimal
+    )
+    reading |= given(features=declared(feature))
+    refuse("without --env", episodes=None if env else episodes)
+    if path_finding := is_dataset(data):
+        refuse("for a path finding dataset", env=env, **reading)
+    recorded = Dataset(data).trajectories(DATASET_ROWS) if path_finding else mining.load_trajectories(data, **reading)
+    options = given(scorer=scorer, depth=depth, leaves=leaves, terms=terms, keep=keep, rules=rules, segments=segments)
+    play = partial(_return, environment_from(env), episodes or 100) if env else None
+    if play:
+        options["judge"] = lambda policy: play(policy, tuning=True).mean
+    results = [mining.mine(recorded, draw=draw, seed=seed + at, **options) for at in range(stability or 1)]
+    policy = _finished(results[0].policy, path_finding, spec, properties)
+    save(policy, output)
+    others = mining.baselines(results[0], terms or 1, seed) if baselines else None
+    figures = mining.summary(
+        replace(results[0], policy=policy), others, play, mining.stability(results) if stability else None
+    )
+    print(json.dumps(figures.as_dict(), indent=2) if as_json else figures)
+    progress(f"wrote {output}: {size(policy)}")
+
+
+def _return(environment: Any, episodes: int, model: Any, tuning: bool = False) -> "Estimate":
+    from xrl_rules.learn.figures import estimate
+    from xrl_rules.learn.gym.episodes import FIRST_SEED, evaluate
+
+    return estimate(evaluate(model, environment, range(FIRST_SEED * tuning, FIRST_SEED * tuning + episodes)).returns)
+
+
+def _finished(policy: "Policy", path_finding: bool, spec: Path | None, properties: list[str] | None) -> "Policy":
+    from xrl_rules.learn.distill import masked_policy
+
+    return meeting(masked_policy(policy.root) if path_finding else policy, spec, properties, path_finding)
+
+
+def study(
+    answers: Annotated[Path, Argument(help="A CSV file: method, correct, questions and the six NASA-TLX scales.")],
+    decimal: Decimal = None,
+    as_json: Json = False,
+) -> None:
+    """Give the cost-effectiveness of each explanation in a study of your own."""
+    from xrl_rules.learn.figures import aligned
+    from xrl_rules.learn.mining.study import cost_effectiveness
+
+    findings = cost_effectiveness(answers, decimal)
+    rows = [
+        [name, str(f.rows), f.understanding.text(1), f.effort.text(1), f"{f.ratio:.2f}"] for name, f in findings.items()
+    ]
+    figures = {
+        name: {"rows": f.rows, "understanding": f.understanding.mean, "effort": f.effort.mean, "ratio": f.ratio}
+        | {"understanding_margin": f.understanding.margin, "effort_margin": f.effort.margin}
+        for name, f in findings.items()
+    }
+    heads = ["method", "rows", "understanding %", "mental effort", "cost-effectiveness"]
+    print(json.dumps(figures, indent=2) if as_json else aligned([heads, *rows]))

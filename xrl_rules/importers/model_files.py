@@ -1,0 +1,68 @@
+"""Reading a saved model. Nothing runs code unless the user trusts the file."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from xrl_rules.errors import UnsupportedError, XrlError, needing
+
+PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
+TORCH = (".pt", ".pth")
+
+
+def is_pickle(path: Path) -> bool:
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]  # joblib files may end in .gz
+    return suffixes[-1:] not in ([".xrl"], [".skops"]) and any(suffix in PICKLES for suffix in suffixes)
+
+
+def require_trust(trusted: bool, what: str, remedy: str = "") -> None:
+    if not trusted:
+        raise UnsupportedError(
+            f"loading {what} can run any code that its author put in it. "
+            f"If you trust it, pass --trust-pickle (trust_pickle=True){remedy}"
+        )
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Trying to unpickle estimator")
+            yield
+    except XrlError:
+        raise
+    except OSError as error:
+        raise XrlError(f"cannot read it: {error.strerror or error}") from None
+    except Exception as error:  # a damaged file can make a loader raise anything
+        raise XrlError(f"not a model that can be loaded: {type(error).__name__}: {error}") from error
+
+
+def read_pickle(path: Path, trusted: bool) -> Any:
+    require_trust(trusted, "a pickle or joblib file", "; or save the model with skops")
+    import joblib
+
+    with loading():
+        return joblib.load(path)
+
+
+def read_runnable(path: Path, trusted: bool) -> Any:
+    """A model that is going to be asked for predictions."""
+    if path.suffix.lower() == ".skops":
+        from xrl_rules.importers.skops_files import read_runnable_skops
+
+        with loading():
+            return read_runnable_skops(path, trusted)
+    if path.suffix.lower() not in TORCH:
+        return read_pickle(path, trusted)
+    require_trust(trusted, "a whole torch module", "; or name a function that builds it, as module:name")
+    with needing("torch", "train"):
+        import torch
+    with loading(), warnings.catch_warnings(action="ignore"):
+        module = torch.load(path, map_location="cpu", weights_only=False)
+    if not isinstance(module, torch.nn.Module):
+        raise UnsupportedError(
+            "weights alone do not say what the network computes; name a function that builds it, as module:name"
+        )
+    return module

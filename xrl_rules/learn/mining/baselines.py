@@ -1,0 +1,55 @@
+"""What the paper compares with, as far as it can be known. Each sees only the recorded steps."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
+from xrl_rules.ir.policy import Policy
+from xrl_rules.learn.columns import Columns
+from xrl_rules.learn.fitting import fitted
+from xrl_rules.learn.leaves import likeliest, nodes
+from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.learn.trees import Branch
+
+CLONE_STEPS = 2_000_000  # about how many the network is shown
+
+
+def flat_tree(data: Trajectories, conditions: int, terms: int = 1) -> Policy:
+    """A greedy decision tree with that many tests."""
+    return data.policy(nodes(_tree(data, conditions + 1, terms), Columns(data.features), likeliest))
+
+
+def converted_tree(data: Trajectories, most_nodes: int, terms: int = 1) -> Policy:
+    """The largest greedy decision tree that has at most that many nodes as a selector and a sequence for each split."""
+    columns = Columns(data.features)
+
+    def converted(branch: Branch) -> Node:
+        if not branch.children or not branch.cut:
+            return likeliest(branch)
+        low, high = map(converted, branch.children)
+        return Selector((Sequence((Check(columns.test(branch.cut)), high)), low))
+
+    return data.policy(converted(_tree(data, (most_nodes + 3) // 4, terms)))
+
+
+def cloned_network(data: Trajectories, seed: int = 0) -> Any:
+    """Two hidden layers of 64, as a scikit-learn classifier of the actions' positions."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.impute import SimpleImputer
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    passes = min(-(-CLONE_STEPS // len(data.rows)), 300)
+    model = make_pipeline(
+        SimpleImputer(), StandardScaler(), MLPClassifier((64, 64), max_iter=passes, random_state=seed)
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(data.rows, data.taken)
+
+
+def _tree(data: Trajectories, leaves: int, terms: int) -> Branch:
+    columns = Columns(data.features)
+    return fitted(columns, columns.of(data.rows), np.eye(len(data.actions))[data.taken], leaves=leaves, terms=terms)

@@ -1,0 +1,58 @@
+"""The paper's cost-effectiveness ratio, from the answers in a user's own study."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xrl_rules.errors import InputError, located
+from xrl_rules.files import AnyPath
+from xrl_rules.learn.figures import Estimate, estimate
+from xrl_rules.runner.tables import named_columns
+
+SCALES = ("mental", "physical", "temporal", "performance", "effort", "frustration")
+WEIGHTS = tuple(f"{scale}_weight" for scale in SCALES)
+PAIRS = 15  # of scales, which NASA-TLX compares to weigh them
+
+
+class Finding(NamedTuple):
+    """`understanding` is the percentage of right answers, and `effort` the NASA-TLX score from 0 to 100."""
+
+    rows: int
+    understanding: Estimate
+    effort: Estimate
+    ratio: float
+
+
+def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, Finding]:
+    """For each `method` in a CSV file with `correct`, `questions`, the six scales and, optionally, their weights."""
+    table = named_columns(Path(path), ["method", "correct", "questions", *SCALES, *WEIGHTS], decimal)
+
+    def numbers(name: str, least: float, most: Any) -> Any:
+        if name not in table or table[name].dtype == object:
+            raise InputError(f"there is no column of numbers called '{name}'")
+        for row in np.flatnonzero(~((least <= table[name]) & (table[name] <= most))):
+            limit = np.broadcast_to(most, len(table[name]))[row]
+            raise InputError(
+                f"row {row + 1} of the answers: '{name}' is {table[name][row]:g}, and not from {least} to {limit:g}"
+            )
+        return table[name]
+
+    with located(path):
+        questions = numbers("questions", 1, np.inf)
+        understanding, weights = 100 * numbers("correct", 0, questions) / questions, np.ones((len(SCALES), 1))
+        if table.keys() & WEIGHTS:
+            weights = np.array([numbers(name, 0, len(SCALES) - 1) for name in WEIGHTS])
+            for row in np.flatnonzero(weights.sum(axis=0) != PAIRS):
+                raise InputError(f"row {row + 1} of the answers: the six weights must add up to {PAIRS}")
+        effort = (np.array([numbers(name, 0, 100) for name in SCALES]) * weights).sum(axis=0) / weights.sum(axis=0)
+        if "method" not in table or None in table["method"].tolist():
+            raise InputError("each row needs a 'method', which names the explanation that was shown")
+        findings, methods = {}, [f"{m:g}" if isinstance(m, float) else str(m) for m in table["method"].tolist()]
+        for method in dict.fromkeys(methods):
+            own = np.array(methods) == method
+            if not effort[own].any():
+                raise InputError(f"every rating of '{method}' is 0, so it has no ratio")
+            gain, cost = estimate(understanding[own]), estimate(effort[own])
+            findings[method] = Finding(int(own.sum()), gain, cost, gain.mean / cost.mean)
+    return findings

@@ -1,0 +1,106 @@
+"""A mined tree's figures, beside those of the unpruned tree and the baselines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import size
+from xrl_rules.learn.figures import Estimate, aligned
+from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
+from xrl_rules.learn.mining.measures import coverage, coverage_of, node_count, proxies, steadiness
+from xrl_rules.learn.mining.miner import Milestone, Mined
+from xrl_rules.learn.players import Player
+
+
+class Stability(NamedTuple):
+    """Means over pairs of trees: the share of their subgoals that both have, and of the decisions that are the same."""
+
+    subgoals: float
+    decisions: float
+
+
+def stability(results: Sequence[Mined]) -> Stability:
+    """Of trees that were mined with different seeds, on the steps that the first one held out."""
+    data = results[0].held_out
+    names = [{subgoal.name for subgoal in mined.subgoals} for mined in results]
+    chances = [Player(mined.policy, data.features, data.actions).probabilities(data.rows) for mined in results]
+    return Stability(
+        float(np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in combinations(names, 2)])),
+        float(np.mean([np.minimum(a, b).sum(axis=1).mean() for a, b in combinations(chances, 2)])),
+    )
+
+
+def baselines(mined: Mined, terms: int = 1, seed: int = 0) -> dict[str, Any]:
+    """Fitted to the same steps: two policies of the mined tree's size, and a scikit-learn network."""
+    return {
+        "flat tree": flat_tree(mined.training, size(mined.policy).conditions, terms),
+        "converted tree": converted_tree(mined.training, node_count(mined.policy.root), terms),
+        "cloned network": cloned_network(mined.training, seed),
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    subgoals: list[Milestone]
+    figures: dict[str, dict[str, float | None]]
+    stability: Stability | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        steady = {"stability": self.stability._asdict()} if self.stability else {}
+        return {"subgoals": [subgoal._asdict() for subgoal in self.subgoals], **self.figures, **steady}
+
+    def __str__(self) -> str:
+        heads = ["subgoal", "impact", "support", "return with", "return without", "guard accuracy"]
+        found = [[subgoal.name, *map(_text, subgoal[1:])] for subgoal in self.subgoals]
+        parts = [aligned([heads, *found]) if found else "No subgoal was found, so the tree is a decision tree."]
+        names = [name for name in self.figures["mined"] if name != "return_margin"]
+        rows = [[_TITLES.get(name, name), *(_cell(own, name) for own in self.figures.values())] for name in names]
+        parts.append(aligned([["on held-out episodes", *self.figures], *rows]))
+        if self.stability:
+            parts.append(
+                "Across seeds, {:.0%} of the subgoals and {:.1%} of the decisions stay.".format(*self.stability)
+            )
+        return "\n\n".join(parts)
+
+
+_TITLES = {name: f"{name.replace('_', ' ')} (proxy)" for name in ("rules", "conditions", "nodes", "depth")} | {
+    "tests_per_decision": "tests a decision (proxy)",
+    "unranked": "coverage, unranked",
+    "steadiness": "same under noise",
+    "return": "return in play",
+}
+
+
+def summary(
+    mined: Mined,
+    others: dict[str, Any] | None = None,
+    play: Callable[[Any], Estimate] | None = None,
+    stable: Stability | None = None,
+) -> Summary:
+    """`others` come from `baselines`. `play` gives a model's return."""
+    data, figures = mined.held_out, {}
+    for name, model in {"mined": mined.policy, "unpruned": mined.unpruned, **(others or {})}.items():
+        if isinstance(model, Policy):
+            own = (
+                coverage(model, data)._asdict()
+                | proxies(model, data)._asdict()
+                | {"steadiness": steadiness(model, data)}
+            )
+        else:
+            own = coverage_of(model.predict(data.rows) == data.taken, data)._asdict()
+        figures[name] = own | (dict(zip(("return", "return_margin"), play(model), strict=True)) if play else {})
+    return Summary(mined.subgoals, figures, stable)
+
+
+def _cell(figures: dict[str, Any], name: str) -> str:
+    if name == "return":
+        return Estimate(figures[name], figures["return_margin"]).text(1 if abs(figures[name]) > 10 else 3)
+    return _text(figures.get(name))
+
+
+def _text(value: float | None) -> str:
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"

@@ -1,0 +1,103 @@
+"""Users' tables as declared features and rows of numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.errors import InputError, did_you_mean
+from xrl_rules.ir.features import Feature, Kind, is_missing
+from xrl_rules.language.reader import read_feature
+from xrl_rules.runner.observations import encode, refusal, refuse_image
+from xrl_rules.runner.tables import named_columns, rows_array
+
+MOST_MEMBERS = 256
+
+Declarations = Mapping[str, str | Feature] | None
+"""Types and ranges by name, such as `{"age": "int in [0, 120]"}`."""
+
+
+class Table(NamedTuple):
+    features: tuple[Feature, ...]
+    rows: NDArray[np.float64]
+
+
+def columns_of(data: Any, names: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
+    """From a data frame, a mapping of columns, or an array of rows."""
+    if isinstance(data, Mapping) or hasattr(data, "columns"):
+        keys = list(data)
+        columns = [np.asarray(data[key]) for key in keys]
+        own = [key if isinstance(key, str) else f"feat{key}" for key in keys]
+    else:
+        try:
+            array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+        except ValueError:
+            raise InputError("the rows have different lengths") from None
+        if array.dtype.names:
+            return columns_of({name: array[name] for name in array.dtype.names}, names)
+        refuse_image("each observation", array.shape[1:])
+        columns = list(array.reshape(len(array), -1).T) if array.ndim and array.size else []
+        own = [f"feat{at}" for at in range(len(columns))]
+    if not columns or not len(columns[0]):
+        raise InputError("there are no rows")
+    if names is not None and len(set(names)) != len(columns):
+        raise InputError(f"there are {len(set(names))} different feature names, and {len(columns)} columns")
+    for name, column in zip(own, columns, strict=True):
+        if column.shape != (len(columns[0]),):
+            raise InputError(f"'{name}' has the shape {column.shape}, and '{own[0]}' has {len(columns[0])} values")
+    return dict(zip(own if names is None else names, columns, strict=True))
+
+
+def selected(columns: Mapping[str, NDArray[Any]], names: Sequence[str] | None) -> dict[str, NDArray[Any]]:
+    """Those of these names, in that order; without names, all."""
+    for name in (name for name in names or () if name not in columns):
+        raise InputError(f"there is no column '{name}'; {did_you_mean(name, columns)}".strip("; "))
+    return {name: columns[name] for name in names or columns}
+
+
+def table_of(columns: Mapping[str, NDArray[Any]], declared: Declarations = None) -> Table:
+    """A feature that is not declared takes its column's type, with no range. Text becomes an enumeration."""
+    given = {
+        name: own if isinstance(own, Feature) else read_feature(name, own) for name, own in (declared or {}).items()
+    }
+    selected(columns, list(given))
+    features = tuple(given.get(name) or _feature(name, column) for name, column in columns.items())
+    rows = np.empty((len(columns[features[0].name]), len(features)))
+    for at, (feature, column) in enumerate(zip(features, columns.values(), strict=True)):
+        numbers = rows[:, at] = column if column.dtype.kind in "biuf" else [encode(feature, v) for v in column]
+        numbers = np.asarray(numbers, float)
+        fits = (
+            (feature.least <= numbers)
+            & (numbers <= feature.most)
+            & ((np.floor(numbers) == numbers) | (not feature.whole))
+        )
+        for row in np.flatnonzero(~(fits | (np.isnan(numbers) & feature.missing))):
+            raise refusal(feature, column[row], f"row {row}: ")
+    return Table(features, rows)
+
+
+def _feature(name: str, column: NDArray[Any]) -> Feature:
+    if column.dtype.kind in "biuf":
+        kinds = {"b": Kind.BOOL, "f": Kind.FLOAT32 if column.dtype.itemsize <= 4 else Kind.FLOAT64}
+        return Feature(name, kinds.get(column.dtype.kind, Kind.INT), missing=bool((column != column).any()))
+    known = [value for value in column.tolist() if not is_missing(value)]
+    if not (members := sorted({value for value in known if isinstance(value, str)})):
+        if (plain := np.array(known)).dtype.kind not in "biuf":
+            raise InputError(f"'{name}' holds a {type(known[0]).__name__}; features are numbers, bools or text")
+        return replace(_feature(name, plain), missing=len(known) < len(column))
+    if len(members) > MOST_MEMBERS:
+        raise InputError(
+            f"'{name}' holds {len(members):,} different texts, and the limit is {MOST_MEMBERS}; leave it out"
+        )
+    return Feature(name, Kind.ENUM, missing=len(known) < len(column), members=tuple(members))
+
+
+def read_columns(path: Path, expected: Sequence[str] = (), decimal: str | None = None) -> dict[str, NDArray[Any]]:
+    """The columns of a CSV, `.npy` or `.npz` file. Those of a plain array are the `expected` ones, if any."""
+    if path.suffix.lower() not in (".npy", ".npz"):
+        return named_columns(path, expected, decimal)
+    array = rows_array(path)
+    return columns_of(array, None if array.dtype.names or not expected else expected)
