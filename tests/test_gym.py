@@ -126,9 +126,10 @@ def test_a_stable_baselines3_model_goes_from_file_to_rules_to_proof(cli, algorit
     from stable_baselines3.common.vec_env import VecNormalize
 
     env = VecNormalize(make_vec_env("CartPole-v1", 8 if algorithm == "PPO" else 1, seed=0))
-    options = {"n_steps": 64, "batch_size": 256, "learning_rate": 2e-3} if algorithm == "PPO" else {}
+    quick = {"learning_rate": 2e-3, "target_update_interval": 100}
+    options = {"n_steps": 64, "batch_size": 256, "learning_rate": 2e-3} if algorithm == "PPO" else quick
     model = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=0, **options)
-    model.learn(12_000 if algorithm == "PPO" else 500).save("model.zip")
+    model.learn(12_000 if algorithm == "PPO" else 1500).save("model.zip")
     env.save("statistics.pkl")
     rows = gym.play(None, "CartPole-v1", range(20)).rows.astype(np.float32)
     theirs = model.predict(env.normalize_obs(rows), deterministic=True)[0]
