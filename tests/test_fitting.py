@@ -115,6 +115,19 @@ def test_text_columns_and_networks_are_approximated():
     assert made.fidelity.mean >= 0.99 and coefficients == pytest.approx([1, -2], rel=0.1)
 
 
+@pytest.mark.parametrize("zones", [(" south", " north"), ("Yes", "No"), ("01", "02"), ("dock", np.nan)])
+def test_a_model_gets_a_files_text_as_it_was_trained_on_it(cli, zones):
+    frame = pd.DataFrame({"zone": [*zones] * 30, "load": np.arange(60.0) % 7, "ticket": ["1", "2", "3b"] * 20})
+    encoder = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["zone"]), remainder="passthrough")
+    model = make_pipeline(encoder, LogisticRegression()).fit(frame[["zone", "load"]], ["accept", "deny"] * 30)
+    skops.io.dump(model, "model.skops")
+    frame.to_csv("rows.csv", na_rep="NA")
+    policy = xrl.parse(cli("distill", "model.skops", "--data", "rows.csv")[1])
+    assert xrl.Runner(policy).predict(frame).tolist() == ["accept", "deny"] * 30
+    _, text, remark = cli("distill", "model.skops", "--data", "rows.csv", "-p", "never action == deny")
+    assert xrl.verify(xrl.parse(text)) and "fidelity 0." in remark and "fidelity 0." in text
+
+
 def test_what_cannot_be_approximated_is_refused():
     rows = np.random.default_rng(0).normal(size=(50, 3))
     model = LogisticRegression().fit(rows, rows[:, 0] > 0)

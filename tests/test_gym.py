@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -107,7 +108,7 @@ def test_every_kind_of_teacher_gives_the_same_actions():
     teachers = [
         module,
         lambda seen: ("left", "right")[balance(seen)],
-        lambda seen: (np.array(balance(seen)), None),
+        lambda seen: (np.array(balance(seen)), 17.0),
         lambda seen: [0.3, 0.7] if balance(seen) else [0.6, 0.4],
         DecisionTreeClassifier().fit(played.rows, wanted),
         xrl.parse("if feat2 + 0.3 * feat3 > 0 { right } else { left }"),
@@ -180,6 +181,11 @@ def test_training_learns_and_resumes(cli):
     assert sorted(path.name for path in Path().iterdir()) == ["pole.npz", "pole.png"]
 
 
+def test_one_environment_cannot_stand_for_many():
+    with pytest.raises(xrl.InputError, match="the same environment each time"):
+        gym.Environment(cache(Corridor))
+
+
 def test_running_moments_are_numpys():
     values, moments = np.random.default_rng(0).normal(5, 3, (100, 2)), Moments(2)
     for part in np.split(values, [7, 60]):
@@ -200,7 +206,7 @@ def test_running_moments_are_numpys():
         ("evaluate mine.py:broken --env CartPole-v1", "the model failed: ZeroDivisionError"),
         ("evaluate weights.pt --env CartPole-v1 --trust-pickle", "weights alone"),
         ("evaluate random --env CartPole-v1 --agents 3", "--agents does not apply with --env"),
-        ("distill random --env CartPole-v1", "a teacher is a callable"),
+        ("distill random --env CartPole-v1", "nothing to teach"),
         ("distill --env CartPole-v1", "the shipped teacher is for path finding"),
         ("record random --env CartPole-v1 --feature-names a,b", "2 feature names, and an observation has 4"),
         ("train --steps 5", "--steps does not apply without --env"),

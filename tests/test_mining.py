@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 
 import xrl_rules as xrl
 from xrl_rules import gym, mapf, mining
-from xrl_rules.learn.mining.baselines import flat_tree
+from xrl_rules.learn.mining.baselines import cloned_network, flat_tree
 
 NAVIGATOR = Path(__file__).parents[1] / "examples/gym/navigator.py"
 TASKS = "xrl/DoorKey-v0", "xrl/DoorOrDetour-v0"
@@ -78,6 +78,28 @@ def test_arrays_and_spreadsheets_give_the_same_trajectories(tmp_path):
             np.array_equal(getattr(read, part), getattr(data, part)) for part in ("rows", "taken", "rewards", "lengths")
         )
     assert mining.load_trajectories(tmp_path / "own.npz").features == data.features
+
+
+def test_columns_are_read_as_declared_and_only_if_used(tmp_path):
+    lines = [
+        "episode,T,key,gear,note,action",
+        f"{2**60},9,yes,1,7,1",
+        f"{2**60},3,no,R,see 7,R",
+        f"{2**60 + 1},5,no,1,8,1",
+    ]
+    (tmp_path / "runs.csv").write_text("\n".join(lines))
+    read = mining.load_trajectories(
+        tmp_path / "runs.csv", features={"key": "{yes, no}", "gear": '{R, "1"}'}, ignore=["note"]
+    )
+    assert read.rows.tolist() == [[9, 0, 1], [3, 1, 0], [5, 1, 1]]
+    assert read.actions == ("1", "R") and read.lengths.tolist() == [2, 1]
+
+
+def test_the_cloned_network_plays_by_names():
+    data = recorded(TASKS[0])
+    columns = {feature.name: column for feature, column in zip(data.features[::-1], data.rows.T[::-1], strict=True)}
+    renamed = mining.trajectories(columns, np.array(data.actions)[data.taken], data.episode)
+    assert renamed.actions != data.actions and successes(cloned_network(renamed), TASKS[0]) > 0.5
 
 
 def test_coverage_follows_the_papers_formulas():
@@ -157,7 +179,16 @@ def test_a_study_gives_the_papers_ratio(cli):
         ("episode,action,x\n0,a,1\n0,a,2\n0,b,one\n", "runs.csv:4: 'x' is 'one', among numbers"),
         ("episode,action,x\n0,a,1\n0,a\n", "runs.csv:3: this row has 2 cells"),
         ("episode,move,x\n0,a,1\n", "there is no 'action'"),
-        ("episode,action,x\n0,a,1\n0,,1\n", "row 1 has no value for actions"),
+        ("episode,action,x\n0,a,1\n0,,1\n", "runs.csv:3: there is no value for actions"),
+        ("episode,action,x\n0,a,1\n0,NA,1\n", "runs.csv:3: there is no value for actions"),
+        ("episode,action,x\n0,a,1\n0,A,1\n", "runs.csv:3: 'action' is both 'a' and 'A'"),
+        ("episode,action,x\n0,a,1\n1,a,1\n0,a,1\n", "runs.csv:4: the episode comes back"),
+        ("episode,step,action,x\n0,0,a,1\n0,0,a,1\n", "runs.csv:3: the episode has this step twice"),
+        ("episode,done,action,x\n0,1,a,1\n0,0,a,1\n", "runs.csv:2: the episode is done here"),
+        ("done,action,x\nN,a,1\nY,a,1\n", "runs.csv:2: the ends of episodes must be"),
+        ('episode,action,x\n0,a,"1,234.5"\n', "remove thousands separators"),
+        ("0,1,2\n3,4,5\n", "the columns have no names"),
+        ({"rewards": 1.0}, "60 observations and 1 rewards"),
     ],
 )
 def test_errors_name_their_cause(cli, change, cause):

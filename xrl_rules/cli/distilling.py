@@ -23,7 +23,7 @@ from xrl_rules.cli.shared import (
     with_spec,
 )
 from xrl_rules.cli.world import Seed, Subject, subject_from
-from xrl_rules.errors import XrlError, located
+from xrl_rules.errors import XrlError
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
 from xrl_rules.ir.claims import trimmed
@@ -35,7 +35,7 @@ from xrl_rules.verify.repair import repair
 if TYPE_CHECKING:
     from xrl_rules.learn.actors import Actor
 
-DATASET_ROWS, LEAVES = 1_000_000, 16
+DATASET_ROWS = 1_000_000
 
 
 def distill(
@@ -74,6 +74,7 @@ def distill(
     """Fit a decision tree, or a list of rules, to a teacher: in an environment, on a table, or for path finding."""
     from xrl_rules.learn.dataset import is_dataset
     from xrl_rules.learn.models import is_model
+    from xrl_rules.learn.trees import LEAVES
 
     for path in filter(None, (output, curve)):
         format_of(path, None)
@@ -85,18 +86,32 @@ def distill(
         refuse("with --env", data=data, feature=feature, decimal=decimal, **listing)
         environment = environment_from(env, feature_names, action_names)
         agent = agent_from(teacher, environment, trust_pickle, normalization)
+        if agent is None:
+            raise XrlError("random play has nothing to teach")
         with_spec(Policy(environment.features, environment.actions, FAIL), spec, properties)
         options = limits | given(terms=terms, rounds=rounds, rows=rows, tuning=tuning, horizon=steps)
         policy = meeting(_from_environment(agent, environment, **options), spec, properties)
-    elif data and is_model(teacher) and not is_dataset(data):
+    elif data and data.exists() and not is_dataset(data):
+        if not is_model(teacher):
+            raise XrlError(
+                f"{data} is not a dataset from xrl record, and for a table {teacher} must be a saved classifier"
+            )
         refuse(
             "to a table", rounds=rounds, rows=rows, tuning=tuning, steps=steps, normalization=normalization, **listing
         )
         names = given(
             feature_names=listed(feature_names), action_names=listed(action_names), features=declared(feature)
         )
-        policy = _from_table(teacher, trust_pickle, data, decimal, **limits, **given(terms=terms), **names)
-        policy = meeting(policy, spec, properties)
+        policy = _from_table(
+            teacher,
+            trust_pickle,
+            data,
+            decimal,
+            **limits,
+            **given(terms=terms),
+            **names,
+            finish=lambda made: meeting(made, spec, properties),
+        )
     else:
         refuse("to path finding", terms=terms, rows=rows, feature=feature, decimal=decimal, normalization=normalization)
         refuse("to path finding", feature_names=feature_names, action_names=action_names)
@@ -140,15 +155,16 @@ def _from_environment(teacher: Any, environment: Any, **options: Any) -> Policy:
 
 def _from_table(source: str, trust_pickle: bool, data: Path, decimal: str | None, **options: Any) -> Policy:
     from xrl_rules.learn.approximation import approximate
-    from xrl_rules.learn.classifiers import inputs_of
+    from xrl_rules.learn.classifiers import categories_of, inputs_of
     from xrl_rules.learn.models import load_model
-    from xrl_rules.learn.tables import read_columns, selected
+    from xrl_rules.learn.tables import read_columns
 
     model = load_model(source, trust_pickle)
     names = options.pop("feature_names", None)
-    columns = read_columns(data, inputs_of(model) or names or (), decimal)
-    with located(data):
-        made = approximate(model, selected(columns, names), **options)
+    columns = read_columns(
+        data, inputs_of(model) or names or (), decimal, options.get("features"), list(categories_of(model))
+    )
+    made = approximate(model, columns, **options)
     progress(f"This is {made}.")
     return made.policy
 

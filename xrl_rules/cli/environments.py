@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from xrl_rules.cli.shared import listed, loaded
+from xrl_rules.cli.shared import listed, loaded, refuse
 from xrl_rules.cli.world import SHIPPED
 from xrl_rules.errors import XrlError, located
 
@@ -37,6 +37,7 @@ def agent_from(source: str, environment: "Environment", trust_pickle: bool, norm
         raise XrlError("the shipped teacher is for path finding; give your own, or make one with xrl train --env")
     if is_model(source) or Path(source).suffix.lower() in (".npz", ".zip"):
         return gym.load_teacher(source, environment, normalization=normalization, trust_pickle=trust_pickle)
+    refuse("to a policy", normalization=normalization)
     policy = loaded(Path(source), trust_pickle, None)
     with located(source):
         as_agent(policy, environment)

@@ -55,8 +55,11 @@ def evaluate(
         environment = environment_from(env, feature_names, action_names)
         from xrl_rules import gym
 
-        agent = agent_from(source, environment, trust_pickle, None if teacher else normalization)
-        other = teacher and agent_from(teacher, environment, trust_pickle, normalization)
+        taught = bool(teacher) and not source.lower().endswith(".zip")  # then the normalization is the teacher's
+        agent = agent_from(source, environment, trust_pickle, None if taught else normalization)
+        other = teacher and agent_from(teacher, environment, trust_pickle, normalization if taught else None)
+        if teacher and other is None:
+            raise XrlError("--teacher cannot be random play")
         returns = gym.evaluate(
             agent, environment, range(seed, seed + (count or 100)), **given(teacher=other, horizon=steps)
         )

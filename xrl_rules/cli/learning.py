@@ -64,6 +64,7 @@ def record(
     ] = None,
     env: Env = None,
     noise: Annotated[float | None, Option(min=0, max=1, help="The chance of a random action, with --env.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="The longest episode, with --env. By default 10,000.")] = None,
     feature_names: Names = None,
     action_names: Names = None,
     normalization: Normalization = None,
@@ -81,20 +82,15 @@ def record(
         from xrl_rules.learn.gym.episodes import play, training_seeds
 
         agent = agent_from(source, environment, trust_pickle, normalization)
-        played = play(agent, environment, training_seeds(seed, count or 100), noise=noise or 0)
+        played = play(agent, environment, training_seeds(seed, count or 100), **given(noise=noise, horizon=steps))
         played.save(output)
         print(f"{len(played):,} episodes: {len(played.rows):,} steps, mean return {played.returns.mean():.4g}")
         progress(f"wrote {output}")
         return
     from xrl_rules.learn import dataset
 
-    refuse(
-        "without --env",
-        noise=noise,
-        feature_names=feature_names,
-        action_names=action_names,
-        normalization=normalization,
-    )
+    refuse("without --env", noise=noise, steps=steps)
+    refuse("without --env", feature_names=feature_names, action_names=action_names, normalization=normalization)
     if map and not instances:
         raise XrlError("--map goes with a scenario; to generate agents on a map, give it as --instances")
     if instances is None:

@@ -10,10 +10,24 @@ from typer import Argument, Option
 
 from xrl_rules.cli.distilling import meeting
 from xrl_rules.cli.environments import Terms, environment_from
-from xrl_rules.cli.shared import Decimal, Declared, Json, Names, Properties, declared, given, listed, progress, refuse
+from xrl_rules.cli.shared import (
+    Decimal,
+    Declared,
+    Json,
+    Names,
+    Properties,
+    declared,
+    given,
+    listed,
+    progress,
+    refuse,
+    with_spec,
+)
 from xrl_rules.cli.world import Seed
+from xrl_rules.errors import located
 from xrl_rules.exporters import format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
+from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.size import size
 
 if TYPE_CHECKING:
@@ -72,8 +86,16 @@ def mine(
         refuse("for a path finding dataset", env=env, **reading)
     recorded = Dataset(data).trajectories(DATASET_ROWS) if path_finding else mining.load_trajectories(data, **reading)
     options = given(scorer=scorer, depth=depth, leaves=leaves, terms=terms, keep=keep, rules=rules, segments=segments)
-    play = partial(_return, environment_from(env), episodes or 100) if env else None
-    if play:
+    play: Any = None
+    if not path_finding:
+        with_spec(recorded.policy(FAIL), spec, properties)  # a slip in the spec shows before the work
+    if env:
+        from xrl_rules.learn.players import Player
+
+        environment = environment_from(env, None if data.suffix.lower() != ".npz" else feature_names, action_names)
+        with located(env):
+            Player(recorded.policy(FAIL), environment.features, environment.actions)
+        play = partial(_return, environment, episodes or 100)
         options["judge"] = lambda policy: play(policy, tuning=True).mean
     results = [mining.mine(recorded, draw=draw, seed=seed + at, **options) for at in range(stability or 1)]
     policy = _finished(results[0].policy, path_finding, spec, properties)

@@ -47,6 +47,19 @@ def read_pickle(path: Path, trusted: bool) -> Any:
         return joblib.load(path)
 
 
+def parts_of(model: Any) -> list[Any]:
+    """A scikit-learn model, and the estimators and containers within it."""
+    parts, seen = [model], set()
+    for part in parts:
+        if id(part) not in seen:
+            seen.add(id(part))
+            if isinstance(part, list | tuple) or getattr(part, "dtype", None) == "object":
+                parts += [inner for inner in part if not isinstance(inner, str | float | int)]
+            elif isinstance(part, dict) or hasattr(part, "get_params"):
+                parts += (part if isinstance(part, dict) else vars(part)).values()
+    return parts
+
+
 def read_runnable(path: Path, trusted: bool) -> Any:
     """A model that is going to be asked for predictions."""
     if path.suffix.lower() == ".skops":

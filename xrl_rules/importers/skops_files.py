@@ -8,10 +8,9 @@ from zipfile import ZipFile
 
 import numpy as np
 import skops.io
-from sklearn.base import BaseEstimator
 
 from xrl_rules.errors import UnsupportedError, XrlError
-from xrl_rules.importers.model_files import require_trust
+from xrl_rules.importers.model_files import parts_of, require_trust
 from xrl_rules.importers.wrappers import DISTILL, SEARCHES
 
 # skops holds a tree's storage back because `predict` follows its arrays unchecked. `from_sklearn` checks them.
@@ -55,16 +54,11 @@ def read_runnable_skops(path: Path, trusted: bool) -> Any:
     if others := [name for name in untrusted if name not in TRUSTED]:
         require_trust(trusted, f"a skops file with {', '.join(others)}")
     model = skops.io.loads(data, trusted=untrusted)
-    pending = [model]
-    for part in pending:
+    for part in parts_of(model):
         if hasattr(part, "tree_") and hasattr(part, "n_features_in_"):
             tree, count = part.tree_, part.tree_.node_count
             splits = np.flatnonzero(tree.children_left != -1)
             ends, features = np.array([tree.children_left, tree.children_right])[:, splits], tree.feature[splits]
             if not ((splits < ends) & (ends < count) & (features >= 0) & (features < part.n_features_in_)).all():
                 raise XrlError("one of its trees is damaged")
-        elif isinstance(part, list | tuple) or (isinstance(part, np.ndarray) and part.dtype == object):
-            pending += part.tolist() if isinstance(part, np.ndarray) else part
-        elif isinstance(part, BaseEstimator | dict):
-            pending += (part if isinstance(part, dict) else vars(part)).values()
     return model

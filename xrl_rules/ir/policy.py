@@ -1,9 +1,10 @@
 """A whole policy: declarations, a tree, and the spec that it carries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from xrl_rules.errors import require_type
+from xrl_rules.errors import InputError, require_type
 from xrl_rules.ir.conditions import NO_ACTION, Each, Sum, Test
 from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Feature
@@ -19,6 +20,13 @@ MAX_WEIGHT = 1_000_000_000
 def typed(label: Label) -> tuple[type, Label]:
     """A key under which `1`, `1.0` and `True` stay three labels."""
     return type(label), label
+
+
+def distinct(labels: Sequence[Label], count: int) -> tuple[Label, ...]:
+    """A user's names for so many actions."""
+    if not len(labels) == len(set(map(typed, labels))) == count:
+        raise InputError(f"there are {count} actions, and they need {count} different names, not {list(labels)}")
+    return tuple(labels)
 
 
 def indexed(name: str, label: Label) -> str:

@@ -1,6 +1,6 @@
 """Rules that approximate any classifier on a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
-from xrl_rules.ir.policy import Label, Policy
+from xrl_rules.ir.policy import Label, Policy, distinct
 from xrl_rules.learn.classifiers import Classifier, inputs_of
 from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.figures import Estimate, estimate
-from xrl_rules.learn.fitting import fitted, improve
+from xrl_rules.learn.fitting import best_tree
 from xrl_rules.learn.leaves import nodes, supported
 from xrl_rules.learn.players import Player
 from xrl_rules.learn.tables import Declarations, columns_of, selected, table_of
+from xrl_rules.learn.trees import LEAVES
 
-LEAVES, PASSES, HELD_OUT, LEAST_ROWS = 16, 3, 0.2, 10
+HELD_OUT, LEAST_ROWS = 0.2, 10
 ROWS, SWAPPED = 20_000, 0.2  # a table is filled up to so many rows, each with this share of its values from others
 
 
@@ -43,9 +44,13 @@ def approximate(
     feature_names: Sequence[str] | None = None,
     action_names: Sequence[Label] | None = None,
     features: Declarations = None,
+    finish: Callable[[Policy], Policy] = lambda policy: policy,
     seed: int = 0,
 ) -> Approximation:
-    """A tree of at most `leaves` rules. Its name says that it is an approximation, and how close."""
+    """A tree of at most `leaves` rules. Its name says that it is an approximation, and how close.
+
+    `finish` may change it, by a repair for example, before that is measured.
+    """
     given, wanted = columns_of(data, feature_names), inputs_of(model)
     if wanted and not hasattr(data, "columns") and not isinstance(data, dict) and feature_names is None:
         given = columns_of(data, wanted)
@@ -53,24 +58,19 @@ def approximate(
     if len(table.rows) < LEAST_ROWS:
         raise InputError(f"there are {len(table.rows)} rows, and holding some out needs at least {LEAST_ROWS}")
     classifier, columns = Classifier(model, table.features, table.rows), Columns(table.features)
-    if action_names is not None and len(set(action_names)) != len(classifier.labels):
-        raise InputError(f"the model has {len(classifier.labels)} classes, so it needs as many different names")
+    labels = classifier.labels if action_names is None else distinct(action_names, len(classifier.labels))
     held_out, training = np.split(random.permutation(len(table.rows)), [round(HELD_OUT * len(table.rows))])
     real = table.rows[training]
     rows = np.concatenate([real, _mixed(real, max(ROWS - len(real), 0), random)])
     values, targets = columns.of(rows), classifier.probabilities(rows)
-    tree = fitted(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
-    for _ in range(PASSES):
-        improve(tree, columns, values, targets, terms)
+    tree = best_tree(columns, values, targets, leaves, depth, terms)
     leaf = supported(tree, values[: len(real)], targets[: len(real)].argmax(axis=1))
-    policy = Policy(table.features, classifier.labels, nodes(tree, columns, leaf))
+    policy = finish(Policy(table.features, labels, nodes(tree, columns, leaf)))
     unseen = table.rows[held_out]
-    ours = Player(policy, table.features, classifier.labels).probabilities(unseen)
+    ours = Player(policy, table.features, labels).probabilities(unseen)
     fidelity = estimate((ours * classifier.probabilities(unseen)).sum(axis=1))
     name = f"approximation of {type(model).__name__}, held-out fidelity {fidelity.mean:.3f}"
-    return Approximation(
-        replace(policy, name=name, actions=tuple(action_names or policy.actions)), fidelity, np.sort(held_out)
-    )
+    return Approximation(replace(policy, name=name), fidelity, np.sort(held_out))
 
 
 def _mixed(rows: NDArray[Any], count: int, random: np.random.Generator) -> NDArray[Any]:

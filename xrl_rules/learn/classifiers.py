@@ -1,12 +1,14 @@
 """Any classifier as a source of labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError, UnsupportedError, needing
+from xrl_rules.importers.model_files import parts_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import Label
 from xrl_rules.learn.models import asking, is_module, module_scores
@@ -17,6 +19,15 @@ MOST_CLASSES = 256
 def inputs_of(model: Any) -> list[str]:
     """The columns that a scikit-learn model was fitted on, if it knows their names."""
     return [str(name) for name in getattr(getattr(model, "best_estimator_", model), "feature_names_in_", ())]
+
+
+def categories_of(model: Any) -> Iterator[tuple[str | None, list[str]]]:
+    """The texts that each encoder within a scikit-learn model knows, with their column if it knows that too."""
+    for part in parts_of(model):
+        lists = getattr(part, "categories_", ())
+        for name, members in zip_longest(inputs_of(part)[: len(lists)], lists):
+            if texts := [member for member in members.tolist() if isinstance(member, str)]:
+                yield name, texts
 
 
 class Classifier:
@@ -45,6 +56,8 @@ class Classifier:
     def predict(self, rows: NDArray[Any]) -> NDArray[Any]:
         answers = np.asarray(asking(lambda: self._ask(rows)))
         if answers.ndim == 2:
+            if answers.shape[1] == 1 and is_module(self.model):
+                raise UnsupportedError("the network gives one number; pass a function that turns it into a label")
             answers = answers[:, 0] if answers.shape[1] == 1 else answers.argmax(axis=1)
         if answers.shape != (len(rows),):
             raise InputError(f"the model gives the shape {answers.shape} for {len(rows)} rows")

@@ -24,10 +24,10 @@ from xrl_rules.learn.dataset import DENSITIES, SIZES
 from xrl_rules.learn.decisions import Decisions, collect, joined
 from xrl_rules.learn.evaluate import evaluate
 from xrl_rules.learn.leaves import drawing, likeliest, nodes
-from xrl_rules.learn.trees import Branch, Examples, binned, grow, importances
+from xrl_rules.learn.trees import LEAVES, Branch, Examples, binned, grow, importances
 from xrl_rules.learn.tuning import tuned
 
-LEAVES, ROUNDS, ROWS, MAPS = 16, 8, 100_000, 200
+ROUNDS, ROWS, MAPS = 8, 100_000, 200
 SHARPNESS = (0.8, 1.0, 1.3, 1.7)
 FINALISTS = 8
 TUNING = 400

@@ -11,6 +11,8 @@ from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.sums import best_cut
 from xrl_rules.learn.trees import Branch, grow
 
+PASSES = 3
+
 Rows = NDArray[np.intp]
 
 
@@ -50,6 +52,15 @@ def improve(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArr
                 if cut and max(above, better.sum() - above) > better[branch.cut.holds(own)].sum():
                     branch.cut, branch.children = cut, branch.children[:: 1 if 2 * above >= better.sum() else -1]
     recount(root, values, targets)
+
+
+def best_tree(
+    columns: Columns, values: NDArray[Any], targets: NDArray[Any], leaves: int | None, depth: int | None, terms: int
+) -> Branch:
+    tree = fitted(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
+    for _ in range(PASSES):
+        improve(tree, columns, values, targets, terms)
+    return tree
 
 
 def recount(root: Branch, values: NDArray[Any], targets: NDArray[Any]) -> None:

@@ -52,7 +52,11 @@ def module_scores(module: Any, batch: Any) -> Any:
     def tensors(part: Any) -> Any:
         if isinstance(part, dict):
             return {key: tensors(inner) for key, inner in part.items()}
-        return tuple(map(tensors, part)) if isinstance(part, tuple) else torch.from_numpy(part).to(like)
+        if isinstance(part, tuple):
+            return tuple(map(tensors, part))
+        return torch.from_numpy(part).to(like.device if indexed and part.dtype.kind in "iu" else like)
+
+    indexed = any(isinstance(layer, torch.nn.Embedding) for layer in module.modules())
 
     like, training = next(module.parameters(), torch.zeros(0)), module.training
     try:

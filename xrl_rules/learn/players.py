@@ -55,8 +55,11 @@ class Player:
         Batch(self.policy, Machine(lower(self.policy))).actions(
             self.row(rows), np.zeros(0, np.int64), "step {}".format, weights=weights
         )
-        numbers = [self._positions[typed(label)] for label in self.policy.actions]
-        return weights / weights.sum(axis=1, keepdims=True) @ np.eye(self._count)[numbers]
+        return self.placed(weights / weights.sum(axis=1, keepdims=True))
+
+    def placed(self, chances: NDArray[np.float64]) -> Any:
+        """From a column for each of the policy's actions to one for each of the given ones."""
+        return chances @ np.eye(self._count)[[self._positions[typed(label)] for label in self.policy.actions]]
 
     def act(self, row: NDArray[np.float64]) -> int:
         return self._positions[typed(self.runner.act(self.row(row)))]

@@ -1,38 +1,30 @@
 """Trajectories from users' arrays and files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, UnsupportedError, located
+from xrl_rules.errors import InputError, UnsupportedError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.features import is_missing
-from xrl_rules.ir.policy import Label
+from xrl_rules.ir.policy import Label, distinct
 from xrl_rules.language.reader import read_policy
-from xrl_rules.learn.tables import MOST_MEMBERS, Declarations, columns_of, table_of
+from xrl_rules.learn.tables import MOST_MEMBERS, Declarations, columns_of, declarations, selected, table_of
 from xrl_rules.learn.trajectories import FORMAT_VERSION, Trajectories
 from xrl_rules.runner.arrays import archive, require_version
-from xrl_rules.runner.tables import named_columns
+from xrl_rules.runner.sheets import Sheet
+
+Place = Callable[[Any], str]
 
 _ROLES = {
     "actions": ("action", "actions"),
     "rewards": ("reward", "rewards"),
-    "episodes": ("episode", "episodes", "episode_id", "trajectory"),
-    "steps": ("step", "steps", "t", "timestep"),
-    "ends": (
-        "done",
-        "dones",
-        "terminal",
-        "terminals",
-        "terminated",
-        "terminations",
-        "truncated",
-        "truncations",
-        "timeouts",
-    ),
+    "episodes": ("episode", "episodes"),
+    "steps": ("step",),
+    "ends": ("done", "dones", "terminals", "terminated", "truncated", "timeouts"),
     "starts": ("episode_start", "episode_starts"),
 }
 _RESERVED = [name for names in _ROLES.values() for name in names]
@@ -44,95 +36,122 @@ def trajectories(
     episodes: Any,
     rewards: Any = None,
     *,
+    steps: Any = None,
     feature_names: Sequence[str] | None = None,
     action_names: Sequence[Label] | None = None,
     features: Declarations = None,
+    place: Place = "row {}".format,
 ) -> Trajectories:
-    """One row a step. `episodes` says which episode each is of; within one, they are in order of time.
+    """One row a step. `episodes` says which episode each is of. Without `steps`, its rows are together, in order.
 
     `observations` is an array, a data frame or a mapping of columns. With `action_names`, numbers are positions in it.
     """
-    table = table_of(columns_of(observations, feature_names), features)
+    table = table_of(columns_of(observations, feature_names), features, place)
     count, actions = len(table.rows), np.asarray(actions)
     if actions.ndim > 1 and actions.shape[1:] != (1,):
-        raise _continuous(f"each has the shape {actions.shape[1:]}")
-    given = {"actions": actions, "episodes": episodes, "rewards": np.zeros(count) if rewards is None else rewards}
-    actions, episodes, rewards = (_column(name, values, count) for name, values in given.items())
-    if rewards.dtype.kind not in "biuf" or not np.isfinite(rewards).all():
-        raise InputError("the rewards must be finite numbers")
-    labels, taken = _labelled(actions, action_names)
-    _, first, episode = np.unique(episodes, return_index=True, return_inverse=True)
-    order = np.argsort(first[episode], kind="stable")
+        if actions.ndim > 2 or not (np.isin(actions, (0, 1)).all() and (actions.sum(axis=1) == 1).all()):
+            raise _continuous(f"each has the shape {actions.shape[1:]}")
+        actions = actions.argmax(axis=1)
+    labels, taken = _labelled(_column("actions", actions, count, place), action_names)
+    rewards = np.zeros(count) if rewards is None else _numbers("rewards", rewards, count, place)
+    _, first, episode = np.unique(_column("episodes", episodes, count, place), return_index=True, return_inverse=True)
+    time = np.arange(count) if steps is None else _numbers("steps", steps, count, place)
+    order = np.lexsort((time, first[episode]))
+    within, gaps = np.diff(episode[order]) == 0, np.diff(time[order])
+    for at in np.flatnonzero(within & (gaps > 1 if steps is None else gaps == 0)):
+        cause = "comes back after others; give each row its 'step', or" if steps is None else "has this step twice;"
+        raise InputError(f"{place(order[at + 1])}: the episode {cause} give each episode a number of its own")
     lengths = np.bincount(episode)[np.argsort(first)]
-    return Trajectories(table.features, labels, table.rows[order], taken[order], rewards[order].astype(float), lengths)
+    return Trajectories(table.features, labels, table.rows[order], taken[order], rewards[order], lengths)
 
 
 def load_trajectories(
-    path: AnyPath, *, ignore: Sequence[str] = (), decimal: str | None = None, **options: Any
+    path: AnyPath,
+    *,
+    feature_names: Sequence[str] | None = None,
+    action_names: Sequence[Label] | None = None,
+    features: Declarations = None,
+    ignore: Sequence[str] = (),
+    decimal: str | None = None,
 ) -> Trajectories:
-    """From `xrl record --env`, an `.npz` file of arrays, or a CSV file. It takes the options of `trajectories`."""
-    path = Path(path)
+    """From `xrl record --env`, an `.npz` file of arrays, or a CSV file, in which `feature_names` picks columns."""
+    path, declared = Path(path), declarations(features)
     if path.suffix.lower() != ".npz":
-        if options.get("feature_names"):
-            raise InputError(f"{path}: a CSV file's header names its features")
-        columns = named_columns(path, [*_RESERVED, *ignore], decimal)
-        with located(path):
-            return _assembled(columns, {n: c for n, c in columns.items() if n not in _RESERVED}, ignore, options)
+        sheet = Sheet(path, [*_RESERVED, *ignore, *(feature_names or ())], decimal, declared)
+        own = feature_names or [name for name in sheet if name in declared or name not in _RESERVED]
+        parts = {n: _role(sheet, n) for n in _RESERVED if n in sheet and n not in own and n not in ignore}
+        columns = selected(sheet, _without(own, ignore, sheet, f"{path}: "), f"{path}: ")
+        return _assembled(parts, columns, f"{path}: ", action_names=action_names, features=declared, place=sheet.place)
     with archive(path) as arrays:
         require_version(arrays, "trajectories_version", FORMAT_VERSION)
         if not (names := [name for name in ("observations", "obs", "states") if name in arrays]):
             raise InputError(f"it has no array 'observations', only {', '.join(arrays) or 'nothing'}")
-        own = options.pop("feature_names", None)
         if "declarations" in arrays:
+            if feature_names:
+                raise InputError("it names its own features; give xrl record the names instead")
             header = read_policy(str(arrays["declarations"]), "declarations")
-            options = {"action_names": header.actions} | {name: value for name, value in options.items() if value}
-            options["features"] = {f.name: f for f in header.features if f.name not in ignore} | options.get(
-                "features", {}
-            )
-            own = [feature.name for feature in header.features]
-        return _assembled(arrays, columns_of(arrays[names[0]], own), ignore, options)
+            feature_names, action_names = [feature.name for feature in header.features], action_names or header.actions
+            declared = {feature.name: feature for feature in header.features if feature.name not in ignore} | declared
+        columns = columns_of(arrays[names[0]], feature_names)
+        columns = selected(columns, _without(list(columns), ignore, columns, ""))
+        return _assembled(arrays, columns, "", action_names=action_names, features=declared, place="row {}".format)
 
 
-def _assembled(parts: Mapping[str, Any], columns: dict[str, Any], ignore: Sequence[str], options: Any) -> Trajectories:
-    for name in set(ignore) - columns.keys():
-        raise InputError(f"there is no column '{name}' to ignore")
-    kept = {name: column for name, column in columns.items() if name not in ignore}
-    count = len(next(iter(columns_of(kept).values())))
+def _role(sheet: Sheet, name: str) -> NDArray[Any]:
+    """Episodes are told apart by their text. Actions are numbers only if all are."""
+    if name in _ROLES["episodes"]:
+        return sheet.labels(name)
+    if name in _ROLES["actions"] and any(text and text[0].isalpha() for text in sheet.labels(name)):
+        return sheet.labels(name)
+    return sheet[name]
+
+
+def _without(names: Sequence[str], ignore: Sequence[str], known: Mapping[str, Any], file: str) -> list[str]:
+    for name in (name for name in ignore if name not in known):
+        raise InputError(f"{file}there is no column '{name}' to ignore")
+    if not (kept := [name for name in names if name not in ignore]):
+        raise InputError(f"{file}no column is left as a feature")
+    return kept
+
+
+def _assembled(parts: Mapping[str, Any], columns: dict[str, Any], file: str, **options: Any) -> Trajectories:
+    count, place = len(next(iter(columns.values()))), options["place"]
     roles = {role: [parts[name] for name in names if name in parts] for role, names in _ROLES.items()}
     if not roles["actions"]:
-        raise InputError(f"there is no 'action' among {', '.join(list(parts)[:12])}")
+        raise InputError(f"{file}there is no 'action' among {', '.join([*parts, *columns][:12])}")
+    ends = np.any(
+        [_numbers("the ends of episodes", flags, count, place) for flags in roles["ends"]] or [np.zeros(count)], 0
+    )
     if roles["episodes"]:
-        episodes = _column("episodes", roles["episodes"][0], count)
+        episodes = _column("episodes", roles["episodes"][0], count, place)
+        for row in np.flatnonzero(ends[:-1] & (episodes[:-1] == episodes[1:])) if not roles["steps"] else ():
+            raise InputError(f"{place(row)}: the episode is done here, and the next row has its number")
     elif roles["ends"]:
-        ends = np.any([_column("ends", flags, count) for flags in roles["ends"]], axis=0)
         episodes = np.cumsum(ends) - ends
     elif roles["starts"]:
-        episodes = np.cumsum(_column("starts", roles["starts"][0], count))
+        episodes = np.cumsum(_numbers("the starts of episodes", roles["starts"][0], count, place))
     else:
-        raise InputError("nothing tells the episodes apart; add 'episode' with their numbers, or 'done' for their ends")
-    order = np.arange(count)
-    if roles["steps"] and roles["episodes"]:
-        _, first, episode = np.unique(episodes, return_index=True, return_inverse=True)
-        order = np.lexsort((_column("steps", roles["steps"][0], count), first[episode]))
-    actions, rewards = (roles[role][0] if roles[role] else np.zeros(count) for role in ("actions", "rewards"))
-    if len(actions) == len(rewards) == count:
-        kept, actions, episodes, rewards = (
-            {n: c[order] for n, c in kept.items()},
-            actions[order],
-            episodes[order],
-            rewards[order],
+        raise InputError(
+            f"{file}nothing tells the episodes apart; add 'episode' with their numbers, or 'done' for their ends"
         )
-    return trajectories(kept, actions, episodes, rewards, **options)
+    actions, rewards, steps = (next(iter(roles[role]), None) for role in ("actions", "rewards", "steps"))
+    return trajectories(columns, actions, episodes, rewards, steps=steps, **options)
 
 
-def _column(name: str, values: Any, count: int) -> NDArray[Any]:
-    column = np.asarray(values)
+def _column(name: str, values: Any, count: int, place: Place) -> NDArray[Any]:
+    column = np.asarray(values).ravel()
     if column.size != count:
         raise InputError(f"there are {count:,} observations and {column.size:,} {name}; each step needs one of both")
-    column = column.ravel()
-    for row in np.flatnonzero([is_missing(value) for value in column.tolist()] if column.dtype.kind in "fO" else []):
-        raise InputError(f"row {row} has no value for {name}")
+    for row in np.flatnonzero(list(map(is_missing, column.tolist())) if column.dtype.kind in "fO" else []):
+        raise InputError(f"{place(row)}: there is no value for {name}")
     return column
+
+
+def _numbers(name: str, values: Any, count: int, place: Place) -> NDArray[np.float64]:
+    column = _column(name, values, count, place)
+    for row in np.flatnonzero(~np.isfinite(column)) if column.dtype.kind in "biuf" else [0]:
+        raise InputError(f"{place(row)}: {name} must be finite numbers, or TRUE and FALSE, and not {column[row]}")
+    return column.astype(np.float64)
 
 
 def _labelled(actions: NDArray[Any], names: Sequence[Label] | None) -> tuple[tuple[Label, ...], NDArray[np.intp]]:
@@ -148,7 +167,7 @@ def _labelled(actions: NDArray[Any], names: Sequence[Label] | None) -> tuple[tup
     known = list(range(len(names))) if used.dtype.kind in "iu" else list(names)
     for label in (label for label in used.tolist() if label not in known):
         raise InputError(f"the action {label!r} is not one of the {len(names)} that are named")
-    return tuple(names), np.array([known.index(label) for label in used.tolist()])[taken]
+    return distinct(names, len(names)), np.array([known.index(label) for label in used.tolist()])[taken]
 
 
 def _continuous(sign: str) -> UnsupportedError:

@@ -79,7 +79,7 @@ def _short(number: float, digits: int) -> float:
     return float(f"{number:.{digits}g}")
 
 
-def _central(low: float, high: float) -> float:
+def central(low: float, high: float) -> float:
     """The shortest number in the middle half of the range."""
     middle = low / 2 + high / 2
     options = 0.0, *(_short(middle, digits) for digits in range(1, 18))
@@ -99,7 +99,7 @@ def _placed(columns: Columns, values: Any, targets: Any, gain: Gain, coefficient
     best = int(gains.argmax())
     worse = np.flatnonzero(np.r_[True, gains < gains[best] - SLACK * abs(gains[best]), True])
     low, high = sums[edges[worse[worse <= best].max()]], sums[edges[worse[worse > best + 1].min() - 2] + 1]
-    threshold = _central(low, high)
+    threshold = central(low, high)
     if len(terms) == 1:
         feature = columns.features[terms[0][1]]
         threshold = feature.floor(threshold) if feature.whole else feature.stored(threshold)

@@ -1,6 +1,6 @@
 """Users' tables as declared features and rows of numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, did_you_mean
+from xrl_rules.errors import InputError, did_you_mean, located
 from xrl_rules.ir.features import Feature, Kind, is_missing
 from xrl_rules.language.reader import read_feature
 from xrl_rules.runner.observations import encode, refusal, refuse_image
-from xrl_rules.runner.tables import named_columns, rows_array
+from xrl_rules.runner.sheets import Sheet
+from xrl_rules.runner.tables import rows_array
 
 MOST_MEMBERS = 256
 
@@ -51,19 +52,22 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> dict[str, NDArr
     return dict(zip(own if names is None else names, columns, strict=True))
 
 
-def selected(columns: Mapping[str, NDArray[Any]], names: Sequence[str] | None) -> dict[str, NDArray[Any]]:
+def selected(columns: Mapping[str, Any], names: Sequence[str] | None, file: str = "") -> dict[str, NDArray[Any]]:
     """Those of these names, in that order; without names, all."""
     for name in (name for name in names or () if name not in columns):
-        raise InputError(f"there is no column '{name}'; {did_you_mean(name, columns)}".strip("; "))
+        raise InputError(f"{file}there is no column '{name}'; {did_you_mean(name, columns)}".strip("; "))
     return {name: columns[name] for name in names or columns}
 
 
-def table_of(columns: Mapping[str, NDArray[Any]], declared: Declarations = None) -> Table:
+def declarations(given: Declarations) -> dict[str, Feature]:
+    return {name: own if isinstance(own, Feature) else read_feature(name, own) for name, own in (given or {}).items()}
+
+
+def table_of(
+    columns: Mapping[str, NDArray[Any]], declared: Declarations = None, place: Callable[[Any], str] = "row {}".format
+) -> Table:
     """A feature that is not declared takes its column's type, with no range. Text becomes an enumeration."""
-    given = {
-        name: own if isinstance(own, Feature) else read_feature(name, own) for name, own in (declared or {}).items()
-    }
-    selected(columns, list(given))
+    selected(columns, list(given := declarations(declared)))
     features = tuple(given.get(name) or _feature(name, column) for name, column in columns.items())
     rows = np.empty((len(columns[features[0].name]), len(features)))
     for at, (feature, column) in enumerate(zip(features, columns.values(), strict=True)):
@@ -75,7 +79,7 @@ def table_of(columns: Mapping[str, NDArray[Any]], declared: Declarations = None)
             & ((np.floor(numbers) == numbers) | (not feature.whole))
         )
         for row in np.flatnonzero(~(fits | (np.isnan(numbers) & feature.missing))):
-            raise refusal(feature, column[row], f"row {row}: ")
+            raise refusal(feature, column[row], f"{place(row)}: ")
     return Table(features, rows)
 
 
@@ -95,9 +99,12 @@ def _feature(name: str, column: NDArray[Any]) -> Feature:
     return Feature(name, Kind.ENUM, missing=len(known) < len(column), members=tuple(members))
 
 
-def read_columns(path: Path, expected: Sequence[str] = (), decimal: str | None = None) -> dict[str, NDArray[Any]]:
-    """The columns of a CSV, `.npy` or `.npz` file. Those of a plain array are the `expected` ones, if any."""
+def read_columns(
+    path: Path, names: Sequence[str], decimal: str | None, declared: Declarations, categories: Any
+) -> dict[str, NDArray[Any]]:
+    """The columns of a CSV, `.npy` or `.npz` file that have these names, or all. `categories` is as for `Sheet`."""
     if path.suffix.lower() not in (".npy", ".npz"):
-        return named_columns(path, expected, decimal)
+        return selected(Sheet(path, names, decimal, declarations(declared), categories), names, f"{path}: ")
     array = rows_array(path)
-    return columns_of(array, None if array.dtype.names or not expected else expected)
+    with located(path):
+        return selected(columns_of(array, None if array.dtype.names or not names else names), names)

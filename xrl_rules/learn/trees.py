@@ -17,6 +17,7 @@ from xrl_rules.learn.bins import MOST_BINS, Bins
 from xrl_rules.learn.columns import Cut
 from xrl_rules.runner.compiled import kernel
 
+LEAVES = 16  # unless the user says otherwise
 ROUNDS = 12  # of the iteration that fits a leaf's weights
 TINY = 1e-12
 

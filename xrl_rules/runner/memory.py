@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from xrl_rules.errors import InputError
+from xrl_rules.ir.features import is_missing
 from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import Ask, Halted, Status, code_of
 from xrl_rules.lowering.timed import lower_timed
 from xrl_rules.runner.machine import REFUSED
-from xrl_rules.runner.observations import Observation, Row, absence, encode, is_missing, refusal
+from xrl_rules.runner.observations import Observation, Row, absence, encode, refusal
 from xrl_rules.runner.timed import Driver, Ending
 
 Callback = Callable[[str], Any] | None

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -54,28 +55,16 @@ class Cells:
         self.usual = "," if separator == ";" else "."
 
     def values(self, columns: dict[Feature, list[str]], lines: list[int]) -> dict[str, Any]:
+        self.settle(text for feature, column in columns.items() if not feature.members for text in column)
+        return {feature.name: self.column(feature, column, lines) for feature, column in columns.items()}
+
+    def settle(self, texts: Iterable[str]) -> None:
+        """Take the decimal mark from the first number that shows it."""
         if self.decimal is None:
-            texts = (text.strip() for feature, column in columns.items() if not feature.members for text in column)
-            plain = (text for text in texts if not _MAYBE_THOUSANDS.fullmatch(text) and _NUMBER.fullmatch(text))
+            plain = (t for t in map(str.strip, texts) if not _MAYBE_THOUSANDS.fullmatch(t) and _NUMBER.fullmatch(t))
             self.decimal = next((mark for text in plain for mark in ".," if mark in text), None)
-        return {feature.name: self._column(feature, column, lines) for feature, column in columns.items()}
 
-    def typed(self, columns: dict[str, list[str]], lines: list[int]) -> dict[str, Any]:
-        """Columns that nothing declares. One of TRUE and FALSE gives bools, and one that is mostly words gives text."""
-        typed = self.values({Feature(name): texts for name, texts in columns.items()}, lines)
-        for name, values in typed.items():
-            words = [at for at, value in enumerate(values) if isinstance(value, str)] if values.dtype == object else []
-            known = [text for text in map(str.strip, columns[name]) if not math.isnan(_WORDS.get(text.lower(), 0))]
-            if 2 * len(words) >= len(known) > 0:
-                typed[name] = np.array([text.strip() or None for text in columns[name]], object)
-            elif words:
-                raise InputError(f"{self.path}:{lines[words[0]]}: '{name}' is {values[words[0]]!r}, among numbers")
-            else:
-                flags = len(known) == len(values) and all(text.lower() in _WORDS for text in known)
-                typed[name] = values.astype(bool if flags else float)
-        return typed
-
-    def _column(self, feature: Feature, texts: list[str], lines: list[int]) -> Any:
+    def column(self, feature: Feature, texts: list[str], lines: list[int]) -> Any:
         mark, joined = self.decimal or self.usual, "".join(texts)
         if not feature.members and "_" not in joined and ("," if mark == "." else ".") not in joined:
             try:

@@ -47,46 +47,16 @@ def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decim
         yield Block(rows, lambda row: f"{path}: row {row}")
         return
     optional = all(features[at].missing for at in needed)
-    for layout, cells, lines, texts in _text_blocks(
+    for layout, cells, lines, texts in text_blocks(
         path, lambda head: _layout(path, head, features, needed), decimal, optional
     ):
         found = {features[at]: [row[column] for row in texts] for at, column in layout.columns.items()}
         yield Block(Columns(cells.values(found, lines), len(lines)), partial(_line, path, lines))
 
 
-def named_columns(path: Path, expected: Sequence[str], decimal: str | None = None) -> dict[str, Any]:
-    """Every named column of a CSV file, as floats, bools or text. Those that are `expected` get that spelling."""
-    spelling, found, numbers = {_loosely(name): name for name in expected}, list[Any](), list[int]()
-    header: list[str] = []
-
-    def layout_of(head: list[str]) -> _Layout:
-        candidates = [(separator, line, row) for separator in _SEPARATORS for line, row in _first_rows(head, separator)]
-        if not candidates:
-            raise InputError(f"{path}: there are no rows in it")
-
-        def merit(row: list[str]) -> tuple[int, int]:
-            return len(spelling.keys() & map(_loosely, row)), sum(not is_value(Feature(""), text) for text in row)
-
-        tidy = [found for found in candidates if found[0] != " "] if len(expected) == 0 else candidates
-        separator, line, row = max(tidy, key=lambda found: merit(found[2]))
-        if not any(merit(row)):
-            raise InputError(f"{path}:{line}: the columns have no names; give the file a header")
-        header.extend(text if text in expected else spelling.get(_loosely(text), text.strip()) for text in row)
-        for name in (name for name in header if name and header.count(name) > 1):
-            raise InputError(f"{path}:{line}: {header.count(name)} columns are called '{name}'")
-        return _Layout(separator, line, max(at for at, name in enumerate(header) if name) + 1, {})
-
-    for _, cells, lines, texts in _text_blocks(path, layout_of, decimal, False):  # noqa: B007
-        numbers += lines
-        found += texts
-    if not found:
-        raise InputError(f"{path}: there are no rows below the header")
-    return cells.typed({name: [row[at] for row in found] for at, name in enumerate(header) if name}, numbers)
-
-
-def _text_blocks(
-    path: Path, layout_of: Callable[[list[str]], "_Layout"], decimal: str | None, all_optional: bool
-) -> Iterator[tuple["_Layout", Cells, list[int], list[list[str]]]]:
+def text_blocks(
+    path: Path, layout_of: Callable[[list[str]], "Layout"], decimal: str | None, all_optional: bool
+) -> Iterator[tuple["Layout", Cells, list[int], list[list[str]]]]:
     with reading(path) as file:
         head = list(islice(file, HEADER_LINES))
         layout = layout_of(head)
@@ -115,37 +85,35 @@ def rows_array(path: Path) -> Any:
         return array
 
 
-class _Layout(NamedTuple):
+class Layout(NamedTuple):
     separator: str
     header: int  # the line that ends the header, or 0
     width: int
     columns: dict[int, int]  # the column of each feature that is needed
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
 
 
-def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Sequence[int]) -> _Layout:
+def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Sequence[int]) -> Layout:
     """The header is the row that names the most features. Without one, columns are in declared order."""
-    candidates = [(separator, line, row) for separator in _SEPARATORS for line, row in _first_rows(head, separator)]
-    if not candidates:
-        raise InputError(f"{path}: there are no rows in it")
-    names = {_loosely(feature.name) for feature in features}
-    separator, line, row = max(candidates, key=lambda found: len(names.intersection(map(_loosely, found[2]))))
-    if names.intersection(map(_loosely, row)):
+    candidates = first_rows(path, head)
+    names = {loosely(feature.name) for feature in features}
+    separator, line, row = max(candidates, key=lambda found: len(names.intersection(map(loosely, found[2]))))
+    if names.intersection(map(loosely, row)):
         columns = {at: _column(f"{path}:{line}", row, features[at].name, features) for at in needed}
-        return _Layout(separator, line, max(at for at, text in enumerate(row) if text.strip()) + 1, columns)
+        return Layout(separator, line, max(at for at, text in enumerate(row) if text.strip()) + 1, columns)
     unnamed = all(feature.name == f"feat{at}" for at, feature in enumerate(features))
-    first_rows = [found for found in candidates if found[1] == candidates[0][1]]
-    for separator, line, row in sorted(first_rows, key=lambda found: found[0] == ","):
+    tops = [found for found in candidates if found[1] == candidates[0][1]]
+    for separator, line, row in sorted(tops, key=lambda found: found[0] == ","):
         if len(row) == len(features):
             values = [is_value(feature, text) for feature, text in zip(features, row, strict=True)]
             if len(row) > 1 and row == [str(at) for at in range(len(row))]:
                 raise InputError(f"{path}:{line}: is this a header, as pandas writes, or values? Name the columns")
             if all(values) or (unnamed and not any(values)):
-                return _Layout(separator, 0 if all(values) else line, len(row), {at: at for at in needed})
-    _, line, row = max(first_rows, key=lambda found: len(found[2]))
+                return Layout(separator, 0 if all(values) else line, len(row), {at: at for at in needed})
+    _, line, row = max(tops, key=lambda found: len(found[2]))
     if needed and not unnamed and not all(is_value(Feature(""), text) for text in row):
         raise absence(features[needed[0]].name, row, f"{path}:{line}: the header")
     if len(row) != len(features):
@@ -153,7 +121,14 @@ def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Se
     raise InputError(f"{path}:{line}: this row is neither a header nor values; name the columns as the policy does")
 
 
-def _first_rows(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def first_rows(path: Path, head: list[str]) -> list[tuple[str, int, list[str]]]:
+    """Each row that is not empty, with its line, as each separator would split it."""
+    if not (rows := [(separator, line, row) for separator in _SEPARATORS for line, row in _split(head, separator)]):
+        raise InputError(f"{path}: there are no rows in it")
+    return rows
+
+
+def _split(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
         for row in (row for row in reader if "".join(row).strip(" \t,;|")):
@@ -163,7 +138,7 @@ def _first_rows(head: list[str], separator: str) -> Iterator[tuple[int, list[str
 def _column(place: str, header: list[str], name: str, features: Sequence[Feature]) -> int:
     others = {feature.name for feature in features}
     found = [at for at, text in enumerate(header) if text == name]
-    found = found or [at for at, text in enumerate(header) if _loosely(text) == _loosely(name) and text not in others]
+    found = found or [at for at, text in enumerate(header) if loosely(text) == loosely(name) and text not in others]
     if not found:
         raise absence(name, (text for text in header if text not in others), f"{place}: the header")
     if len(found) > 1:
@@ -171,7 +146,7 @@ def _column(place: str, header: list[str], name: str, features: Sequence[Feature
     return found[0]
 
 
-def _data_rows(path: Path, reader: Any, layout: _Layout, all_optional: bool) -> Iterator[tuple[int, list[str]]]:
+def _data_rows(path: Path, reader: Any, layout: Layout, all_optional: bool) -> Iterator[tuple[int, list[str]]]:
     unclear = 0
     for row in reader:
         if (line := reader.line_num) <= layout.header:

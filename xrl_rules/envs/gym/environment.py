@@ -11,7 +11,7 @@ from xrl_rules.envs.gym.atari_games import GAMES
 from xrl_rules.envs.gym.spaces import Layout, action_count
 from xrl_rules.errors import InputError, XrlError, located
 from xrl_rules.importers.named import is_name, named
-from xrl_rules.ir.policy import Label
+from xrl_rules.ir.policy import distinct
 
 Env = gymnasium.Env[Any, Any]
 
@@ -43,11 +43,14 @@ class Environment:
         feature_names: Sequence[str] | None = None,
         action_names: Sequence[str] | None = None,
     ) -> None:
-        if not isinstance(source, str) and not callable(source):
-            raise TypeError("expected a Gymnasium id, or a function that makes the environment, such as lambda: env")
         self.name = source if isinstance(source, str) else "the environment"
-        self._maker: Callable[[], Env] = partial(_made, source) if isinstance(source, str) else source
-        with self.make() as env, located(self.name):
+        with located(self.name):
+            self._maker = (
+                source if not isinstance(source, str) else named(source) if is_name(source) else partial(_made, source)
+            )
+        with self.make() as env, self.make() as other, located(self.name):
+            if env.unwrapped is other.unwrapped:
+                raise InputError("this gives the same environment each time, and it must make a new one")
             count, self.first_action = action_count(env.action_space), int(getattr(env.action_space, "start", 0))
             unchanged = env.observation_space == env.unwrapped.observation_space
             known = [words.split() for words in _KNOWN.get(env.spec.name if env.spec and unchanged else "", ())]
@@ -56,29 +59,24 @@ class Environment:
             self.layout = Layout(env.observation_space, feature_names or features or None)
             self.features = self.layout.features
             numbers = range(self.first_action, self.first_action + count)
-            self.actions: tuple[Label, ...] = tuple(action_names or actions or numbers)
-            if len(set(self.actions)) != count or len(self.actions) != count:
-                raise InputError(f"it has {count} actions, so it needs {count} different names, not {self.actions}")
+            self.actions = distinct(action_names or actions or numbers, count)
 
     def make(self) -> Env:
         with located(self.name):
+            if not callable(self._maker):
+                raise InputError("expected a Gymnasium id, or a function that makes the environment")
             try:
                 env = self._maker()
-            except gymnasium.error.Error as error:
-                raise XrlError(str(error)) from None
+            except Exception as error:  # it is the user's own code
+                raise XrlError(f"{type(error).__name__}: {error}") from error
             if not isinstance(env, gymnasium.Env):
                 raise InputError(f"this gives a {type(env).__name__}, and not one Gymnasium environment")
         return env
 
 
 def _made(name: str) -> Any:
-    if is_name(name):
-        return named(name, call=True)
-    try:
-        with warnings.catch_warnings(action="ignore"):  # Box2D's bindings warn as they load
-            return gymnasium.make(name, disable_env_checker=True)
-    except ImportError as error:
-        raise XrlError(str(error)) from None
+    with warnings.catch_warnings(action="ignore"):  # Box2D's bindings warn as they load
+        return gymnasium.make(name, disable_env_checker=True)
 
 
 def _attribute(env: Env, name: str) -> Any:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from xrl_rules.envs.gym.environment import Environment
+from xrl_rules.learn.gym.episodes import FIRST_SEED
 from xrl_rules.learn.gym.teachers import Network
 from xrl_rules.learn.network import sample
 from xrl_rules.learn.plots import save_return_curve
@@ -162,7 +163,7 @@ class _Copy:
 
     def __init__(self, environment: Environment, random: np.random.Generator) -> None:
         self.environment, self.env, self.random = environment, environment.make(), random.spawn(1)[0]
-        self._start(int(random.integers(2**32, 2**62)))
+        self._start(int(random.integers(FIRST_SEED, 2**62)))
 
     def _start(self, seed: int | None = None) -> None:
         observation, info = self.env.reset(seed=seed)

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.errors import InputError
 from xrl_rules.files import AnyPath
+from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.classifiers import Classifier
+from xrl_rules.learn.mining.baselines import Clone
 from xrl_rules.learn.models import asking, is_module, kind_of, module_scores
 from xrl_rules.learn.network import Layer, logits, save_layers, softmax
 from xrl_rules.learn.players import Player
@@ -75,6 +77,9 @@ def _asker(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any
         return lambda rows: certain[[player.act(row) for row in rows]]
     if is_module(model):
         return lambda rows: module_scores(model, environment.layout.observations(rows))
+    if isinstance(model, Clone):
+        wiring = Player(Policy(model.features, model.actions, FAIL), environment.features, environment.actions)
+        return lambda rows: wiring.placed(np.eye(len(model.actions))[model.predict(wiring.row(rows))])
     if hasattr(model, "classes_"):
         classifier = Classifier(model, environment.features)
         places = np.array([_answer(label, environment) for label in classifier.labels], float)
@@ -89,8 +94,7 @@ def _asker(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any
 def _answer(answer: Any, environment: Environment) -> Any:
     """An action, its name, or a score for each action; first in a tuple, as `predict` gives it, or alone."""
     actions = environment.actions
-    if isinstance(answer, tuple) and (len(answer) != len(actions) or answer[-1] is None):
-        answer = answer[0]
+    answer = answer[0] if isinstance(answer, tuple) else answer
     answer = np.asarray(answer.detach() if hasattr(answer, "detach") else answer).ravel()
     if answer.size != 1:
         return answer

@@ -10,17 +10,18 @@ from xrl_rules.envs.gym.environment import Environment, Source, as_environment
 from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import fitted, improve, leaf_count, recount
+from xrl_rules.learn.fitting import best_tree, leaf_count, recount
 from xrl_rules.learn.gym.episodes import FIRST_SEED, HORIZON, as_teacher, play
 from xrl_rules.learn.gym.teachers import preferences
 from xrl_rules.learn.leaves import likeliest, nodes, supported
 from xrl_rules.learn.network import softmax
 from xrl_rules.learn.split_tuning import tuned_splits
 from xrl_rules.learn.trajectories import Trajectories
-from xrl_rules.learn.trees import Branch
+from xrl_rules.learn.trees import LEAVES, Branch
 
-LEAVES, ROUNDS, ROWS, TUNING = 16, 20, 10_000, 200
-SAMPLE, PASSES = 40_000, 3
+ROUNDS, ROWS, TUNING = 20, 10_000, 200
+SAMPLE = 40_000
+PATIENCE = 10  # a tree that gets stuck is stopped at this many times the teacher's longest episode
 GAP = 8.0  # scores are scaled so that the worst action is on average this far below the best
 
 
@@ -51,25 +52,20 @@ def distill(
 
     episodes = max(round(rows / trial.play(teacher, fresh(), 2).lengths.mean()), 2)
     played, seen, scores = trial.play(teacher, fresh(), episodes), [], []
+    trial.horizon = min(horizon, PATIENCE * int(played.lengths.max()))
     returns: dict[Branch, list[float]] = {}
-
-    def fit(leaves: int | None) -> Branch:
-        tree = fitted(trial.columns, values, targets, leaves=leaves, depth=depth, terms=terms)
-        for _ in range(PASSES):
-            improve(tree, trial.columns, values, targets, terms)
-        return tree
 
     for done in range(rounds):
         kept = played.rows[:: len(played.rows) // (2 * rows) + 1]  # a tree that gets stuck must not drown the rest
         seen.append(trial.columns.of(kept))
         scores.append(teacher.scores(kept))
         values, targets = _resampled(np.concatenate(seen), np.concatenate(scores), random)
-        tree = fit(leaves)
+        tree = best_tree(trial.columns, values, targets, leaves, depth, terms)
         played = trial.play(trial.policy(tree), fresh(), episodes)
         returns[tree] = played.returns.tolist()
         progress(done + 1, float(played.returns.mean()))
     while leaf_count(tree) > 2:  # following the teacher more closely does not always pay
-        tree = fit(leaf_count(tree) // 2 + leaf_count(tree) % 2)
+        tree = best_tree(trial.columns, values, targets, (leaf_count(tree) + 1) // 2, depth, terms)
         returns[tree] = trial.play(trial.policy(tree), fresh(), episodes).returns.tolist()
 
     def winner(field: list[Branch], count: int) -> Branch:

@@ -1,12 +1,14 @@
 """What the paper compares with, as far as it can be known. Each sees only the recorded steps."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.policy import Label, Policy
 from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.fitting import fitted
 from xrl_rules.learn.leaves import likeliest, nodes
@@ -14,6 +16,14 @@ from xrl_rules.learn.trajectories import Trajectories
 from xrl_rules.learn.trees import Branch
 
 CLONE_STEPS = 2_000_000  # about how many the network is shown
+
+
+class Clone(NamedTuple):
+    """`predict` takes rows of these features, and gives positions in these actions."""
+
+    features: tuple[Feature, ...]
+    actions: tuple[Label, ...]
+    predict: Callable[[Any], Any]
 
 
 def flat_tree(data: Trajectories, conditions: int, terms: int = 1) -> Policy:
@@ -34,8 +44,8 @@ def converted_tree(data: Trajectories, most_nodes: int, terms: int = 1) -> Polic
     return data.policy(converted(_tree(data, (most_nodes + 3) // 4, terms)))
 
 
-def cloned_network(data: Trajectories, seed: int = 0) -> Any:
-    """Two hidden layers of 64, as a scikit-learn classifier of the actions' positions."""
+def cloned_network(data: Trajectories, seed: int = 0) -> Clone:
+    """Two hidden layers of 64, fitted to the recorded actions."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.impute import SimpleImputer
     from sklearn.neural_network import MLPClassifier
@@ -47,7 +57,7 @@ def cloned_network(data: Trajectories, seed: int = 0) -> Any:
         SimpleImputer(), StandardScaler(), MLPClassifier((64, 64), max_iter=passes, random_state=seed)
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return model.fit(data.rows, data.taken)
+        return Clone(data.features, data.actions, model.fit(data.rows, data.taken).predict)
 
 
 def _tree(data: Trajectories, leaves: int, terms: int) -> Branch:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from xrl_rules.ir.conditions import Compare, Flag, IsMissing, Not
 from xrl_rules.ir.features import Kind
 from xrl_rules.language.printer import literal_text
-from xrl_rules.learn.bins import shortest
 from xrl_rules.learn.columns import Columns, Cut
+from xrl_rules.learn.sums import central
 
 THRESHOLDS = 12
 SUPPORT, LEAST_RUNS = 0.2, 4  # the share of the runs, and the number, that must reach a subgoal
@@ -59,7 +59,7 @@ def _cuts(columns: Columns, values: NDArray[Any]) -> Iterator[Cut]:
         if len(marks := np.unique(known)) > THRESHOLDS:
             marks = np.unique(np.quantile(known, np.linspace(0, 1, THRESHOLDS + 1), method="lower"))
         for low, high in pairwise(marks.tolist()):
-            yield Cut(((1.0, at),), low if feature.whole else feature.stored(shortest(low, high)))
+            yield Cut(((1.0, at),), low if feature.whole else feature.stored(central(low, high)))
 
 
 def in_words(columns: Columns, subgoal: Subgoal) -> str:

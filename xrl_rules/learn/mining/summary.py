@@ -35,7 +35,7 @@ def stability(results: Sequence[Mined]) -> Stability:
 
 
 def baselines(mined: Mined, terms: int = 1, seed: int = 0) -> dict[str, Any]:
-    """Fitted to the same steps: two policies of the mined tree's size, and a scikit-learn network."""
+    """Fitted to the same steps: two policies of the mined tree's size, and a network."""
     return {
         "flat tree": flat_tree(mined.training, size(mined.policy).conditions, terms),
         "converted tree": converted_tree(mined.training, node_count(mined.policy.root), terms),
@@ -56,7 +56,9 @@ class Summary:
     def __str__(self) -> str:
         heads = ["subgoal", "impact", "support", "return with", "return without", "guard accuracy"]
         found = [[subgoal.name, *map(_text, subgoal[1:])] for subgoal in self.subgoals]
-        parts = [aligned([heads, *found]) if found else "No subgoal was found, so the tree is a decision tree."]
+        parts = [
+            aligned([heads, *found]) if found else "No subgoal was found and kept, so the tree is a decision tree."
+        ]
         names = [name for name in self.figures["mined"] if name != "return_margin"]
         rows = [[_TITLES.get(name, name), *(_cell(own, name) for own in self.figures.values())] for name in names]
         parts.append(aligned([["on held-out episodes", *self.figures], *rows]))
