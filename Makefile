@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench paper
+.PHONY: demo test lint installs bench paper
 
 demo: .venv/.graphviz
 	$(BIN)/xrl demo
@@ -16,9 +16,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+installs:
+	PYTHON=$(PYTHON) .ci/installs
+
 bench: .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/core.py
 	$(BIN)/python benchmarks/over_time.py
+	$(BIN)/python benchmarks/exports.py
+	$(BIN)/python benchmarks/mutants.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
 	$(BIN)/python benchmarks/path_finding.py
 

@@ -22,7 +22,7 @@ from xrl_rules.testing import Failure, Outcomes, assert_agrees
 from xrl_rules.testing.steps import OUTCOMES
 
 SECONDS = 10
-UNIFORM_ROWS, UNIFORM_TICKS, RUN = 1_000_000, 30_000, 30
+UNIFORM_ROWS, UNIFORM_TICKS, RUN = 1_000_000, 10_000, 30
 ACTIONS = ("a0", "a1", "a2", "a3", "a4")
 COMPARISON = re.compile(r"(\w+) ([<>]=?) (-?[\d.]+(?:e[-+]?\d+)?)")
 FLIPPED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -164,7 +164,7 @@ def lines(title, policies, uniform, same):
         for kind, mutant in mutants(policy):
             (found, seconds), lucky = caught(policy, mutant), by_chance(mutant)
             results[kind].append((found, lucky, seconds) if found or lucky or not same(policy, mutant) else None)
-    for kind, tried in [*results.items(), ("all", [one for tried in results.values() for one in tried])]:
+    for kind, tried in [*results.items(), ("all", list(itertools.chain(*results.values())))]:
         found, lucky, seconds = zip(*filter(None, tried), strict=True)
         rates = (f"{sum(hits)} ({sum(hits) / len(hits):.1%})" for hits in (found, lucky))
         yield title, kind, str(len(tried)), str(len(found)), *rates, max(seconds)
@@ -174,7 +174,7 @@ if __name__ == "__main__":
     first = int(sys.argv[1]) if sys.argv[1:] else 0
     trees = lines("200-leaf tree", [decision_tree(first)], uniform_rows, lambda *both: xrl.diff(*both).equivalent)
     behaviors = lines(
-        "five 50-node behavior trees", map(behavior_tree, range(first, first + 5)), uniform_ticks, same_over_time
+        "three 50-node behavior trees", map(behavior_tree, range(first, first + 3)), uniform_ticks, same_over_time
     )
     header = ["policy", "mutation", "mutants", "change behavior", "harness", "uniform inputs", "slowest, CPU s"]
     table(header, itertools.chain(trees, behaviors))

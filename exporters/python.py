@@ -82,7 +82,7 @@ class _Python(Coder):
                 "def tick(self, observation=None, tasks=None, halts=None, timers=None):",
                 f'{INDENT}"""The action for a mapping by name or a sequence in declared order."""',
                 f"{INDENT}x = observation",
-                f"{INDENT}if type(x) is not list or len(x) != {len(self.inputs)}:",
+                f"{INDENT}if x.__class__ is not list or len(x) != {len(self.inputs)}:",
                 f"{INDENT * 2}x = self.row(x)",
             ]
         else:
@@ -150,7 +150,7 @@ class _Python(Coder):
         least, most = max(feature.least, -1e38), min(feature.most, 1e38)
         return [
             f"v = x[{self.inputs[at]}]",
-            f"if type(v) is not float or not ({least!r} <= v and v <= {most!r}): v = {self.read(at)}",
+            f"if v.__class__ is not float or not ({least!r} <= v and v <= {most!r}): v = {self.read(at)}",
             f"if {self.side(condition, 'v')}:{remark}",
         ]
 

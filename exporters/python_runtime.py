@@ -41,6 +41,8 @@ class BaseController:
         self.names, self.domains, self.width = list(self.features), list(self.features.values()), len(self.features)
         self.ticked: list[str] = []  # the tasks of the last tick, in order
         self.halted: list[str] = []
+        self._array: Any = None
+        self._floats: Any = None
         self._start = start(operator.index(seed), operator.index(stream))
         self._bound = {self._key(label): function_for(label, bound) for label, bound in (bindings or {}).items()}
         if self._bound:
@@ -62,10 +64,11 @@ class BaseController:
 
     def row(self, observation: Any) -> Any:
         """The observation as something to index by position."""
-        if type(observation).__name__ == "ndarray" and observation.dtype.char in "fd":
-            view = observation.data  # which gives plain floats
-            if view.shape == (self.width,) and view.format in "fd":
-                return view
+        if observation.__class__ is self._array and observation.dtype is self._floats and observation.ndim == 1:
+            if len(observation) == self.width:
+                return observation.data  # which gives plain floats
+        elif type(observation).__name__ == "ndarray" and observation.dtype in ("float32", "float64"):
+            self._array, self._floats = type(observation), observation.dtype  # NumPy is known without an import
         if observation is None or (hasattr(observation, "keys") and 0 not in observation):
             return ByName(self.names, {} if observation is None else observation)
         sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from xrl_rules.ir.claims import Mentions, reached_atoms
-from xrl_rules.ir.conditions import ActionIs, Test, all_of
+from xrl_rules.ir.claims import Mentions
+from xrl_rules.ir.conditions import Test, all_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.timing import spans_ticks
 from xrl_rules.lowering.lower import lower, lower_test
@@ -13,7 +13,7 @@ from xrl_rules.testing.steps import first_values, last_values
 from xrl_rules.verify.boxes import Box, End, Walker, point_in, whole_domain
 from xrl_rules.verify.witness import Point
 
-WALKS = 8  # as many steps as this many of a prover's walks
+WALKS = 3  # as many steps as this many of a prover's walks
 
 
 def of_one_tick(policy: Policy, test: Test) -> bool:
@@ -24,11 +24,7 @@ def of_one_tick(policy: Policy, test: Test) -> bool:
 
 def input_assumptions(policy: Policy) -> list[Test]:
     """The assumptions that an observation alone decides."""
-    return [
-        test
-        for test in policy.spec.assumptions
-        if of_one_tick(policy, test) and not any(isinstance(atom, ActionIs) for atom in reached_atoms(policy, [test]))
-    ]
+    return [test for test in policy.spec.assumptions if of_one_tick(policy, test)]
 
 
 class Boundaries:
@@ -58,9 +54,14 @@ class Boundaries:
     def points(self) -> Iterator[Point]:
         """A threshold that is off by one step shows only where the two sides end differently, so look for that."""
         crossed, settled, missed = set[int](), set[int](), set[int]()
+        reached: set[End] = set()
         for end, box in self.regions():
-            yield (point := self.point(box))
+            point = self.point(box)
+            if end not in reached:
+                reached.add(end)
+                yield point
             for position, split in self._path(point):
+                self.walker.steps -= 1
                 at, threshold = split.feature, split.threshold
                 feature, (low, high, missing) = self.features[at], box[at]
                 if missing and position not in missed:

@@ -1,6 +1,5 @@
 """All that is open in one tick: the observation, and what the tasks and the timers do."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -61,4 +60,4 @@ def last_values(feature: Feature, threshold: float) -> tuple[float, ...]:
 def first_values(feature: Feature, threshold: float) -> tuple[float, ...]:
     """The smallest value that is above the threshold; for a float32, also the smallest that rounds to it."""
     first = feature.above(threshold)
-    return (shortest32(first), math.nextafter(cut32(threshold), math.inf)) if feature.kind is Kind.FLOAT32 else (first,)
+    return (shortest32(first), 0.0 - cut32(-first)) if feature.kind is Kind.FLOAT32 else (first,)
