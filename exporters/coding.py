@@ -12,7 +12,7 @@ from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.forks import Condition, Do, Expired, Forks, Give, Joined, Not, Offered, Return, Side
+from xrl_rules.lowering.forks import Condition, Do, Equal, Expired, Forks, Give, Joined, Not, Offered, Return, Side
 from xrl_rules.lowering.lower import HasState, lower
 from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write
 from xrl_rules.lowering.structure import Structure
@@ -147,6 +147,8 @@ class Coder(ABC):
         match condition:
             case Side():
                 return self.side(condition, self.slot(condition.feature))
+            case Equal(at, value) | Not(Equal(at, value)):
+                return f"{self.slot(at)} {'==' if isinstance(condition, Equal) else '!='} {self.literal(at, value)}"
             case Joined(every, parts):
                 texts = (f"({self.condition(p)})" if isinstance(p, Joined) else self.condition(p) for p in parts)
                 return f"{space}{self.AND if every else self.OR} ".join(texts)

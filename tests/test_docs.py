@@ -4,11 +4,13 @@ import doctest
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import xrl_rules as xrl
+from xrl_rules.testing.compiled import FLAGS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +30,12 @@ def test_a_page(cli, page):
             doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test, out=report.append, clear_globs=False)
             assert not report, "".join(report)
             names = test.globs
+        elif language == "c":
+            Path("main.c").write_text(block)
+            subprocess.run(["cc", *FLAGS, "main.c", *re.findall(r'#include "(.*)"', block), "-o", "main"], check=True)
+            subprocess.run(["./main"], check=True)
         elif language == "console":
             for command, shown in re.findall(r"^\$ xrl (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
                 _, out, err = cli(*shlex.split(command))
+                out = out.replace("\r\n", "\n")
                 assert doctest.OutputChecker().check_output(shown, err + out, doctest.ELLIPSIS), err + out

@@ -104,7 +104,10 @@ def test_draws_are_compared_only_with_a_seed():
 
 def test_only_what_is_assumed_is_tried():
     text = xrl.export(ROVER, "xrl")
-    assert_agrees(xrl.parse(text + "assume gap > 70 and gap < 70.001"), lambda _: "go", ticks=50)
+    gaps = []
+    assert_agrees(xrl.parse(text + "assume gap > 70 and gap < 70.001"), lambda seen: gaps.append(seen["gap"]) or "go")
+    failure(assert_agrees, xrl.parse(text + "assume gap > 70"), lambda seen: gaps.append(seen["gap"]) or "stop")
+    assert min(gaps) > 70
     assert_agrees(xrl.parse(text + "assume gap > 5 and not previously wet"), lambda _: "go", ticks=50)
     with pytest.raises(AssertionError, match="nothing was tested"):
         assert_agrees(xrl.parse(text + "assume gap > 100"), lambda _: "go", ticks=50)

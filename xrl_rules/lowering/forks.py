@@ -33,6 +33,11 @@ class Side(NamedTuple):
     or_missing: bool
 
 
+class Equal(NamedTuple):
+    feature: int
+    value: float
+
+
 class Expired(NamedTuple):
     place: int
 
@@ -42,7 +47,7 @@ class Offered(NamedTuple):
 
 
 class Not(NamedTuple):
-    operand: Less | Expired | Offered
+    operand: Equal | Less | Expired | Offered
 
 
 class Joined(NamedTuple):
@@ -53,7 +58,7 @@ class Joined(NamedTuple):
     atoms: int
 
 
-Condition = Side | Less | Expired | Offered | Not | Joined
+Condition = Side | Equal | Less | Expired | Offered | Not | Joined
 
 
 class Give(NamedTuple):
@@ -128,6 +133,8 @@ class Forks:
         """An instruction becomes a vertex, and sometimes a second one just below it."""
         first, second = _vertex(at), _vertex(at) - 1
         match step := self.program.code[at]:
+            case Split() if equality := self._equality(step):
+                self._add(first, equality)
             case Split(feature, threshold, low, high, missing):
                 if missing in (NOWHERE, low, high):
                     self._add(first, Fork(Side(feature, False, threshold, missing == low), _vertex(low), _vertex(high)))
@@ -152,6 +159,16 @@ class Forks:
             case _:
                 self._add(first, Do(step, _vertex(step.then)))
 
+    def _equality(self, split: Split) -> Fork | None:
+        """An `==` is two splits, one just below the value and one at it."""
+        after = self.program.code[split.high]
+        if not isinstance(after, Split) or after.feature != split.feature or after.high != split.low:
+            return None
+        lone = after.threshold == self.program.features[split.feature].above(split.threshold)
+        if not lone or split.missing not in (NOWHERE, split.low):
+            return None
+        return Fork(Equal(split.feature, after.threshold), _vertex(after.low), _vertex(split.low))
+
     def _giving(self, action: int, rule: int, then: int) -> Vertex:
         ends = isinstance(self.program.code[then], Stop)
         return Return(then, action, rule) if ends else Do(Give(action, rule), _vertex(then))
@@ -164,29 +181,13 @@ class Forks:
                 continue
             if shared != (after.no if every else after.yes):
                 after = Fork(negated(after.condition), after.no, after.yes)
-            if (condition := self._together(every, fork.condition, after.condition)) is not None:
+            both = fork.condition, after.condition
+            if (atoms := sum(c.atoms if isinstance(c, Joined) else 1 for c in both)) <= MOST_ATOMS:
+                parts = (p for c in both for p in (c.parts if isinstance(c, Joined) and c.every == every else (c,)))
                 self.entries[shared] -= 1
                 del self.vertices[near]
-                return Fork(condition, after.yes, after.no)
+                return Fork(Joined(every, tuple(parts), atoms), after.yes, after.no)
         return None
-
-    def _together(self, every: bool, first: Condition, second: Condition) -> Condition | None:
-        """An `==` at the end of a domain is two splits, of which one says nothing."""
-        parts = [p for c in (first, second) for p in (c.parts if isinstance(c, Joined) and c.every == every else (c,))]
-        atoms = sum(c.atoms if isinstance(c, Joined) else 1 for c in (first, second))
-        one, other, *rest = parts
-        if isinstance(one, Side) and isinstance(other, Side) and one.feature == other.feature:
-            if self._adds_nothing(one, other, every):
-                parts, atoms = [other, *rest], atoms - 1
-            elif self._adds_nothing(other, one, every):
-                parts, atoms = [one, *rest], atoms - 1
-        return None if atoms > MOST_ATOMS else Joined(every, tuple(parts), atoms) if atoms > 1 else parts[0]
-
-    def _adds_nothing(self, side: Side, beside: Side, every: bool) -> bool:
-        feature = self.program.features[side.feature]
-        if feature.missing and side.or_missing not in (every, beside.or_missing):
-            return False
-        return side.threshold < feature.least if side.above == every else side.threshold >= feature.most
 
 
 def _vertex(position: int) -> int:

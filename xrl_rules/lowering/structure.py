@@ -36,7 +36,7 @@ class Structure:
         self._vertices = forks.vertices
         self._joins = {at for at, vertex in forks.vertices.items() if forks.entries[at] > 1 and targets(vertex)}
         self._joins_below: defaultdict[int, list[int]] = defaultdict(list)
-        self._sizes = dict.fromkeys(forks.vertices, 1)
+        self._sizes = {at: 1 + len(targets(vertex)) for at, vertex in forks.vertices.items()}
         for at, dominator in reversed(self._dominators().items()):
             self._sizes[dominator] += self._sizes[at]
             if at in self._joins:
@@ -94,20 +94,26 @@ class Structure:
         return Jump(target)
 
     def _fork(self, fork: Fork, after: int | None, depth: int, body: list[Statement]) -> int | None:
+        """Nest the smaller side. If that returns, or the nesting is deep, give the larger side to go on with."""
         condition, small, large = fork
-        if self._weight(small, after) > self._weight(large, after):
+        if (self._weight(small), -small) > (self._weight(large), -large):
             condition, small, large = negated(condition), large, small
-        if small == after and depth < DEEPEST:
-            body.append(If(negated(condition), self._block(large, after, depth + 1), []))
-            return None
         nested = self._block(small, after, depth + 1)
-        if after is not None and not (nested and isinstance(nested[-1], Return | Jump)):
+        if after is not None and not (nested and isinstance(nested[-1], Return)):
             if depth < DEEPEST:
-                body.append(If(condition, nested, self._block(large, after, depth + 1)))
+                body += _either(condition, nested, self._block(large, after, depth + 1))
                 return None
-            nested.append(self._jump(after))
+            if not (nested and isinstance(nested[-1], Jump)):
+                nested.append(self._jump(after))
         body.append(If(condition, nested, []))
         return self._towards(large, after, body)
 
-    def _weight(self, target: int, after: int | None) -> int:
-        return -1 if target == after else 0 if target in self._joins else self._sizes[target]
+    def _weight(self, target: int) -> int:
+        return 0 if target in self._joins else self._sizes[target]
+
+
+def _either(condition: Condition, yes: list[Statement], no: list[Statement]) -> list[Statement]:
+    """A jump that ends both sides is written once, and an empty side not at all."""
+    if yes and no and isinstance(yes[-1], Jump) and isinstance(no[-1], Jump) and yes[-1] == no[-1]:
+        return [*_either(condition, yes[:-1], no[:-1]), yes[-1]]
+    return [If(condition, yes, no) if yes else If(negated(condition), no, [])]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xrl_rules.exporters.coding import caller_name
 from xrl_rules.ir.claims import violation
-from xrl_rules.ir.conditions import all_of
+from xrl_rules.ir.conditions import NO_ACTION, all_of
 from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.lowering.program import NO_RULE, SUCCESS, Ask, Halted, code_of
@@ -80,6 +80,13 @@ class Model:
         for (place, event), flag in self.timed.flags.items():
             if place in self.tasks:
                 self.values[flag] = (self.tasks[place], event) in events
+
+    def admits(self) -> bool:
+        """Whether the tick so far meets the assumptions. It does not end the tick."""
+        before, self.values = self.values, list(self.values)
+        admitted = self.judge(NO_ACTION) is not None
+        self.values = before
+        return admitted
 
     def judge(self, action: int) -> list[Property] | None:
         """End the tick with this action, and give the claims that it breaks; None if it breaks an assumption."""

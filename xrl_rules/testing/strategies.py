@@ -38,7 +38,8 @@ def observations(policy: Policy, spec: str | None = None) -> st.SearchStrategy[d
 
     def admitted(step: Step) -> bool:
         model.reset()
-        return model.judge(model.tick(step).action) is not None
+        model.tick(step)
+        return model.admits()
 
     def steered(random: Random) -> Step:
         model.reset()

@@ -67,6 +67,8 @@ class Trial:
             raise Over
         step = step if "timers" in self.subject.takes or not step.expired else replace(step, expired=frozenset())
         expected = self.model.tick(step)
+        if self.policy.spec.assumptions and expected.status != REFUSED and not self.model.admits():
+            raise Over
         try:
             seen = self.subject.tick(step)
         except Exception as error:
@@ -88,8 +90,6 @@ class Trial:
         if expected.status in (REFUSED, ERROR) and isinstance(error, ValueError):
             self.refusals += expected.status == REFUSED
             raise Over
-        if expected.status != REFUSED:
-            self._judged(expected.action)
         return Fault(f"the subject raised {type(error).__name__}: {error}", error)
 
     def _judged(self, action: int) -> list[Property]:
