@@ -37,27 +37,31 @@ def decision_tree(seed):
 
 
 def behavior_tree(seed):
-    """A random tree of 50 nodes, with float guards, tasks, actions, memory and decorators."""
+    """A random tree of 50 nodes, with guards, tasks, memory and five or more actions. Each node can be ticked."""
     random, tasks = Random(seed), itertools.count()
 
     def test():
-        return f"x{random.randrange(8)} {random.choice(list(FLIPPED))} {random.randint(5, 95) / 100}"
+        return f"x{random.randrange(12)} {random.choice(list(FLIPPED))} {random.randint(5, 95) / 100}"
 
     def node(size, acts):
+        """An action never succeeds, so there is none early in a sequence, or below a decorator."""
         if size == 1:
             return random.choice([f"check {test()}", f"task t{next(tasks)}"])
         if size == 2 and acts:
             return f"when {test()}: {random.choice(ACTIONS)}"
         if size == 2 or random.random() < 0.1:
-            return f"{random.choice(['invert', 'retry times=2', 'force_success'])} {{ {node(size - 1, False)} }}"
+            return f"{random.choice(['invert', 'retry times=2'])} {{ {node(size - 1, False)} }}"
+        kind = random.choice(["sequence", "selector"])
         cuts = [0, *sorted(random.sample(range(1, size - 1), min(size - 2, random.randint(1, 3)))), size - 1]
-        children = "; ".join(node(end - start, acts) for start, end in itertools.pairwise(cuts))
-        return f"{random.choice(['sequence', 'selector'])} {random.choice(['', 'memory'])} {{ {children} }}"
+        children = (node(b - a, acts and (kind == "selector" or b == size - 1)) for a, b in itertools.pairwise(cuts))
+        return f"{kind} {random.choice(['', 'memory'])} {{ {'; '.join(children)} }}"
 
-    features = "".join(f"feature x{at}: float{(32, 64)[at % 2]} in [0, 1]\n" for at in range(8))
-    policy = xrl.parse(f"actions {', '.join(ACTIONS)}\n{features}{node(50, True)}")
-    assert len(list(descendants(policy.root))) == 50
-    return policy
+    features = "".join(f"feature x{at}: float{(32, 64)[at % 2]} in [0, 1]\n" for at in range(12))
+    while True:
+        policy = xrl.parse(f"actions {', '.join(ACTIONS)}\n{features}{node(50, True)}")
+        assert len(list(descendants(policy.root))) == 50
+        if xrl.size(policy).rules >= 5 and all(finding.kind == "skipped guard" for finding in xrl.lint(policy)):
+            return policy
 
 
 def mutants(policy):

@@ -17,7 +17,7 @@ from xrl_rules.testing.runs import Run, boundary_runs, spoiled, steered_runs
 from xrl_rules.testing.shrinking import shrunk
 from xrl_rules.testing.trials import Trial
 
-TICKS = 3_000
+TICKS, TICKS_WITH_MEMORY = 3_000, 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ def assert_agrees(
     seed: int | None = None,
     rows: bool = False,
     refusals: bool = False,
-    ticks: int = TICKS,
+    ticks: int | None = None,
 ) -> Coverage:
     """The subject does as the policy does, within the policy's assumptions.
 
@@ -66,7 +66,7 @@ def assert_agrees(
 
 
 def assert_obeys(
-    policy: Policy, subject: Any, spec: str | None = None, *, rows: bool = False, ticks: int = TICKS
+    policy: Policy, subject: Any, spec: str | None = None, *, rows: bool = False, ticks: int | None = None
 ) -> Coverage:
     """The subject breaks no property of the spec, or else of the policy's own. This is a test, and not a proof.
 
@@ -87,9 +87,11 @@ def with_spec(policy: Policy, spec: str | None) -> Policy:
     return policy if spec is None else read_spec(replace(policy, spec=Spec()), spec, "<spec>")
 
 
-def _tried(trial: Trial, ticks: int, refusals: bool) -> Coverage:
+def _tried(trial: Trial, ticks: int | None, refusals: bool) -> Coverage:
     __tracebackhide__ = True
     model, random, features = trial.model, Random(0), trial.policy.features
+    if ticks is None:
+        ticks = TICKS_WITH_MEMORY if model.timed.registers else TICKS
     keeps = not model.claims and not trial.subject.rows
     runs: Iterable[Run] = steered_runs(model, ticks, random, keeps=keeps, writes=trial.subject.has_blackboard)
     if refusals and features:

@@ -13,7 +13,7 @@ from xrl_rules.exporters.python_modules import controller_class
 from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.ir.timing import state_of
-from xrl_rules.testing.assertions import TICKS, Coverage, assert_agrees
+from xrl_rules.testing.assertions import Coverage, assert_agrees
 from xrl_rules.testing.compiled import CompiledC
 
 HOW = {
@@ -35,7 +35,7 @@ def obstacle(policy: Policy, format: str) -> str:
     return "" if format in HOW else f"{format} is not something to run"
 
 
-def assert_export_agrees(policy: Policy, format: str, *, ticks: int = TICKS) -> Coverage:
+def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = None) -> Coverage:
     """The export, when it is run or read back, does as the policy does: on the whole domain, draws included."""
     __tracebackhide__ = True
     require_policy(policy)
