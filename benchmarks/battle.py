@@ -29,6 +29,7 @@ def view(world, state, ally):
     """The ally's features, and SMAX's action for each of ours. It knows how many units live, and sees those in sight.
 
     The weakest enemy is the weakest in range, or else in sight. With none in sight, it advances to the east.
+    SMAX makes a shot at a dead or distant enemy unavailable, so the ally then stands still.
     """
     foes, own = slice(world.num_allies, None), state.unit_types[ally]
     place, alive, health = state.unit_positions[ally], state.unit_alive[foes], state.unit_health[foes]
@@ -47,7 +48,8 @@ def view(world, state, ally):
         features += [jnp.where(seen[enemy], distances[enemy], UNSEEN), health[enemy] * seen[enemy]]
     features += [jnp.minimum(place, world.map_width - place).min()]
     towards = COMPASS @ jnp.where(seen.any(), ways[nearest], jnp.array([0.75, 0.5]) * world.map_width - place)
-    moves = [towards.argmax(), towards.argmin(), STOP, ATTACK + nearest, ATTACK + weakest]
+    shots = [jnp.where(alive[enemy] & near[enemy], ATTACK + enemy, STOP) for enemy in (nearest, weakest)]
+    moves = [towards.argmax(), towards.argmin(), STOP, *shots]
     return jnp.array([*features, *moves, state.unit_alive[ally]], float)
 
 

@@ -24,6 +24,10 @@ property weakest_is_fit: never action == attack_weakest and not (weakest_alive a
 """
 
 
+def safe(policy):
+    return xrl.repair(policy, SPEC, default="hold")
+
+
 def teacher_of(scenario, env):
     if not (path := FOLDER / f"{scenario}.npz").exists():
         gym.train(env, path, steps=STEPS[scenario], discount=0.995, learning_rate=7e-4)
@@ -46,10 +50,10 @@ def rows(scenario):
     teacher = teacher_of(scenario, env)
 
     def wins(policy):
-        return (gym.evaluate(xrl.repair(policy, SPEC), env, JUDGED).returns > WIN).mean()
+        return (gym.evaluate(safe(policy), env, JUDGED).returns > WIN).mean()
 
-    mined = mining.mine(gym.play(teacher, env, training_seeds(0, RECORDED)), terms=2, rules=32, judge=wins)
-    tree = xrl.repair(mined.policy, SPEC)
+    mined = mining.mine(gym.play(teacher, env, training_seeds(0, RECORDED)), terms=3, rules=32, judge=wins)
+    tree = safe(mined.policy)
     xrl.save(tree, FOLDER / f"{scenario}.xrl")
     xrl.save(tree, FOLDER / f"{scenario}.svg", max_nodes=200)
     proof = ", ".join({result.verdict for result in xrl.verify(tree)})

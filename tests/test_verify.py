@@ -16,11 +16,15 @@ from xrl_rules.testing.writers import SMALL, Writer
 from xrl_rules.verify import boxes
 
 
+def give_up(*_):
+    raise boxes.NeedsSolver
+
+
 @pytest.fixture(params=["boxes", "solver"], scope="module")
 def engine(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "solver":
-            patch.setattr(boxes.Walker, "__init__", lambda walker, *programs: setattr(walker, "steps", 0))
+            patch.setattr(boxes.Walker, "ends", give_up)
         yield
 
 

@@ -14,6 +14,7 @@ from xrl_rules.learn.trees import Branch
 from xrl_rules.learn.tuning import evolved
 
 SPREAD, RATE, NEGLIGIBLE = 0.04, 0.004, 0.03  # in deviations of a split's sum
+SNAPSHOTS = 15
 MOST_NUMBERS = 30  # splits may gain terms only while there are no more than this to tune
 
 
@@ -25,8 +26,11 @@ def tuned_splits(
     score: Callable[[Branch, int], float],
     steps: int,
     random: np.random.Generator,
-) -> Branch:
-    """`score(tree, seed)` is to be raised. A split tilts about the mean of the rows that reach it."""
+) -> list[Branch]:
+    """Trees from along the way to a higher `score(tree, seed)`. Returns are rugged, so the last need not be the best.
+
+    A split tilts about the mean of the rows that reach it.
+    """
     tree = deepcopy(tree)
     found = [
         (branch, branch.cut, np.nan_to_num(values[rows]))
@@ -43,7 +47,8 @@ def tuned_splits(
         return tree
 
     start = np.zeros(edges[-1])
-    return moved(evolved(start, lambda at, seed: score(moved(at), seed), steps * bool(dials), SPREAD, RATE, random))
+    visited = evolved(start, lambda at, seed: score(moved(at), seed), steps * bool(dials), SPREAD, RATE, random)
+    return [deepcopy(moved(position)) for position in visited[:: -max(steps // SNAPSHOTS, 1)][:SNAPSHOTS]]
 
 
 class _Dials:
@@ -65,7 +70,7 @@ class _Dials:
         kept = [self.first, *sorted(others[: self.terms - 1])]
         new, feature = tidied(new[kept]), self.columns.features[self.first]
         threshold = self.threshold + changes[0] * self.scale + new @ self.mean[kept] - self.coefficients @ self.mean
-        threshold = round(float(threshold), 1 - int(np.log10(self.scale) // 1)) + 0.0
+        threshold = round(float(threshold), 2 - int(np.log10(self.scale) // 1)) + 0.0
         if len(kept) == 1:
             threshold = feature.floor(threshold) if feature.whole else feature.stored(threshold)
         return Cut(tuple(zip(new.tolist(), kept, strict=True)), threshold)

@@ -21,8 +21,8 @@ def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, ran
     if not draws or not steps:
         return policy
     start = np.log([option.weight for leaf in draws for option in leaf.options])
-    best = evolved(start, lambda position, seed: score(_weighted(policy, position), seed), steps, SPREAD, RATE, random)
-    return _weighted(policy, best)
+    visited = evolved(start, lambda position, seed: score(_weighted(policy, position), seed), steps, SPREAD, RATE, random)
+    return _weighted(policy, np.mean(visited[len(visited) // 2 :], axis=0))
 
 
 def evolved(
@@ -32,15 +32,15 @@ def evolved(
     spread: float,
     rate: float,
     random: np.random.Generator,
-) -> Any:
-    """Each step tries a change and its opposite on the same seed. The result is the mean of the later positions."""
+) -> list[Any]:
+    """Each step tries a change and its opposite on the same seed. It gives every position that it came to."""
     squares, visited = 0.0, [position]
     for step in range(1, steps + 1):
         change, seed = random.choice([-spread, spread], len(position)), int(random.integers(2**62))
         gain = score(position + change, seed) - score(position - change, seed)
         squares += gain**2
         visited.append(position := position + rate * change / spread * gain / (math.sqrt(squares / step) or 1))
-    return np.mean(visited[len(visited) // 2 :], axis=0)
+    return visited
 
 
 def _weighted(policy: Policy, logarithms: Any) -> Policy:

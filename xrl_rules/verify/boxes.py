@@ -1,11 +1,12 @@
 """Deciding threshold questions without a solver, by walking a program with a box of inputs."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 
 from xrl_rules.ir.features import Feature
-from xrl_rules.lowering.program import NO_RULE, NOWHERE, Draw, Emit, Instruction, Offer, Program, Split, Stop
+from xrl_rules.lowering.program import NO_RULE, NOWHERE, Draw, Emit, Instruction, Less, Offer, Program, Split, Stop
 
 Range = tuple[float, float, bool]
 """`(low, high, missing)`: the values above `low` and up to `high`, and a missing one if `missing`.
@@ -35,18 +36,22 @@ def whole_domain(features: tuple[Feature, ...]) -> Box:
     return [_domain(feature) for feature in features]
 
 
-def point_in(features: tuple[Feature, ...], box: Box) -> list[float]:
-    """The point of the box that is nearest to zero."""
+def point_in(features: tuple[Feature, ...], box: Box, near: Iterable[float] | None = None) -> list[float]:
+    """The point of the box that is nearest to zero, or to other values of the features' kinds."""
     return [
-        math.nan if low >= high else min(max(0.0, feature.above(low)), high)
-        for feature, (low, high, _) in zip(features, box, strict=False)
+        math.nan if low >= high else min(max(aim, feature.above(low)), high)
+        for feature, (low, high, _), aim in zip(features, box, near or repeat(0.0), strict=False)
     ]
 
 
 class Walker:
-    """Walks share one budget. Trees stay well within it; lists of overlapping rules may not."""
+    """Walks share one budget. Trees stay well within it; lists of overlapping rules may not.
 
-    def __init__(self, *programs: Program) -> None:
+    With `guessing`, a comparison of sums goes both ways. Once it has `guessed`, a box may hold more than it should.
+    """
+
+    def __init__(self, *programs: Program, guessing: bool = False) -> None:
+        self.guessing, self.guessed = guessing, False
         self.steps = 200_000 + 50 * sum(len(program.code) for program in programs)
 
     def ends(self, program: Program, box: Box, wanted: Container[int] | None = None) -> Iterator[End]:
@@ -99,6 +104,9 @@ class Walker:
                 at, offers = step.then, (*offers, (step.action, step.weight))
             elif type(step) is Draw:
                 at, rule = (step.then, step.rule) if offers else (step.empty, rule)
+            elif type(step) is Less and self.guessing:
+                forks.append((step.no, 0, box[0], offers, rule))
+                at, self.guessed = step.yes, True
             else:
                 raise NeedsSolver
 

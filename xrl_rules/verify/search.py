@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
+from random import Random
 
 from xrl_rules.exporters.equations import Equations, all_of
 from xrl_rules.ir.conditions import Test
@@ -10,8 +12,11 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS, Program, features_read
 from xrl_rules.runner.machine import Machine
-from xrl_rules.verify.boxes import NeedsSolver, Range, Walker, point_in, whole_domain
+from xrl_rules.verify.boxes import Box, NeedsSolver, Range, Walker, point_in, whole_domain
 from xrl_rules.verify.witness import Point, plainest, replay
+
+MOST_DOUBTS, TRIES = 50, 20
+AIMS = (0.0, *(sign * size for sign in (1, -1) for size in (0.125, 1.0, 10.0, 100.0, 10_000.0)))
 
 
 class Search:
@@ -31,11 +36,27 @@ class Search:
     def find_all(self, test: Test) -> Iterator[Point]:
         """Such inputs: for each way through the policy where a walk can tell them apart, and else one."""
         question = lower_test(self.policy, test)
-        try:
-            yield from self._walk(question)
-        except NeedsSolver:
-            if (point := self._solve(question)) is not None:
-                yield point
+        walker, random, doubts, found = Walker(self.program, question, guessing=True), Random(0), 0, False
+        with suppress(NeedsSolver):
+            for box in self._walk(walker, question):
+                if not walker.guessed:
+                    yield point_in(self.policy.features, box)
+                elif point := self._lucky(Machine(question), box, random):
+                    found = True
+                    yield point
+                elif (doubts := doubts + 1) > MOST_DOUBTS:
+                    break
+            if not doubts:
+                return
+        if not found and (point := self._solve(question)) is not None:
+            yield point
+
+    def _lucky(self, question: Machine, box: Box, random: Random) -> Point | None:
+        """Past a sum, a box only may hold an answer. Trying a few points is far quicker than the solver."""
+        features = self.policy.features
+        aims = ([f.floor(random.choice(AIMS)) for f in features] if attempt else None for attempt in range(TRIES))
+        points = (point_in(features, box, aim) for aim in aims)
+        return next((point for point in points if self._action(question, point) is not None), None)
 
     def plainest(self, test: Test, point: Point) -> tuple[Point, int | None]:
         """Plainer inputs on which the test holds, and the action that makes it; None if it does not replay."""
@@ -49,16 +70,16 @@ class Search:
         likeliest_first = sorted(chances, key=lambda action: -chances[action])
         return next((a for a in likeliest_first if replay(question, [*point, a]).status == SUCCESS), None)
 
-    def _walk(self, question: Program) -> Iterator[Point]:
+    def _walk(self, walker: Walker, question: Program) -> Iterator[Box]:
         """Find the boxes in which some action would make the test hold, then look for that action in each."""
-        walker, action = Walker(self.program, question), len(self.domain)
+        action = len(self.domain)
         read = sorted({at for step in question.code for at in features_read(step)} - {action})
         box = [*self.domain, *whole_domain(question.features[action:])]
         wanted: defaultdict[tuple[Range, ...], set[int]] = defaultdict(set)
         for status, _, _ in walker.ends(question, box):
             if status == SUCCESS:
                 if box[action][1] - box[action][0] > len(self.policy.actions):  # whatever the action is
-                    yield point_in(self.policy.features, box)
+                    yield box
                     continue
                 actions = range(int(box[action][0]) + 1, int(box[action][1]) + 1)
                 wanted[tuple([box[at] for at in read])].update(actions)
@@ -66,7 +87,7 @@ class Search:
             for at, narrowed in zip(read, ranges, strict=True):
                 box[at] = narrowed
             for _ in walker.ends(self.program, box, actions_there):
-                yield point_in(self.policy.features, box)
+                yield box
 
     def _solve(self, question: Program) -> Point | None:
         from xrl_rules.verify.solver import solve

@@ -83,8 +83,10 @@ def distill(
     best = winner(list(returns), episodes)
     if tuning and best.children:
         tuned, first = tuned_splits(best, trial.columns, values, terms, score, tuning, random), fresh()
-        recount(tuned, values, targets)
-        best = max(best, tuned, key=lambda tree: trial.play(trial.policy(tree), first, 8 * episodes).returns.mean())
+        for tree in tuned:
+            recount(tree, values, targets)
+        returns = {t: trial.play(trial.policy(t), first, 2 * episodes).returns.tolist() for t in (best, *tuned)}
+        best = winner(list(returns), 2 * episodes)
     return trial.policy(best, supported(best, np.concatenate(seen), np.concatenate(scores).argmax(axis=1)))
 
 

@@ -90,7 +90,8 @@ def mine(
 
     # A few held-out episodes may lack a rare rule that the task needs. Only play can show that it is safe to cut.
     smaller = pruned(grown, planner, quality, keep, np.inf if judge else UNCONFIRMED * (1 - keep), rules)
-    root = _confirmed(smaller, lambda task: judge(policy(task)), keep) if judge else smaller[-1]
+    finished = [max(task, planner.improved(task), key=quality) for task in smaller[0 if judge else -1 :]]
+    root = _confirmed(finished, lambda task: judge(policy(task)), keep) if judge else finished[0]
     matrix = {
         in_words(columns, subgoal): np.where(subgoal.steps < 0, np.nan, impact[subgoal.steps])
         for subgoal in planner.candidates(everything)

@@ -1,6 +1,7 @@
 """The Plan A / Plan B recursion. A task is a small decision tree, or a plan around one subgoal."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import Rows, decided, fitted, recount
+from xrl_rules.learn.fitting import PASSES, Rows, decided, fitted, improve, recount
 from xrl_rules.learn.mining.subgoals import Subgoal, ranked
 from xrl_rules.learn.trees import Branch
 
@@ -96,6 +97,14 @@ class Planner:
         tree = fitted(self.columns, values, targets, leaves=leaves, terms=self.terms)
         recount(tree, values, targets)
         return tree
+
+    def improved(self, task: Task) -> Task:
+        """With each split chosen again, given those that pruning has left."""
+        for part, rows in tasks(task := deepcopy(task), self.values):
+            for _ in range(PASSES if len(rows) else 0):
+                if isinstance(part, Branch):
+                    improve(part, self.columns, self.values[rows], self.targets[rows], self.terms)
+        return task
 
     def runs(self, rows: Rows) -> NDArray[np.intp]:
         return np.r_[0, np.cumsum((np.diff(rows) != 1) | (np.diff(self.segment[rows]) != 0))]  # type: ignore[no-any-return]
