@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint installs bench paper
+.PHONY: demo test lint installs bench paper learning atari smax
 
 demo: .venv/.graphviz
 	$(BIN)/xrl demo
@@ -29,6 +29,20 @@ bench: .venv/.bench .venv/pogema
 
 paper: .venv/.graphviz
 	$(BIN)/python benchmarks/paper.py
+
+learning: .venv/.dev
+	$(BIN)/python benchmarks/control.py
+	$(BIN)/python benchmarks/subgoals.py
+
+atari: .venv/.dev
+	$(BIN)/python benchmarks/atari.py
+
+smax: .venv/smax
+	.venv/smax/bin/python benchmarks/smax.py
+
+# JaxMARL is large and has pins of its own, so it gets an environment of its own.
+.venv/smax: | $(BIN)/python
+	$(PYTHON) -m venv $@ && $@/bin/pip install --quiet jaxmarl==0.2.0 $(shell grep ^torch= constraints.txt) --editable '.[graphviz]' || (rm -rf $@; false)
 
 # POGEMA pins old releases, so it gets an environment of its own.
 .venv/pogema: | $(BIN)/python

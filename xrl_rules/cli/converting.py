@@ -1,6 +1,5 @@
 """`xrl convert` and `xrl rules`."""
 
-import csv
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,10 @@ from typer import Exit, Option
 from xrl_rules.cli.shared import (
     REFUTED,
     Constants,
+    Declared,
     Dialect,
     Missing,
+    Names,
     Nodes,
     Properties,
     Simplify,
@@ -19,6 +20,8 @@ from xrl_rules.cli.shared import (
     Stable,
     Tree,
     TrustPickle,
+    declared,
+    listed,
     loaded,
     progress,
     tree_options,
@@ -33,7 +36,6 @@ from xrl_rules.ir.size import size
 from xrl_rules.verify.simplify import simplify as simplified
 
 VECTORS = "vectors"
-Names = Annotated[str | None, Option(metavar="A,B,...", help="Names for a model, in its own order.")]
 
 
 def convert(
@@ -51,12 +53,7 @@ def convert(
     properties: Properties = None,
     feature_names: Names = None,
     action_names: Names = None,
-    feature: Annotated[
-        list[str] | None,
-        Option(
-            metavar="'NAME: TYPE'", help="Declare a model's feature, as in 'age: int in [0, 120]'. Can be repeated."
-        ),
-    ] = None,
+    feature: Declared = None,
     missing: Missing = None,
     max_nodes: Annotated[int | None, Option(min=1, metavar="N", help="Fold a picture beyond this many nodes.")] = None,
     dialect: Dialect = None,
@@ -72,10 +69,10 @@ def convert(
     for path, format in targets:
         in_place = format == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(path, spec, *([] if in_place else files_read(source)))
-    names = {"feature_names": _listed(feature_names), "action_names": _listed(action_names)}
+    names = {"feature_names": listed(feature_names), "action_names": listed(action_names)}
     try:
         options = tree_options(dialect, nodes, stable, tree, constants)
-        policy = loaded(source, trust_pickle, missing, features=_declared(feature), **names, **options)
+        policy = loaded(source, trust_pickle, missing, features=declared(feature), **names, **options)
     except DialectNeeded as error:
         if not set(formats) <= {"dot", *PICTURES}:
             raise
@@ -144,21 +141,3 @@ def _simplified_if(wanted: bool, policy: Policy) -> Policy:
     smaller = simplified(policy)
     progress(f"simplified from {size(policy)} to {size(smaller)}")
     return smaller
-
-
-def _listed(names: str | None) -> list[str] | None:
-    return (
-        None
-        if names is None
-        else [name.strip() for name in next(csv.reader([" ".join(names.splitlines())], skipinitialspace=True))]
-    )
-
-
-def _declared(declarations: list[str] | None) -> dict[str, str] | None:
-    domains = {}
-    for declaration in declarations or ():
-        name, colon, domain = declaration.rpartition(":")
-        if not colon:
-            raise XrlError(f"--feature {declaration}: expected NAME: TYPE, as in 'age: int in [0, 120]'")
-        domains[name.strip().strip("`")] = domain
-    return domains or None

@@ -21,7 +21,9 @@ def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, ran
     if not draws or not steps:
         return policy
     start = np.log([option.weight for leaf in draws for option in leaf.options])
-    visited = evolved(start, lambda position, seed: score(_weighted(policy, position), seed), steps, SPREAD, RATE, random)
+    visited = evolved(
+        start, lambda position, seed: score(_weighted(policy, position), seed), steps, SPREAD, RATE, random
+    )
     return _weighted(policy, np.mean(visited[len(visited) // 2 :], axis=0))
 
 
