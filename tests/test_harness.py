@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 import xrl_rules as xrl
 from xrl_rules import mapf, testing
 from xrl_rules.exporters.python_modules import controller_class
+from xrl_rules.runner.spreadsheet import action_lines
 from xrl_rules.testing import Failure, assert_agrees, assert_holds, assert_obeys
 from xrl_rules.testing.strategies import writers
 from xrl_rules.testing.writers import SMALL
@@ -199,6 +200,33 @@ def test_a_spec_over_time_is_watched_on_the_subject():
         assert_obeys(DOOR, DOOR, "never failed(enter)")
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "never gap == 7.25 and previously gap == 3.5",
+        "never action == go and once (gap > 61.7 and gap < 61.701)",
+        "never wet and previously gap + gap == 85",
+    ],
+)
+def test_the_thresholds_of_a_spec_over_time_are_tried(spec):
+    failure(assert_obeys, ROVER, ROVER, spec)
+
+
+def test_nothing_passes_on_assumptions_that_admit_no_input():
+    door = xrl.parse(DOOR_TEXT + "; assume gap > 1 and gap < 0")
+    with pytest.raises(AssertionError, match="nothing was tested"):
+        testing.state_machine(door, door)()
+    with pytest.raises(xrl.XrlError, match="no test vectors"):
+        testing.vectors_csv(door)
+
+
+def test_a_subject_with_nothing_to_compare_is_refused():
+    checks = xrl.parse("feature x: float32; check x > 1")
+    assert assert_agrees(checks, checks, ticks=10).compared == ("status",)
+    with pytest.raises(xrl.UnsupportedError, match="nothing to compare"):
+        assert_agrees(checks, lambda _: None)
+
+
 def test_observations_reach_each_rule_and_each_side_of_a_threshold():
     runner = xrl.Runner(WAREHOUSE)
     quick = settings(phases=[Phase.generate])
@@ -226,8 +254,12 @@ def test_instances_pass_the_checks_on_users_own(instance):
 @given(writers)
 def test_vectors_fire_each_rule_that_any_input_fires_once(writer):
     policy = xrl.parse(writer.policy(SMALL) + f"\nassume {writer.test()}")
-    runner, found = xrl.Runner(policy), testing.vectors(policy)
     admitted = [seen for seen in every_input(policy) if Oracle(policy, seen).holds(policy.spec.assumptions[0], {})]
+    if not admitted:
+        with pytest.raises(xrl.XrlError, match="no test vectors"):
+            testing.vectors(policy)
+        return
+    runner, found = xrl.Runner(policy), testing.vectors(policy)
     assert sorted((v.rule for v in found), key=str) == sorted({runner.explain(seen).rule for seen in admitted}, key=str)
     for vector in found:
         assert vector.inputs in admitted and runner.explain(vector.inputs).rule == vector.rule
@@ -253,3 +285,15 @@ def test_vectors_as_csv_run_and_hold_no_formula(cli):
     )
     odd = replace(ROVER, features=(ROVER.features[0], replace(ROVER.features[1], name="=1+1")))
     assert testing.vectors_csv(odd).startswith("gap,'=1+1,rule,")
+
+
+def test_vectors_with_protected_names_and_members_read_back(cli):
+    Path("p.xrl").write_text("""feature `=1+1`: {"-", "+", " a", " A", "(other)"}
+        if `=1+1` == "-" { w } elif `=1+1` == "+" { x }
+        elif `=1+1` == " a" { y } elif `=1+1` == " A" { z } else { v }""")
+    assert cli("convert", "p.xrl", "-o", "v.csv")[0] == 0
+    assert cli("run", "p.xrl", "v.csv")[1].split()[1:] == ["w", "x", "y", "z", "v"]
+
+
+def test_a_carriage_return_in_a_label_starts_no_row():
+    assert action_lines(["a\r=1+1", 1, True, 1.0, ""]) == b'"a\r=1+1"\n1\nTrue\n1.0\n""\n'

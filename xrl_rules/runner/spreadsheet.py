@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,21 +31,41 @@ def is_value(feature: Feature, text: str) -> bool:
 
 
 def action_lines(labels: list[Label]) -> bytes:
+    return "".join(map(_action_line, labels)).encode()
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _action_line(label: Label) -> str:
+    return csv_line([cell(label)]).removesuffix("\r\n") + "\n"
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """It ends in both characters of a line break, since the writer quotes a cell only for those that it ends in."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(label)] for label in labels)
-    return text.getvalue().encode()
+    csv.writer(text, lineterminator="\r\n").writerow(cells)
+    return text.getvalue()
 
 
-def _cell(label: Label) -> str:
+def cell(label: Label) -> str:
     """A spreadsheet takes text that starts like a formula for one, unless it starts with an apostrophe."""
     if not isinstance(label, str):
         return str(label) if isinstance(label, bool) else label_text(label)
     return "'" + label if label.lstrip().startswith(("=", "+", "-", "@")) or label.startswith(("\t", "\r")) else label
 
 
+def unprotected(text: str) -> str:
+    """The text without an apostrophe that `cell` would have put there."""
+    return text[1:] if text.startswith("'") and cell(text[1:]) == text else text
+
+
 def _member(feature: Feature, text: str) -> str:
-    alike = [member for member in feature.members if member.casefold() == text.strip().casefold()]
-    return alike[0] if len(alike) == 1 and text not in feature.members else text
+    """Spaces around a member do not count: pandas keeps one that follows a comma, and this reader drops it."""
+    if text in feature.members:
+        return text
+    plain = unprotected(text).strip()
+    alike = [member for member in feature.members if member.strip().casefold() == plain.casefold()]
+    alike = [member for member in alike if member.strip() == plain] or alike
+    return alike[0] if len(alike) == 1 else text
 
 
 class Cells:

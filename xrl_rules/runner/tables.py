@@ -14,7 +14,7 @@ from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
 from xrl_rules.runner.arrays import archive
 from xrl_rules.runner.observations import absence, wrong_length
-from xrl_rules.runner.spreadsheet import Cells, is_value
+from xrl_rules.runner.spreadsheet import Cells, is_value, unprotected
 
 CELLS_A_BLOCK = 500_000
 HEADER_LINES = 50  # how far down a header may be
@@ -93,7 +93,7 @@ class Layout(NamedTuple):
 
 
 def loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    return " ".join(unicodedata.normalize("NFC", unprotected(name)).casefold().replace("_", " ").split())
 
 
 def _layout(path: Path, head: list[str], features: Sequence[Feature], needed: Sequence[int]) -> Layout:

@@ -18,6 +18,7 @@ from xrl_rules.testing.shrinking import shrunk
 from xrl_rules.testing.trials import Trial
 
 TICKS, TICKS_WITH_MEMORY = 3_000, 10_000
+UNTESTED = "nothing was tested: no input was found that meets the assumptions"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +104,7 @@ def _tried(trial: Trial, ticks: int | None, refusals: bool) -> Coverage:
         if fault := trial.play(run):
             raise shrunk(trial, fault)
     if not trial.ticks:
-        raise AssertionError("nothing was tested: no input was found that meets the assumptions")
+        raise AssertionError(UNTESTED)
     compared = ("the spec",) if model.claims else tuple(trial.compared)
     rules, tasks = (len(trial.rules - {None}), model.rules), (len(trial.tasks), len(set(model.tasks.values())))
     return Coverage(compared, trial.ticks, rules, tasks, trial.refusals)

@@ -45,7 +45,7 @@ class _Result(ctypes.Structure):
 
 def build(source: str, *flags: str) -> ctypes.CDLL:
     """A shared library from C text. The compiler is `$CC`, or else `cc`."""
-    compiler = shlex.split(os.environ.get("CC") or "cc")
+    compiler = shlex.split(os.environ.get("CC", "")) or ["cc"]
     if not shutil.which(compiler[0]):
         raise UnsupportedError(f"this needs a C compiler, and '{compiler[0]}' was not found; install one, or set CC")
     with TemporaryDirectory() as folder:
@@ -54,7 +54,13 @@ def build(source: str, *flags: str) -> ctypes.CDLL:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise XrlError(f"{shlex.join(command)} failed:\n{done.stderr[:2000].strip()}")
-        return ctypes.CDLL(str(Path(folder, "policy.so")))
+        try:
+            return ctypes.CDLL(str(Path(folder, "policy.so")))
+        except OSError as error:
+            raise UnsupportedError(
+                f"this machine cannot load what {shlex.join(command)} built ({error}); "
+                "use a compiler for this machine, and test a build for another with the test vectors"
+            ) from None
 
 
 class CompiledC:

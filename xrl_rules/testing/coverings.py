@@ -1,14 +1,12 @@
 """Test vectors: few ticks that between them reach every rule that can be reached."""
 
-import csv
-import io
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from xrl_rules.errors import LimitError
+from xrl_rules.errors import LimitError, XrlError
 from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.ir.conditions import Happened, Test, all_of, any_of, negation
 from xrl_rules.ir.features import Value
@@ -18,7 +16,7 @@ from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.ir.timing import state_of
 from xrl_rules.lowering.lower import HasState
 from xrl_rules.lowering.program import NO_RULE, STOPS
-from xrl_rules.runner.spreadsheet import _cell
+from xrl_rules.runner.spreadsheet import cell, csv_line
 from xrl_rules.testing.boundaries import Boundaries, input_assumptions
 from xrl_rules.testing.steps import OUTCOMES, Outcomes
 from xrl_rules.verify.boxes import NeedsSolver
@@ -59,6 +57,12 @@ def vectors(policy: Policy, *, timeout: float = TIMEOUT) -> list[Vector]:
     that no other run reaches. What is left out is proved to be out of reach.
     """
     require_policy(policy)
+    if not (found := _found(policy, timeout)):
+        raise XrlError("there are no test vectors: no tick within the assumptions fires a rule or calls a task")
+    return found
+
+
+def _found(policy: Policy, timeout: float) -> list[Vector]:
     with suppress(HasState, NeedsSolver):
         if len(input_assumptions(policy)) == len(policy.spec.assumptions):
             return _by_walking(policy)
@@ -125,15 +129,12 @@ def vectors_csv(policy: Policy, *, timeout: float = TIMEOUT) -> str:
         columns = {"run": [v.run for v in found], "tick": [v.tick for v in found]}
         columns |= {"events": ["; ".join(map(str, v.events)) for v in found], "status": [v.status for v in found]}
     columns |= {"rule": [v.rule for v in found], "action": [v.action for v in found]}
-    for at in range(max((len(vector.others) for vector in found), default=0)):
+    for at in range(max(len(vector.others) for vector in found)):
         columns[f"or action {at + 1}"] = [vector.others[at] if at < len(vector.others) else None for vector in found]
     columns["policy hash"] = [policy_hash(policy)] * len(found)
     mark = ""
     while not {mark + title for title in columns}.isdisjoint(names):
         mark += "expected "
     rows = ([*v.inputs.values(), *(column[at] for column in columns.values())] for at, v in enumerate(found))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\r\n")  # so that a cell with either character is quoted
-    writer.writerow(map(_cell, [*names, *(mark + title for title in columns)]))
-    writer.writerows(["" if value is None else _cell(value) for value in row] for row in rows)
-    return text.getvalue()
+    header = [*names, *(mark + title for title in columns)]
+    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in [header, *rows])

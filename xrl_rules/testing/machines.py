@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from xrl_rules.ir.policy import Policy, require_policy
-from xrl_rules.testing.runs import advance
+from xrl_rules.testing.assertions import TICKS, UNTESTED
+from xrl_rules.testing.runs import advance, steered_runs
 from xrl_rules.testing.shrinking import shrunk
 from xrl_rules.testing.steering import Steering
 from xrl_rules.testing.trials import Over, Trial
@@ -24,10 +25,13 @@ def state_machine(
     require_policy(policy)
     trial = Trial(policy, subject, (), seed, rows)
     steering = Steering(trial.model, keeps=not rows, writes=trial.subject.has_blackboard)
+    can_tick = any(steered_runs(trial.model, TICKS, Random(0), keeps=False, writes=False))
 
     class PolicyMachine(RuleBasedStateMachine):
         def __init__(self) -> None:
             super().__init__()
+            if not can_tick:
+                raise AssertionError(UNTESTED)
             trial.reset()
 
         @property

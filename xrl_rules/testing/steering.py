@@ -44,7 +44,10 @@ class Route:
 
 
 class Steering:
-    """Draws the next step for the state that the model is in. `goals` are the instructions worth steering to."""
+    """Draws the next step for the state that the model is in. `goals` are the instructions worth steering to.
+
+    No one step can be steered to break a claim over time, so steps go to its comparisons of inputs, in `watched`.
+    """
 
     def __init__(self, model: Model, *, keeps: bool = False, writes: bool = False) -> None:
         """With `keeps` an observation may leave keys out, and with `writes` tasks may set them."""
@@ -55,6 +58,11 @@ class Steering:
         self.assumed = Route(lower_test(policy, all_of(input_assumptions(policy))))
         breaches = (test for test in map(violation, model.claims) if of_one_tick(policy, test))
         self.breaches = [Route(lower_test(policy, test)) for test in breaches]
+        self.watched = [
+            step
+            for step in (model.timed.monitor.code if len(self.breaches) < len(model.claims) else ())
+            if isinstance(step, p.Split | p.Less) and all(at < len(self.domain) for at in p.features_read(step))
+        ]
         self.goals = [
             at
             for at, step in enumerate(model.timed.tick.code)
@@ -70,6 +78,8 @@ class Steering:
                 break
         if self.breaches and random.random() < 0.5:
             walk.test(random.choice(self.breaches))
+        elif self.watched and random.random() < 0.5:
+            walk.approach(random.choices(self.watched, k=random.randint(1, 3)))
         walk.tick(goal)
         return walk.step()
 
@@ -102,6 +112,15 @@ class _Walk:
         holds = self.follow(route.program, route.towards(p.SUCCESS), None) == p.SUCCESS
         del self.ranges[self.width]
         return holds
+
+    def approach(self, comparisons: list[p.Split | p.Less]) -> None:
+        """Come close to each threshold, on either side."""
+        self.features = self.model.timed.tick.features
+        for step in comparisons:
+            if isinstance(step, p.Split):
+                self.split(step, (), at_goal=True)
+            else:
+                self.less(step, ())
 
     def tick(self, goal: int | None) -> None:
         route, self.features = self.steering.tick, self.model.timed.tick.features

@@ -131,6 +131,11 @@ class Trial:
                 self.compared[what] = None
                 if found != right:
                     return Fault(f"{what}: the subject has {found!r}, and the policy {right!r}")
+        if not self.compared:
+            raise UnsupportedError(
+                "there is nothing to compare: the policy has no actions or tasks, so the subject needs a status "
+                "or a blackboard, as an exported Controller has"
+            )
         return None
 
     def _keys(self) -> tuple[dict[str, str], dict[str, str]]:
