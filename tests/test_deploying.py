@@ -232,6 +232,21 @@ def test_the_hash_outlasts_saving_and_follows_the_meaning(policy):
     assert policy_hash(replace(policy, default=None if policy.default is not None else 0)) != hashed
 
 
+def test_the_hash_leaves_out_the_defines_and_groups_of_a_spec():
+    text = """group moves = a, b; feature free[moves]: bool; feature x: int; define near = x < 3; define slow = near
+        if slow and (exists d in moves: free[d]) { a } else { b }"""
+    spec = "\ngroup first = a; define far = x > 9; forall d in first: never far and action == d"
+    hashed = policy_hash(xrl.parse(text))
+    assert policy_hash(xrl.parse(text + spec)) == hashed
+    assert policy_hash(xrl.parse(text.replace("x < 3", "x < 4"))) != hashed
+    assert policy_hash(xrl.parse("actions a, b; " + text.replace("= a, b", "= b, a"))) != hashed
+
+
+def test_a_build_that_cannot_be_loaded_is_refused():
+    with pytest.raises(xrl.UnsupportedError, match="cannot load what"):
+        CompiledC(WAREHOUSE, flags=("-c", "-O0"))
+
+
 def test_every_export_carries_the_hash():
     policy = xrl.load(EXAMPLES / "lift.xrl")
     noted = xrl.parse(xrl.export(policy, "xrl").replace("{ up }", "{ up (support 3) }"))

@@ -260,3 +260,13 @@ def test_the_function_outlasts_the_package_and_loads_nothing_early():
         "assert callable(xrl.report) and not {'numpy', 'z3', 'pydot'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_every_link_has_a_target():
+    page = xrl.report(xrl.parse("feature x, y: bool; if x { check y } else { go }"), spec="never action == go").html
+    assert set(re.findall(r'href="#(.*?)"', page)) <= set(re.findall(r'id="(.*?)"', page))
+
+
+def test_maps_that_would_not_be_played_are_refused():
+    with pytest.raises(xrl.XrlError, match="measure=False"):
+        xrl.report(xrl.parse("go"), instances=[], measure=False)

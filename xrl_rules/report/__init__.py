@@ -6,6 +6,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from xrl_rules.errors import XrlError
 from xrl_rules.files import AnyPath, require_folder, write
 from xrl_rules.ir.display import Displayed, views
 from xrl_rules.ir.policy import Policy, require_policy
@@ -50,6 +51,8 @@ def report(
     measured on `instances`; in the world "mapf" these are by default generated, unless `measure` is false.
     """
     require_policy(policy)
+    if instances is not None and not measure:
+        raise XrlError("instances gives maps to measure on, and measure=False says not to; give one of them")
     specs = [] if spec is None else [(spec, "<spec>")]
     return report_texts(policy, path, specs, world, evaluation, instances, measure, seed, title, timeout, ticks)
 

@@ -11,9 +11,12 @@ from xrl_rules.language.rule_text import RulePrinter
 
 
 class Line(NamedTuple):
+    """The line for a tree that succeeds without acting is no leaf."""
+
     conditions: list[str]
     outcome: str
     notes: Notes
+    is_leaf: bool
 
 
 class Rules(NamedTuple):
@@ -36,6 +39,7 @@ def rules_of(policy: Policy) -> Rules:
         return Rules([], "\n".join(line for line in outline(policy) if not line.startswith("#")))
     printer, lines = RulePrinter(policy), []
     for rule in flat_rules(policy):
-        notes = None if isinstance(rule.outcome, Check) else rule.outcome.notes
-        lines.append(Line(printer.conditions(rule), printer.outcome(rule.outcome), notes or Notes()))
+        leaf = None if isinstance(rule.outcome, Check) else rule.outcome
+        notes = leaf.notes if leaf and leaf.notes else Notes()
+        lines.append(Line(printer.conditions(rule), printer.outcome(rule.outcome), notes, leaf is not None))
     return Rules(lines)
