@@ -135,6 +135,6 @@ def vectors_csv(policy: Policy, *, timeout: float = TIMEOUT) -> str:
     mark = ""
     while not {mark + title for title in columns}.isdisjoint(names):
         mark += "expected "
-    rows = ([*v.inputs.values(), *(column[at] for column in columns.values())] for at, v in enumerate(found))
-    header = [*names, *(mark + title for title in columns)]
-    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in [header, *rows])
+    rows: list[list[Any]] = [[*names, *(mark + title for title in columns)]]
+    rows += ([*v.inputs.values(), *(column[at] for column in columns.values())] for at, v in enumerate(found))
+    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in rows)
