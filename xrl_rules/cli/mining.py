@@ -41,7 +41,7 @@ def mine(
     data: Annotated[Path, Argument(help="Trajectories: from xrl record, an .npz file of arrays, or a CSV file.")],
     output: Annotated[Path, Option("--output", "-o", help="The behavior tree to write.")] = Path("mined.xrl"),
     scorer: Annotated[
-        Literal["jump", "encoder"] | None, Option(help="What ranks the subgoals. By default jump.")
+        Literal["jump", "encoder"] | None, Option(help="What ranks the subgoals. By default encoder.")
     ] = None,
     depth: Annotated[int | None, Option(min=0, max=8, help="How deep subgoals nest. By default 3.")] = None,
     leaves: Annotated[

@@ -93,11 +93,10 @@ def _freeway(ram: Memory, _before: Memory) -> dict[str, int]:
 def _bowling(ram: Memory, before: Memory) -> dict[str, int]:
     standing = [row for row in ram[57:67] if row != 255]
     return {
-        "phase": ram[37],
-        "player_y": 157 - 2 * ram[40],
         "ball_x": ram[30] + 9,
         "ball_y": 168 - 2 * ram[41],
-        "ball_vy": 2 * (before[41] - ram[41]) * (ram[37] == 5),
+        "ball_vx": ram[30] - before[30],
+        "ball_vy": 2 * (before[41] - ram[41]),
         "pins": len(standing),
         "frame": ram[36] - 6 * (ram[36] > 9),
     }
@@ -141,6 +140,6 @@ GAMES = {
     "SpaceInvaders": Game(
         "space_invaders", _joystick("stay", "fire", "right", "left", "right_fire", "left_fire"), _space_invaders
     ),
-    "Bowling": Game("bowling", _joystick("stay", "fire", "up", "down", "up_fire", "down_fire"), _bowling),
+    "Bowling": Game("bowling", {"throw": "FIRE", "curve_up": "UPFIRE", "curve_down": "DOWNFIRE"}, _bowling),
     "Boxing": Game("boxing", _joystick("stay", "fire", *_WAYS, *(f"{way}_fire" for way in _WAYS)), _boxing),
 }

@@ -16,7 +16,7 @@ def impacts(scorer: Scorer, data: Trajectories, values: NDArray[Any], seed: int)
         return jumps(data, values)
     if scorer != "encoder":
         raise InputError(f"the scorer is 'jump' or 'encoder', not {scorer!r}")
-    with needing("torch", "train"):
+    with needing("torch, unless the scorer is 'jump'", "train"):
         from xrl_rules.learn.mining.encoder import masking_losses
 
     steps = np.column_stack([values, np.eye(len(data.actions))[data.taken], data.rewards])

@@ -56,7 +56,7 @@ class Mined:
 def mine(
     data: Trajectories,
     *,
-    scorer: Scorer = "jump",
+    scorer: Scorer = "encoder",
     depth: int = DEPTH,
     leaves: int = LEAVES,
     terms: int = 1,
