@@ -14,7 +14,7 @@ from xrl_rules.errors import InputError
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner import splitmix
-from xrl_rules.runner.machine import Cell, Machine, run
+from xrl_rules.runner.machine import SPLIT, Cell, Machine, run
 from xrl_rules.runner.observations import absence, encode, no_action, refusal, wrong_length
 
 PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that numba needs to load
@@ -25,6 +25,7 @@ _CELL = np.dtype(
     [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
     align=True,
 )
+_FORK = np.dtype([("number", np.float64), ("index", np.uint32), ("first", np.int32), ("second", np.int32)])
 
 
 class Batch:
@@ -70,18 +71,17 @@ class Batch:
         machine = self.machine
         self.python_steps += len(rows) * machine.longest_path
         if self.python_steps <= PYTHON_STEPS:
-            run(
-                machine.cells, machine.entry, machine.default, [0] * machine.most_offers, rows, draws.tolist(), *results
-            )
+            entries, offers = [machine.entry] * len(rows), [0] * machine.most_offers
+            run(machine.cells, entries, machine.default, offers, rows, draws.tolist(), *results)
             return
 
-        from xrl_rules.runner.compiled import THREADS, run_compiled
+        from xrl_rules.runner.compiled import THREADS, run_in_blocks
 
         def run_part(start: int, stop: int) -> None:
             offers, parts = np.empty(machine.most_offers, np.int32), (a[start:stop] for a in (rows, draws, *results))
-            run_compiled(cells, machine.entry, machine.default, offers, *parts)
+            run_in_blocks(cells, *forks, machine.entry, machine.default, offers, *parts)
 
-        cells, threads = self._cells, min(THREADS, len(rows) // ROWS_A_THREAD)
+        cells, forks, threads = self._cells, self._forks, min(THREADS, len(rows) // ROWS_A_THREAD)
         if threads < 2:
             run_part(0, len(rows))
         else:
@@ -92,6 +92,16 @@ class Batch:
     @cached_property
     def _cells(self) -> NDArray[Any]:
         return np.array(list(map(attrgetter(*_CELL.names or ()), self.machine.cells)), _CELL)
+
+    @cached_property
+    def _forks(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The splits in a third of the space, with every other cell leading to itself; and a split of each feature."""
+        cells, domains = self._cells, np.zeros(len(self.features) + 1, _CELL)
+        forks, split = cells[list(_FORK.names or ())].astype(_FORK), cells["operation"] == SPLIT
+        forks["index"][~split] = 0
+        forks["first"][~split] = forks["second"][~split] = np.flatnonzero(~split)
+        domains[cells["index"][split]] = cells[split]
+        return forks, domains
 
     def _rows(self, table: Any) -> tuple[NDArray[Any], Callable[[int, int], Any]]:
         """The table as a float array in declared order, and a way to look up a value as it was given."""

@@ -99,13 +99,14 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
             total, at = 0.0, cell.first if holds else cell.second
 
 
-def run(cells: Any, entry: int, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any) -> None:
+def run(cells: Any, entries: Any, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any) -> None:
     """Fill in the action of each row. For a refusal, count down from just below `NO_ACTION` to the feature.
 
-    `draws` may be empty if nothing is drawn. Unless `weights` is empty, it gets each candidate's weight.
+    Each row starts from its own entry. `draws` may be empty if nothing is drawn. Unless `weights` is empty,
+    it gets each candidate's weight.
     """
     for at in range(len(rows)):
-        status, action, _, offered = step(cells, entry, rows[at], default, draws[at] if len(draws) else 0, offers)
+        status, action, _, offered = step(cells, entries[at], rows[at], default, draws[at] if len(draws) else 0, offers)
         actions[at] = NO_ACTION - 1 - action if status == REFUSED else action
         if len(weights) and actions[at] > NO_ACTION:
             weights[at, action] = offered == 0
