@@ -68,7 +68,12 @@ def test_arrays_and_spreadsheets_give_the_same_trajectories(tmp_path):
     np.savez(tmp_path / "plain.npz", observations=data.rows, actions=data.taken, rewards=data.rewards, terminals=last)
     frame.assign(done=last).to_csv(tmp_path / "ends.csv")
     steps = frame.assign(Episode=[f"run {at}" for at in data.episode], Step=frame.groupby(data.episode).cumcount())
-    text = steps.sort_values(["Step", "Episode"]).to_csv(sep=";", decimal=",", index=False).replace("True", "TRUE")
+    text = (
+        steps.sort_values(["Step", "Episode"])
+        .to_csv(sep=";", decimal=",", index=False)
+        .replace("True", "TRUE")
+        .replace("-", "−")
+    )
     (tmp_path / "sheet.csv").write_text(f"Runs;;\n\n{text}\n;;;\n", encoding="utf-8-sig", newline="\r\n")
     for path in tmp_path.iterdir():
         options = {"feature_names": names} if path.name == "plain.npz" else {}

@@ -27,7 +27,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 def is_value(feature: Feature, text: str) -> bool:
     text = text.strip()
-    return text.lower() in _WORDS or bool(_NUMBER.fullmatch(text)) or _member(feature, text) in feature.members
+    return text.lower() in _WORDS or bool(_NUMBER.fullmatch(_plain(text))) or _member(feature, text) in feature.members
 
 
 def action_lines(labels: list[Label]) -> bytes:
@@ -58,6 +58,10 @@ def unprotected(text: str) -> str:
     return text[1:] if text.startswith("'") and cell(text[1:]) == text else text
 
 
+def _plain(text: str) -> str:
+    return text.strip().replace("\N{MINUS SIGN}", "-")
+
+
 def _member(feature: Feature, text: str) -> str:
     """Spaces around a member do not count: pandas keeps one that follows a comma, and this reader drops it."""
     if text in feature.members:
@@ -82,7 +86,7 @@ class Cells:
     def settle(self, texts: Iterable[str]) -> None:
         """Take the decimal mark from the first number that shows it."""
         if self.decimal is None:
-            plain = (t for t in map(str.strip, texts) if not _MAYBE_THOUSANDS.fullmatch(t) and _NUMBER.fullmatch(t))
+            plain = (t for t in map(_plain, texts) if not _MAYBE_THOUSANDS.fullmatch(t) and _NUMBER.fullmatch(t))
             self.decimal = next((mark for text in plain for mark in ".," if mark in text), None)
 
     def column(self, feature: Feature, texts: list[str], lines: list[int]) -> Any:
@@ -104,7 +108,7 @@ class Cells:
                 if member not in feature.members and math.isnan(_WORDS.get(text.strip().lower(), 0))
                 else member
             )
-        plain = text.strip().replace("\N{MINUS SIGN}", "-")
+        plain = _plain(text)
         if not _NUMBER.fullmatch(plain):
             return _WORDS.get(plain.lower(), text)
         if (other := "," if mark == "." else ".") in plain:
