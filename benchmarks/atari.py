@@ -20,6 +20,7 @@ from xrl_rules.learn.players import Player
 
 ROOT = Path(__file__).parents[1]
 UNSEEN, RECORDED, COVERED, TERMS, RULES = range(30), 25, 20, 3, 64
+NOISY = {"Pong": (40, 0.2), "Breakout": (100, 0.2)}  # games, and the share of random actions
 PAPER = {  # its DQN, and its tree
     "Pong": (17.9, 18.9),
     "Freeway": (29.1, 30.0),
@@ -46,7 +47,8 @@ def coverage(model, games):
 def measured(game):
     env, stem = gym.Environment(f"xrl/{game}-v0"), ROOT / "examples/atari" / game.lower()
     teacher = gym.load_teacher(f"{stem}.npz", env)
-    recorded = gym.play(teacher, env, training_seeds(0, RECORDED))
+    count, noise = NOISY.get(game, (RECORDED, 0.0))
+    recorded = gym.play(teacher, env, training_seeds(0, count), noise=noise)
     if "--mine" in sys.argv:
         segments = "rewards" if game in ("Pong", "Freeway", "Bowling") else "episodes"
         xrl.save(mining.mine(recorded, terms=TERMS, rules=RULES, segments=segments).policy, f"{stem}_mined.xrl")

@@ -132,9 +132,10 @@ def _joystick(*names: str) -> dict[str, str]:
 
 
 _WAYS = ("up", "right", "left", "down", "up_right", "up_left", "down_right", "down_left")
+_PADDLE = {"stay": "NOOP", "up": "RIGHT", "down": "LEFT", "fire": "FIRE", "up_fire": "RIGHTFIRE", "down_fire": "LEFTFIRE"}
 
 GAMES = {
-    "Pong": Game("pong", {"stay": "FIRE", "up": "RIGHTFIRE", "down": "LEFTFIRE"}, _pong),
+    "Pong": Game("pong", _PADDLE, _pong),
     "Freeway": Game("freeway", _joystick("stay", "up", "down"), _freeway),
     "Breakout": Game("breakout", _joystick("stay", "fire", "right", "left"), _breakout),
     "SpaceInvaders": Game(
