@@ -132,7 +132,14 @@ def _joystick(*names: str) -> dict[str, str]:
 
 
 _WAYS = ("up", "right", "left", "down", "up_right", "up_left", "down_right", "down_left")
-_PADDLE = {"stay": "NOOP", "up": "RIGHT", "down": "LEFT", "fire": "FIRE", "up_fire": "RIGHTFIRE", "down_fire": "LEFTFIRE"}
+_PADDLE = {
+    "stay": "NOOP",
+    "up": "RIGHT",
+    "down": "LEFT",
+    "fire": "FIRE",
+    "up_fire": "RIGHTFIRE",
+    "down_fire": "LEFTFIRE",
+}
 
 GAMES = {
     "Pong": Game("pong", _PADDLE, _pong),
