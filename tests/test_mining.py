@@ -144,8 +144,8 @@ def test_a_repeating_task_is_cut_at_its_rewards():
         rewards[-1] = 1
     frame = pd.DataFrame(rows, columns=["loaded", "place"])
     data = mining.trajectories(frame, actions, np.arange(2000) // 200, rewards)
-    assert not mining.mine(data).subgoals
-    mined = mining.mine(data, segments="rewards")
+    assert not mining.mine(data, scorer="jump").subgoals
+    mined = mining.mine(data, scorer="jump", segments="rewards")
     assert [subgoal.name for subgoal in mined.subgoals] == ["loaded"] and mined.impact["loaded"].shape == (160,)
 
 
