@@ -209,6 +209,9 @@ def test_running_moments_are_numpys():
         ("distill random --env CartPole-v1", "nothing to teach"),
         ("distill --env CartPole-v1", "the shipped teacher is for path finding"),
         ("record random --env CartPole-v1 --feature-names a,b", "2 feature names, and an observation has 4"),
+        ("distill mine.py:seven --env CartPole-v1 -o mine.py", "this is an input"),
+        ("distill jump.xrl --env mine.py:nothing -o mine.py", "this is an input"),
+        ("mine runs.npz --env mine.py:nothing -o mine.py", "this is an input"),
         ("train --steps 5", "--steps does not apply without --env"),
     ],
 )

@@ -26,6 +26,7 @@ from xrl_rules.cli.world import Seed, Subject, subject_from
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
+from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
@@ -79,7 +80,15 @@ def distill(
     for path in filter(None, (output, curve)):
         format_of(path, None)
         require_folder(path)
-        refuse_overwriting(path, Path(teacher), data, spec, normalization, Path(words) if words else None)
+        refuse_overwriting(
+            path,
+            *files_read(teacher),
+            *files_read(env or ""),
+            data,
+            spec,
+            normalization,
+            Path(words) if words else None,
+        )
     limits = {"leaves": leaves or (None if depth else LEAVES), "depth": depth, "seed": seed}
     listing = {"words": words, "plain": plain, "curve": curve, "rules": rules, "conditions": conditions}
     if env:

@@ -27,6 +27,7 @@ from xrl_rules.cli.world import Seed
 from xrl_rules.errors import located
 from xrl_rules.exporters import format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
+from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.size import size
 
@@ -76,7 +77,7 @@ def mine(
 
     format_of(output, None)
     require_folder(output)
-    refuse_overwriting(output, data, spec)
+    refuse_overwriting(output, data, spec, *files_read(env or ""))
     reading = given(
         feature_names=listed(feature_names), action_names=listed(action_names), ignore=ignore, decimal=decimal
     )
