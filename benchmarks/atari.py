@@ -15,8 +15,7 @@ from xrl_rules import gym, mining
 from xrl_rules.learn.figures import estimate
 from xrl_rules.learn.gym.episodes import training_seeds
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
-from xrl_rules.learn.mining.measures import FLOOR, coverage_of, node_count
-from xrl_rules.learn.players import Player
+from xrl_rules.learn.mining.measures import FLOOR, chances_taken, coverage_of, node_count
 
 ROOT = Path(__file__).parents[1]
 UNSEEN, RECORDED, COVERED, TERMS, RULES = range(30), 25, 20, 3, 64
@@ -33,11 +32,7 @@ PAPER = {  # its DQN, and its tree
 
 def coverage(model, games):
     """With the interval of the games' own coverages."""
-    if isinstance(model, xrl.Policy):
-        chances = Player(model, games.features, games.actions).probabilities(games.rows)
-        right = chances[np.arange(len(chances)), games.taken]
-    else:
-        right = model.predict(games.rows) == games.taken
+    right = chances_taken(model, games)
     each = [
         coverage_of(right[games.episode == at], games.only(np.arange(len(games)) == at))[1] for at in range(len(games))
     ]

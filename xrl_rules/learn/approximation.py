@@ -51,9 +51,8 @@ def approximate(
 
     `finish` may change it, by a repair for example, before that is measured.
     """
-    given, wanted = columns_of(data, feature_names), inputs_of(model)
-    if wanted and not hasattr(data, "columns") and not isinstance(data, dict) and feature_names is None:
-        given = columns_of(data, wanted)
+    wanted, named = inputs_of(model), hasattr(data, "columns") or isinstance(data, dict)
+    given = columns_of(data, wanted if wanted and not named and feature_names is None else feature_names)
     table, random = table_of(selected(given, wanted), features), np.random.default_rng(seed)
     if len(table.rows) < LEAST_ROWS:
         raise InputError(f"there are {len(table.rows)} rows, and holding some out needs at least {LEAST_ROWS}")

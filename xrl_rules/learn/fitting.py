@@ -39,8 +39,14 @@ def fitted(
 def improve(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
     """Choose each split again, given the subtrees below it, to raise the probability of the leaves' actions.
 
-    This is one pass of tree alternating optimisation (Carreira-Perpiñán and Tavallali, 2018).
+    This is tree alternating optimisation (Carreira-Perpiñán and Tavallali, 2018).
     """
+    for _ in range(PASSES):
+        _choose_splits(root, columns, values, targets, terms)
+        recount(root, values, targets)
+
+
+def _choose_splits(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
     for branch, rows in reached(root, values):
         if branch.children and branch.cut:
             low, high = (targets[rows, decided(child, values[rows])] for child in branch.children)
@@ -51,15 +57,13 @@ def improve(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArr
                 above = better[cut.holds(own)].sum() if cut else 0
                 if cut and max(above, better.sum() - above) > better[branch.cut.holds(own)].sum():
                     branch.cut, branch.children = cut, branch.children[:: 1 if 2 * above >= better.sum() else -1]
-    recount(root, values, targets)
 
 
 def best_tree(
     columns: Columns, values: NDArray[Any], targets: NDArray[Any], leaves: int | None, depth: int | None, terms: int
 ) -> Branch:
     tree = fitted(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
-    for _ in range(PASSES):
-        improve(tree, columns, values, targets, terms)
+    improve(tree, columns, values, targets, terms)
     return tree
 
 
@@ -81,9 +85,15 @@ def reached(root: Branch, values: NDArray[Any]) -> Iterator[tuple[Branch, Rows]]
     pending = [(root, np.arange(len(values)))]
     for branch, rows in pending:
         yield branch, rows
-        if branch.children and branch.cut:
-            high = branch.cut.holds(values[rows])
-            pending += zip(branch.children, (rows[~high], rows[high]), strict=True)
+        pending += sides(branch, values, rows)
+
+
+def sides(branch: Branch, values: NDArray[Any], rows: Rows) -> list[tuple[Branch, Rows]]:
+    """The branch's children, each with those of the rows that it gets."""
+    if not branch.children or not branch.cut:
+        return []
+    high = branch.cut.holds(values[rows])
+    return [(branch.children[0], rows[~high]), (branch.children[1], rows[high])]
 
 
 def decided(root: Branch, values: NDArray[Any]) -> NDArray[np.intp]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 from random import Random
 
 from xrl_rules.exporters.equations import Equations, all_of
@@ -37,11 +37,12 @@ class Search:
         """Such inputs: for each way through the policy where a walk can tell them apart, and else one."""
         question = lower_test(self.policy, test)
         walker, random, doubts, found = Walker(self.program, question, guessing=True), Random(0), 0, False
+        machine = cache(partial(Machine, question))
         with suppress(NeedsSolver):
             for box in self._walk(walker, question):
                 if not walker.guessed:
                     yield point_in(self.policy.features, box)
-                elif point := self._lucky(Machine(question), box, random):
+                elif point := self._lucky(machine(), box, random):
                     found = True
                     yield point
                 elif (doubts := doubts + 1) > MOST_DOUBTS:

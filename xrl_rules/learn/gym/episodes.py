@@ -41,13 +41,8 @@ def play(
     environment, seeds = as_environment(env), list(seeds)
     if not seeds:
         raise InputError("there must be at least one episode")
-    agent, rows, taken, rewards, lengths = (
-        None if subject is None else as_agent(subject, environment),
-        list[Any](),
-        [],
-        [],
-        [],
-    )
+    agent = None if subject is None else as_agent(subject, environment)
+    rows, taken, rewards, lengths = list[Any](), [], [], []
     with environment.make() as world:
         for seed in seeds:
             observation, _ = world.reset(seed=seed)

@@ -37,9 +37,16 @@ def coverage_of(chances: NDArray[Any], data: Trajectories, decay: float = DECAY)
     return Coverage(total, total / float(weights.sum()), float(closeness.mean()), float(chances.mean()))
 
 
-def coverage(policy: Policy, data: Trajectories, decay: float = DECAY) -> Coverage:
-    chances = Player(policy, data.features, data.actions).probabilities(data.rows)
-    return coverage_of(chances[np.arange(len(chances)), data.taken], data, decay)
+def chances_taken(model: Any, data: Trajectories) -> Any:
+    """For each step, the chance that a policy or a cloned network gives to the action that was taken."""
+    if not isinstance(model, Policy):
+        return model.predict(data.rows) == data.taken
+    chances = Player(model, data.features, data.actions).probabilities(data.rows)
+    return chances[np.arange(len(chances)), data.taken]
+
+
+def coverage(model: Any, data: Trajectories, decay: float = DECAY) -> Coverage:
+    return coverage_of(chances_taken(model, data), data, decay)
 
 
 class Proxies(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import PASSES, Rows, decided, fitted, improve, recount
+from xrl_rules.learn.fitting import Rows, decided, fitted, improve, recount
 from xrl_rules.learn.mining.subgoals import Subgoal, ranked
 from xrl_rules.learn.trees import Branch
 
@@ -93,17 +93,18 @@ class Planner:
         return Plan(subgoal, self.task(waiting, depth - 1), self.task(rows[done], depth - 1), other)
 
     def leaf(self, rows: Rows, leaves: int) -> Branch:
-        values, targets = self.values[rows], self.targets[rows]
-        tree = fitted(self.columns, values, targets, leaves=leaves, terms=self.terms)
+        return self._tree(self.values[rows], self.targets[rows], leaves, self.terms)
+
+    def _tree(self, values: NDArray[Any], targets: NDArray[Any], leaves: int, terms: int = 1) -> Branch:
+        tree = fitted(self.columns, values, targets, leaves=leaves, terms=terms)
         recount(tree, values, targets)
         return tree
 
     def improved(self, task: Task) -> Task:
         """With each split chosen again, given those that pruning has left."""
         for part, rows in tasks(task := deepcopy(task), self.values):
-            for _ in range(PASSES if len(rows) else 0):
-                if isinstance(part, Branch):
-                    improve(part, self.columns, self.values[rows], self.targets[rows], self.terms)
+            if isinstance(part, Branch) and len(rows):
+                improve(part, self.columns, self.values[rows], self.targets[rows], self.terms)
         return task
 
     def runs(self, rows: Rows) -> NDArray[np.intp]:
@@ -148,19 +149,14 @@ class Planner:
         values, foretold = self.values[rows], np.zeros(len(rows), bool)
         weights = np.eye(2)[in_plan.astype(int)] / np.bincount(in_plan) * len(rows) / 2
 
-        def guard(kept: Any, leaves: int) -> Branch:
-            tree = fitted(self.columns, values[kept], weights[kept], leaves=leaves)
-            recount(tree, values[kept], weights[kept])
-            return tree
-
         def accuracy(leaves: int) -> float:
             for held in self._folds(rows):
-                foretold[held] = decided(guard(~held, leaves), values[held]) == 1
+                foretold[held] = decided(self._tree(values[~held], weights[~held], leaves), values[held]) == 1
             return float(foretold[in_plan].mean() + 1 - foretold[~in_plan].mean()) / 2
 
         scores = {leaves: accuracy(leaves) for leaves in range(2, GUARD_LEAVES + 1)}
         leaves = max(scores, key=lambda count: scores[count] - 0.01 * count)
-        tree = guard(slice(None), leaves)
+        tree = self._tree(values, weights, leaves)
         return (tree, scores[leaves]) if scores[leaves] >= GUARD_ACCURACY and tree.children else None
 
     def _folds(self, rows: Rows) -> list[NDArray[np.bool_]]:

@@ -7,28 +7,12 @@ from itertools import product
 
 import numpy as np
 
-from xrl_rules.learn.fitting import Rows, leaf_count, recount
+from xrl_rules.learn.fitting import Rows, leaf_count, recount, sides
 from xrl_rules.learn.mining.plans import Plan, Planner, Task, actions, parts, tasks
 from xrl_rules.learn.trees import Branch
 
-PRICES = (
-    0,
-    0.1,
-    0.25,
-    0.5,
-    1,
-    1.5,
-    2,
-    3,
-    4,
-    6,
-    8,
-    12,
-    16,
-    32,
-    64,
-    1000,
-)  # steps in a thousand that a saved rule may get wrong
+# Steps in a thousand that a saved rule may get wrong.
+PRICES = (0, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 1000)
 
 Path = tuple[int, ...]
 
@@ -89,12 +73,7 @@ def _smaller(task: Task, rows: Rows, planner: Planner) -> Iterator[Task]:
 
 
 def _parts(task: Task, rows: Rows, planner: Planner) -> list[tuple[Task, Rows]]:
-    if not isinstance(task, Branch):
-        return list(parts(task, planner.values, rows))
-    if not task.children or not task.cut:
-        return []
-    high = task.cut.holds(planner.values[rows])
-    return [(task.children[0], rows[~high]), (task.children[1], rows[high])]
+    return list(sides(task, planner.values, rows) if isinstance(task, Branch) else parts(task, planner.values, rows))
 
 
 def _with(task: Task, path: Path, new: Task) -> Task:
@@ -103,8 +82,8 @@ def _with(task: Task, path: Path, new: Task) -> Task:
         return new
     at, rest = path[0], path[1:]
     if isinstance(task, Branch):
-        sides = [_with(side, rest, new) if index == at else side for index, side in enumerate(task.children)]
-        return replace(task, children=[side for side in sides if isinstance(side, Branch)])
+        both = [_with(side, rest, new) if index == at else side for index, side in enumerate(task.children)]
+        return replace(task, children=[side for side in both if isinstance(side, Branch)])
     if task.other and at == 0:
         return replace(task, other=replace(task.other, task=_with(task.other.task, rest, new)))
     if at == bool(task.other):

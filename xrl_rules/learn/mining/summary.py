@@ -11,7 +11,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.learn.figures import Estimate, aligned
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
-from xrl_rules.learn.mining.measures import coverage, coverage_of, node_count, proxies, steadiness
+from xrl_rules.learn.mining.measures import coverage, node_count, proxies, steadiness
 from xrl_rules.learn.mining.miner import Milestone, Mined
 from xrl_rules.learn.players import Player
 
@@ -86,14 +86,9 @@ def summary(
     """`others` come from `baselines`. `play` gives a model's return."""
     data, figures = mined.held_out, {}
     for name, model in {"mined": mined.policy, "unpruned": mined.unpruned, **(others or {})}.items():
+        own = coverage(model, data)._asdict()
         if isinstance(model, Policy):
-            own = (
-                coverage(model, data)._asdict()
-                | proxies(model, data)._asdict()
-                | {"steadiness": steadiness(model, data)}
-            )
-        else:
-            own = coverage_of(model.predict(data.rows) == data.taken, data)._asdict()
+            own |= proxies(model, data)._asdict() | {"steadiness": steadiness(model, data)}
         figures[name] = own | (dict(zip(("return", "return_margin"), play(model), strict=True)) if play else {})
     return Summary(mined.subgoals, figures, stable)
 
