@@ -12,7 +12,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
-from xrl_rules.runner import tables
+from xrl_rules.runner import csv_files
 
 CAR = """
 feature gap: float32 or missing; feature wet: bool; feature `Drive mode`: {eco, sport}; feature unused: int
@@ -127,7 +127,7 @@ def test_bad_input_is_named_and_exits_with_2(cli, arguments, message):
 )
 @pytest.mark.parametrize("block", [1, 10**6])
 def test_tables_as_people_save_them(cli, monkeypatch, text, block):
-    monkeypatch.setattr(tables, "CELLS_A_BLOCK", block)
+    monkeypatch.setattr(csv_files, "CHARACTERS_A_BLOCK", block)
     Path("rows.csv").write_bytes(text.encode())
     assert cli("run", "car.xrl", "rows.csv") == (0, "action\nbrake\nhold\nbrake\ngo\n", "")
 

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
+from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
+from xrl_rules.runner.csv_files import CsvFile
+from xrl_rules.runner.layouts import Layout, first_rows, loosely
 from xrl_rules.runner.spreadsheet import is_value
-from xrl_rules.runner.tables import Layout, first_rows, loosely, text_blocks
 
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null"}  # among words, "none" is a word
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
@@ -36,10 +38,11 @@ class Sheet(Mapping[str, NDArray[Any]]):
         categories: Sequence[tuple[str | None, Sequence[str]]] = (),
     ) -> None:
         self.path, self._declared, self._categories = path, declared or {}, categories
-        self._expected, self._lines, self._rows = [*expected, *self._declared], list[int](), list[list[str]]()
-        for _, self._cells, lines, rows in text_blocks(path, self._layout, decimal, False):  # noqa: B020
-            self._lines += lines
-            self._rows += rows
+        self._expected = [*expected, *self._declared]
+        with reading(path) as file:
+            table = CsvFile(path, file, self._layout, decimal, all_optional=False)
+            numbered = dict(table.rows())
+        self._cells, self._lines, self._rows = table.cells, list(numbered), list(numbered.values())
         if not self._rows:
             raise InputError(f"{path}: there are no rows below the header")
         self._cells.settle(text for row in self._rows for text in row)

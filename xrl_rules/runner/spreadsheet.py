@@ -4,7 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ _WORDS = {
     **dict.fromkeys(("true", "yes"), 1.0),
     **dict.fromkeys(("false", "no"), 0.0),
 }
+_USUAL_WORDS = {spell(word): _WORDS[word] for word in _WORDS for spell in (str.lower, str.upper, str.title)}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -78,29 +80,32 @@ class Cells:
     def __init__(self, path: Path, separator: str, decimal: str | None) -> None:
         self.path, self.decimal = path, decimal
         self.usual = "," if separator == ";" else "."
+        self.worded: set[Feature] = set()  # those whose columns have had more than plain numbers
 
-    def values(self, columns: dict[Feature, list[str]], lines: list[int]) -> dict[str, Any]:
+    def values(self, columns: dict[Feature, list[str]], lines: Sequence[int]) -> dict[str, Any]:
         self.settle(text for feature, column in columns.items() if not feature.members for text in column)
         return {feature.name: self.column(feature, column, lines) for feature, column in columns.items()}
 
     def settle(self, texts: Iterable[str]) -> None:
         """Take the decimal mark from the first number that shows it."""
         if self.decimal is None:
-            plain = (t for t in map(_plain, texts) if not _MAYBE_THOUSANDS.fullmatch(t) and _NUMBER.fullmatch(t))
+            marked = (_plain(text) for text in texts if "." in text or "," in text)
+            plain = (text for text in marked if not _MAYBE_THOUSANDS.fullmatch(text) and _NUMBER.fullmatch(text))
             self.decimal = next((mark for text in plain for mark in ".," if mark in text), None)
 
-    def column(self, feature: Feature, texts: list[str], lines: list[int]) -> Any:
+    def column(self, feature: Feature, texts: list[str], lines: Sequence[int]) -> Any:
         mark, joined = self.decimal or self.usual, "".join(texts)
         if not feature.members and "_" not in joined and ("," if mark == "." else ".") not in joined:
-            try:
-                return np.array([text.replace(",", ".") for text in texts] if mark == "," else texts, dtype=float)
-            except ValueError:
-                pass
-        return np.array(
-            [self._value(feature, text, line, mark) for text, line in zip(texts, lines, strict=True)], dtype=object
-        )
+            numbers = [text.replace(",", ".") for text in texts] if mark == "," else texts
+            with suppress(ValueError):
+                return np.array(numbers, float)
+            self.worded.add(feature)
+            with suppress(ValueError):
+                return np.array(list(map(_USUAL_WORDS.get, texts, numbers)), float)
+        known = {text: self._value(feature, text, mark, texts, lines) for text in dict.fromkeys(texts)}
+        return np.array(list(map(known.get, texts)), object)
 
-    def _value(self, feature: Feature, text: str, line: int, mark: str) -> float | str:
+    def _value(self, feature: Feature, text: str, mark: str, texts: list[str], lines: Sequence[int]) -> float | str:
         if feature.members:
             member = _member(feature, text)
             return (
@@ -113,7 +118,7 @@ class Cells:
             return _WORDS.get(plain.lower(), text)
         if (other := "," if mark == "." else ".") in plain:
             raise InputError(
-                f"{self.path}:{line}: feature '{feature.name}' is {plain}, but this file's decimal mark seems to be "
-                f"'{mark}'. Remove thousands separators, or pass --decimal '{other}' if that is the mark"
+                f"{self.path}:{lines[texts.index(text)]}: feature '{feature.name}' is {plain}, but this file's decimal "
+                f"mark seems to be '{mark}'. Remove thousands separators, or pass --decimal '{other}' if it is not"
             )
         return float(plain.replace(",", "."))

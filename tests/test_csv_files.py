@@ -1,0 +1,59 @@
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import xrl_rules as xrl
+from xrl_rules.runner import csv_files
+from xrl_rules.runner.observations import encode
+from xrl_rules.runner.tables import blocks
+
+FEATURES = xrl.parse('feature x, y: float64 or missing; feature zone: {a, " a", "b.c", "b,c"}; go').features
+NUMBERS = ["1", "-2", "0.5", "1.234", "1e3", '"7"']
+ODD = ["", " ", " 3", "0,5", '"0,5"', "NA", "TRUE", "1_0", "inf", '"', 'x"y', '"1"2', '"1\n2"', '" a"', " a", "#", "\0"]
+ZONES = ["a", '"a"', "b.c", '"b,c"', "A"]
+
+
+@st.composite
+def tables(draw):
+    separator, end, mark = (draw(st.sampled_from(options)) for options in (",;\t| ", ["\n", "\r\n", "\r"], ".,"))
+    numbers = [number.replace(".", mark) if separator != "," else number for number in NUMBERS]
+    rows = draw(st.lists(st.tuples(*map(st.sampled_from, [numbers, ZONES, numbers, ZONES])).map(list), max_size=8))
+    for row in rows:
+        if draw(st.integers(0, 4)) == 4:
+            start = draw(st.integers(0, 4))
+            row[start : start + draw(st.sampled_from([1, 1, 4]))] = draw(st.lists(st.sampled_from(ODD), max_size=4))
+    return end.join(map(separator.join, [["x", "note", "y", "zone"], *rows])) + draw(st.sampled_from(["", end]))
+
+
+def read(path, needed):
+    try:
+        return [
+            (place(at), [repr(encode(FEATURES[feature], rows[FEATURES[feature].name][at])) for feature in needed])
+            for rows, place in blocks(path, FEATURES, needed, None)
+            for at in range(len(rows))
+        ]
+    except xrl.InputError as error:
+        return str(error)
+
+
+@settings(max_examples=1500)
+@given(tables(), st.sampled_from([[0], [2], [0, 1], [0, 1, 2]]), st.sampled_from([1, 30, 1000]))
+def test_numpy_reads_a_block_as_the_csv_module_does(tmp_path_factory, text, needed, block):
+    path = tmp_path_factory.getbasetemp() / "rows.csv"
+    path.write_bytes(text.encode())
+    with mock.patch.multiple(csv_files, CHARACTERS_A_BLOCK=block, HEADER_LINES=1):
+        quickly = read(path, needed)
+        with mock.patch.object(csv_files.CsvFile, "_at_once", return_value=None):
+            assert quickly == read(path, needed)
+
+
+@pytest.mark.parametrize("row", ["0.5,n,2,a", '0.5,"n",2,"a"', "0,5;1.1.2000;2;a", "0.5, n, 2, a", "0.5 n 2 a"])
+def test_the_usual_files_never_go_cell_by_cell(tmp_path, monkeypatch, row):
+    separator = next(mark for mark in ";, " if mark in row)
+    (tmp_path / "rows.csv").write_text(separator.join(["x", "note", "y", "zone"]) + f"\n{row}" * 200)
+    monkeypatch.setattr(csv_files, "CHARACTERS_A_BLOCK", 100)
+    monkeypatch.delattr(csv_files.CsvFile, "_rows")
+    found = read(tmp_path / "rows.csv", [0, 1, 2])
+    assert found == [(f"{tmp_path}/rows.csv:{line}", ["0.5", "2.0", "0.0"]) for line in range(2, 202)]
