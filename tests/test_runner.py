@@ -1,8 +1,10 @@
+import pickle
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules.runner import batch, splitmix
@@ -121,3 +123,28 @@ def test_explain_gives_the_rule_and_what_was_read():
         "action: go\nby rule 3: IF mode == fast THEN action = go\n"
         "read: speed = 0.07, lanes = 2, wet = false, mode = fast"
     )
+
+
+def test_a_number_is_no_listed_member_of_an_open_enumeration_in_any_container(predict):
+    policy = xrl.parse('feature city: {oslo, rome, "(other)"}; if city == rome { go } else { stay }')
+    numbers = np.array([[1.0], [7.0]])
+    tables = [numbers, numbers.astype(int), numbers.tolist(), pd.DataFrame(numbers, columns=["city"])]
+    assert [predict(table, policy) for table in tables] == [["stay", "stay"]] * 4
+    assert {xrl.Runner(policy).act(row) for row in [*numbers, *numbers.tolist()]} == {"stay"}
+
+
+@pytest.mark.parametrize("width", [3, 700])
+def test_any_layout_in_memory_gives_the_models_answers(predict, width):
+    random = np.random.default_rng(0)
+    data = np.where(random.random((600, width)) < 0.1, np.nan, random.random((600, width), np.float32))
+    model = DecisionTreeClassifier(random_state=0).fit(data[:300], random.integers(0, 4, 300))
+    policy = xrl.from_sklearn(model, missing=True)
+    frame = pd.DataFrame(data, columns=[feature.name for feature in policy.features])
+    for rows in (data, np.asfortranarray(data), data[::-2], data[:, ::-1], np.broadcast_to(data[0], data.shape)):
+        assert predict(rows, policy) == model.predict(rows).tolist()
+    assert predict(frame, policy) == predict(frame.iloc[:, ::-1], policy) == model.predict(data).tolist()
+
+
+def test_a_runner_of_a_long_chain_can_be_copied_after_use():
+    runner = xrl.Runner(xrl.parse(" el".join(f"if x <= {at} {{ {at % 3} }}" for at in range(3000)) + " else { 3 }"))
+    assert runner.act([2999.0]) == pickle.loads(pickle.dumps(runner)).act([2999.0]) == 2

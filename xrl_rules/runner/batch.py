@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
 from xrl_rules.ir.conditions import NO_ACTION
+from xrl_rules.ir.features import OTHER
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.machine import SPLIT, Cell, Machine, run
@@ -25,7 +26,8 @@ _CELL = np.dtype(
     [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
     align=True,
 )
-_FORK = np.dtype([("number", np.float64), ("index", np.uint32), ("first", np.int32), ("second", np.int32)])
+_FORK = np.dtype([("threshold", np.float64), ("index", np.uint32), ("ways", np.int32, (3,))])  # low, high, missing
+_DOMAIN = np.dtype([("least", np.float64), ("most", np.float64), ("fraction", np.float64)])
 
 
 class Batch:
@@ -94,18 +96,25 @@ class Batch:
         return np.array(list(map(attrgetter(*_CELL.names or ()), self.machine.cells)), _CELL)
 
     @cached_property
-    def _forks(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The splits in a third of the space, with every other cell leading to itself; and a split of each feature."""
-        cells, domains = self._cells, np.zeros(len(self.features) + 1, _CELL)
-        forks, split = cells[list(_FORK.names or ())].astype(_FORK), cells["operation"] == SPLIT
-        forks["index"][~split] = 0
-        forks["first"][~split] = forks["second"][~split] = np.flatnonzero(~split)
-        domains[cells["index"][split]] = cells[split]
-        return forks, domains
+    def _forks(self) -> tuple[NDArray[Any], NDArray[Any], int]:
+        """The splits alone, in little space; each feature's domain; and where a row starts."""
+        split, machine = self._cells["operation"] == SPLIT, self.machine
+        splits, ways = self._cells[split], np.array([*map(machine.settled, range(len(split))), machine.entry])
+        ways[np.flatnonzero(split)] = len(split) + np.arange(len(splits))
+        forks, domains = np.empty(len(splits), _FORK), np.zeros(len(self.features), _DOMAIN)
+        forks["threshold"], forks["index"] = splits["number"], splits["index"]
+        forks["ways"] = ways[np.c_[splits["first"], splits["second"], splits["third"]]]  # -1 is the entry, at the end
+        for name, values in (("least", splits["least"]), ("most", splits["most"]), ("fraction", ~splits["whole"])):
+            domains[name][splits["index"]] = values
+        return forks, domains, int(ways[machine.entry])
 
     def _rows(self, table: Any) -> tuple[NDArray[Any], Callable[[int, int], Any]]:
         """The table as a float array in declared order, and a way to look up a value as it was given."""
-        if hasattr(table, "columns") and any(isinstance(name, str) for name in table.columns):
+        if (
+            hasattr(table, "columns")
+            and any(isinstance(name, str) for name in table.columns)
+            and not self._is_rows(table)
+        ):
             columns = self._columns(table)
             return self._stacked(columns, len(table)), lambda row, at: columns[at][row]
         if hasattr(table, "toarray"):
@@ -119,8 +128,13 @@ class Batch:
             raise wrong_length(self.features, array.shape[1], "each row")
         if np.ma.is_masked(table):
             array = np.ma.filled(table.astype(float), np.nan)
-        native = array.dtype in (np.float32, np.float64)
+        native = array.dtype in (np.float32, np.float64) and not any(OTHER in f.members for f in self.features)
         return array if native else self._stacked(dict(enumerate(array.T)), len(array)), lambda row, at: array[row, at]
+
+    def _is_rows(self, frame: Any) -> bool:
+        """Whether a data frame is just the features in order, as floats of one type. That needs no copy."""
+        kinds = set(map(str, set(getattr(frame, "dtypes", ()))))
+        return kinds in ({"float32"}, {"float64"}) and list(frame.columns) == [f.name for f in self.features]
 
     def _columns(self, frame: Any) -> dict[int, NDArray[Any]]:
         """The columns that the policy can read, found by name."""
@@ -137,6 +151,9 @@ class Batch:
     def _stacked(self, columns: dict[int, NDArray[Any]], length: int) -> NDArray[np.float64]:
         rows = np.zeros((length, len(self.features)), order="F")  # columns that are never written take no memory
         for at in self.machine.features_read:
-            column = columns[at]
-            rows[:, at] = column if column.dtype.kind in "biuf" else [encode(self.features[at], v) for v in column]
+            column, feature = columns[at], self.features[at]
+            if column.dtype.kind not in "biuf" or OTHER in feature.members:
+                known = {member: encode(feature, member) for member in feature.members}
+                column = np.array([known[v] if type(v) is str and v in known else encode(feature, v) for v in column])
+            rows[:, at] = column
         return rows

@@ -5,15 +5,16 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, overload, register_jitable
 
 from xrl_rules.ir.floats import round32
 from xrl_rules.runner.machine import run, step
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
-BLOCK = 64
+BLOCK, STREAMED_BLOCK = 256, 48  # rows
 CACHE_LINE, WIDEST_STREAMED = 64, 2048  # bytes
-_LANES = np.arange(BLOCK, dtype=np.uint32)
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
@@ -28,19 +29,20 @@ def _round32(value: Any) -> Callable[[Any], Any]:
 
 overload(round32, strict=False)(_round32)
 register_jitable(_nrt=False, forceinline=True)(step)
-register_jitable(_nrt=False)(run)
+register_jitable(_nrt=False, forceinline=True)(run)
 
 
-@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
-def _fetched(block: Any) -> bool:
-    """Memory gives a block that is read in order several times sooner than the scattered parts that splits ask for."""
-    found, stride = 0, np.uint64(CACHE_LINE // block.itemsize)
-    for row in range(len(block)):
-        column = np.uint64(0)
-        while column < np.uint64(block.shape[1]):
-            found += block[row, column] > 0
-            column += stride
-    return found > 0
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_typing: Any, address: Any) -> Any:
+    """Ask for the memory at an address without waiting for it. Any address will do: nothing is read."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flags = cgutils.voidptr_t, [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # read, to keep, as data
+        kind = ir.FunctionType(ir.VoidType(), [pointer, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *flags])
+
+    return numba.void(numba.intp), emit
 
 
 @kernel
@@ -48,6 +50,7 @@ def run_in_blocks(
     cells: Any,
     forks: Any,
     domains: Any,
+    root: int,
     entry: int,
     default: int,
     offers: Any,
@@ -58,28 +61,42 @@ def run_in_blocks(
 ) -> None:
     """`run`, after taking a block of rows through their first splits side by side.
 
-    One row alone waits for memory and mispredicts a branch at each split. A row stops at anything but a plain split of
-    a value in its domain, and `step` does the rest.
+    One row alone waits for memory and mispredicts a branch at each split. `root` and the ways out of a fork are
+    entries for `run`, or forks, which are numbered on from the last cell. A value that does not fit is left to `run`.
+
+    Memory gives short rows soonest if the whole next block is asked for in order, a line at each split. Of long
+    rows, only the values that are needed are asked for.
     """
-    entries, moving, moved = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.bool_)
-    streams = rows.strides[1] == rows.itemsize and rows.shape[1] * rows.itemsize <= WIDEST_STREAMED
-    for start in range(0, len(rows), BLOCK):
-        stop = min(start + BLOCK, len(rows))
-        block, count = rows[start:stop], (stop - start) * (rows.shape[1] > 0)
-        moved[0] = streams and _fetched(block)  # stored only so that the reading is not optimised away
-        entries[:], moving[:] = entry, _LANES
+    first, (down, across) = np.int32(len(cells)), rows.strides
+    streams = across == rows.itemsize and 0 < down <= WIDEST_STREAMED
+    size = STREAMED_BLOCK if streams else BLOCK
+    entries, places, lanes = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.uint32)
+    for start in range(0, len(rows), size):
+        stop = min(start + size, len(rows))
+        block, count = rows[start:stop], np.uint64((stop - start) * (root >= first))
+        address = np.intp(rows.ctypes.data) + start * down
+        ahead, end = address + size * down, address + 2 * size * down * streams
+        for lane in range(size):
+            entries[lane], places[lane], lanes[lane] = root, root, lane
         while count:
-            for place in range(count):
-                lane = moving[place]
-                at = entries[lane]
-                fork = forks[at]
-                value, domain = np.float64(block[lane, fork.index]), domains[fork.index]
-                fits = (domain.least <= value) & (value <= domain.most) & (~domain.whole | (value == np.floor(value)))
-                target = fork.second + (fork.first - fork.second) * (value <= fork.number)
-                entries[lane], moved[place] = at + (target - at) * fits, fits & (target != at)
+            for at in range(count):
+                if ahead < end:
+                    _prefetch(ahead)
+                    ahead += CACHE_LINE
+                fork = forks[np.uint32(places[at] - first)]
+                value, domain = np.float64(block[lanes[at], fork.index]), domains[fork.index]
+                places[at] = fork.ways[np.uint64(value > fork.threshold)]
+                if not (domain.least <= value) & (value <= domain.most) & (value - np.floor(value) <= domain.fraction):
+                    places[at] = entry if value == value else fork.ways[2]
             kept = np.uint64(0)
-            for place in range(count):  # apart, as a store to a place that waits for memory would hold up the rest
-                moving[kept] = moving[place]
-                kept += np.uint64(moved[place])
-            count = int(kept)
+            for at in range(count):  # apart, as a store to a place that waits for memory would hold up the rest
+                entries[lanes[at]] = places[kept] = places[at]
+                lanes[kept] = lanes[at]
+                kept += np.uint64(places[kept] >= first)
+            count = kept
+            if not streams:
+                for at in range(count):
+                    _prefetch(address + lanes[at] * down + forks[np.uint32(places[at] - first)].index * across)
+        for line in range(ahead, end, CACHE_LINE):
+            _prefetch(line)
         run(cells, entries, default, offers, block, draws[start:stop], actions[start:stop], weights[start:stop])

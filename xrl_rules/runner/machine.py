@@ -102,11 +102,14 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
 def run(cells: Any, entries: Any, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any) -> None:
     """Fill in the action of each row. For a refusal, count down from just below `NO_ACTION` to the feature.
 
-    Each row starts from its own entry. `draws` may be empty if nothing is drawn. Unless `weights` is empty,
-    it gets each candidate's weight.
+    Each row has its own entry, as `Machine.settled` gives them. `draws` may be empty if nothing is drawn. Unless
+    `weights` is empty, it gets each candidate's weight.
     """
     for at in range(len(rows)):
-        status, action, _, offered = step(cells, entries[at], rows[at], default, draws[at] if len(draws) else 0, offers)
+        status, action, offered = 0, ~entries[at], 0
+        if action < 0:
+            random = draws[at] if len(draws) else 0
+            status, action, _, offered = step(cells, entries[at], rows[at], default, random, offers)
         actions[at] = NO_ACTION - 1 - action if status == REFUSED else action
         if len(weights) and actions[at] > NO_ACTION:
             weights[at, action] = offered == 0
@@ -139,6 +142,11 @@ class Machine:
         self.features_read = sorted({at for instruction in program.code for at in features_read(instruction)})
         self.longest_path: int = lengths[self.entry]
         self.most_offers: int = offers[self.entry]
+
+    def settled(self, at: int) -> int:
+        """`~action` if all that is left from this position is to emit the action; else the position."""
+        cell = self.cells[at]
+        return ~cell.index if cell.operation == EMIT and self.cells[cell.first].operation == STOP else at
 
     def chances(self, action: int, offers: list[int]) -> dict[int, Fraction]:
         """How likely each action was in a tick that `step` ended with this action and these offers."""

@@ -6,15 +6,20 @@ from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
+from xrl_rules.ir.floats import FLOAT64_MAX
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
 
 MOST_PLAIN_CELLS = 1024  # a larger matrix is taken for a greyscale image
 UNFIT = math.inf  # outside every domain, so the machine refuses it if it reads it
+_PLAIN: set[Any] = {bool, int, float}
+_VIEWABLE = set("?bBhHiIlLqQfd")
 
 
 def encode(feature: Feature, value: Any) -> float:
+    if type(value) in _PLAIN and not feature.members and abs(value) <= FLOAT64_MAX:
+        return float(value)
     if is_missing(value):
         return math.nan
     if OTHER in feature.members:
@@ -74,6 +79,9 @@ class Row:
     def __init__(self, features: Sequence[Feature], observation: Observation) -> None:
         self.features, self.observation = features, observation
         self.read: dict[int, float] = {}
+        if (values := plain_values(observation, len(features))) is not None:
+            self.by_name, self.observation = False, values
+            return
         self.by_name = hasattr(observation, "keys") and 0 not in observation  # a pandas row may have numbers for names
         if self.by_name:
             return
@@ -98,10 +106,15 @@ class Row:
         return number
 
 
-def quick_row(features: Sequence[Feature], observation: Observation) -> "Row | memoryview":
-    """A plain NumPy row of floats needs no conversion, and a view of its memory gives Python floats fastest."""
-    if type(observation).__name__ == "ndarray" and observation.dtype.char in "fd":
-        view = memoryview(observation)
-        if view.shape == (len(features),) and view.format in "fd":
-            return view
-    return Row(features, observation)
+def plain_values(observation: Observation, width: int) -> Any:
+    """A list, a tuple, or a view of a NumPy row, which gives Python's numbers fastest; else None."""
+    kind = observation.__class__
+    if kind is list or kind is tuple:
+        return observation if len(observation) == width else None
+    if kind.__name__ == "ndarray" and observation.ndim == 1 and len(observation) == width:
+        try:
+            view = observation.data
+        except ValueError:  # dates have no view
+            return None
+        return view if view.format in _VIEWABLE else None
+    return None

@@ -16,7 +16,8 @@ from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.machine import REFUSED, Machine, step
 from xrl_rules.runner.memory import Callback, Memory, Turn
-from xrl_rules.runner.observations import Observation, Row, no_action, quick_row, refusal
+from xrl_rules.runner.observations import Observation, Row, no_action, plain_values, refusal
+from xrl_rules.runner.shortcut import Shortcut
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -84,7 +85,14 @@ class Runner:
             if (label := self.tick(observation).action) is None:
                 raise no_action()
             return label
-        action = self._step(quick_row(self.policy.features, observation))[1]
+        shortcut = self._shortcut
+        if observation.__class__ is dict and 0 not in observation:
+            at = shortcut.follow(observation, shortcut.names)
+        elif (values := plain_values(observation, len(shortcut.names))) is not None:
+            at = shortcut.follow(values, shortcut.positions)
+        else:
+            at = self._machine.entry
+        action = ~at if at < 0 else self._step(Row(self.policy.features, observation), at)[1]
         self._ticks += 1
         if action == NO_ACTION:
             raise no_action()
@@ -109,7 +117,7 @@ class Runner:
             status, action, *_ = turn.run(self._draw(), tasks, halts, timers)
             turn.commit(action)
         else:
-            status, action, *_ = self._step(quick_row(self.policy.features, observation))
+            status, action, *_ = self._step(Row(self.policy.features, observation), self._machine.entry)
         self._ticks += 1
         return Tick(
             self.policy.label(action), STOPS[status].status, turn.ticked if turn else [], turn.halted if turn else []
@@ -121,7 +129,7 @@ class Runner:
             turn = Turn(self._memory, observation, dict(self.blackboard))
             return self._explainer.explain(turn.row.read, *turn.run(self._draw(), tasks)[1:])
         row = Row(self.policy.features, observation)
-        _, action, rule, offered = self._step(row)
+        _, action, rule, offered = self._step(row, self._machine.entry)
         return self._explainer.explain(row.read, action, rule, self._machine.chances(action, self._offers[:offered]))
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
@@ -155,13 +163,16 @@ class Runner:
         random: int = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
         return random
 
-    def _step(self, row: Row | memoryview) -> tuple[int, int, int, int]:
+    def _step(self, row: Row, at: int) -> tuple[int, int, int, int]:
         machine = self._machine
-        outcome = step(machine.cells, machine.entry, row, machine.default, self._draw(), self._offers)
+        outcome = step(machine.cells, at, row, machine.default, self._draw(), self._offers)
         if outcome[0] == REFUSED:
-            at = outcome[1]
-            raise refusal(self.policy.features[at], row.given(at) if isinstance(row, Row) else row[at])
+            raise refusal(self.policy.features[outcome[1]], row.given(outcome[1]))
         return outcome
+
+    @cached_property
+    def _shortcut(self) -> Shortcut:
+        return Shortcut(self._machine)
 
     @cached_property
     def _explainer(self) -> Explainer:
