@@ -12,7 +12,8 @@ import py_trees
 import skl2onnx
 import z3
 from timing import seconds, table
-from trees import ACTIONS, FEATURES, rows, tree
+from trees import ACTIONS, rows, tree
+from trees import WIDE as FEATURES
 
 import xrl_rules as xrl
 

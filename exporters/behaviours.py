@@ -19,6 +19,7 @@ from xrl_rules.exporters.stock_nodes import stock_call
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import TRUE, Each, Test, Use
+from xrl_rules.ir.flat import always_emits
 from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Option, Prefer, Script, Set, Task, When
 from xrl_rules.ir.places import Place, name_of, places
 from xrl_rules.ir.policy import Policy, require_policy
@@ -125,7 +126,7 @@ class _Writer:
     def node(self, place: Place, level: int) -> list[str]:
         match node := place.node:
             case Act(action):
-                return [f"act(c, {self.python.action(action, {})})"]
+                return [f"Act(c, {self.python.action(action, {})})"]
             case Choose(options) | Prefer(options):
                 listed = " + ".join(map(self.option, options))
                 return [f"{type(node).__name__}(c, {string(self.printer.leaf(node))}, {listed})"]
@@ -145,13 +146,20 @@ class _Writer:
             if isinstance(node, When):
                 return _call("when(", [[self.check(node.test)], *children])
             if isinstance(node, If):
-                checks = [*(self.check(arm.test) for arm in node.arms), 'Check(c, "else", lambda x: True)']
-                return _call(
-                    "chain(", [_call("when(", [[check], child]) for check, child in zip(checks, children, strict=False)]
-                )
+                return self.chain(node, children)
             if stock := stock_call(node if isinstance(node, Control) else Control(kind, node.children), name):
                 return _call(stock[0], [[string(name)], *children, *([argument] for argument in stock[1])])
         return _call(f"{self.generated(place, kind)}(", [[f"c, {string(name)}"], *children, *self.extras(node)])
+
+    def chain(self, node: If, children: list[list[str]]) -> list[str]:
+        arms = [
+            _call("when(", [[self.check(arm.test)], child]) for arm, child in zip(node.arms, children, strict=False)
+        ]
+        otherwise = children[len(arms) :]
+        if not self.remembers and all(always_emits(self.policy, arm.child) for arm in node.arms):
+            return _call("selector(", [['"if"'], *arms, *otherwise])
+        last = (_call("when(", [['Check(c, "else", lambda x: True)'], child]) for child in otherwise)
+        return _call("chain(", [*arms, *last])
 
     def generated(self, place: Place, kind: str) -> str:
         """The name of the class for a node that py_trees lacks. Nodes with the same steps share one."""

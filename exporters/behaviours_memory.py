@@ -8,10 +8,9 @@ import py_trees
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from xrl_rules.exporters.behaviours_runtime import BaseController, Inputs, made
+from xrl_rules.exporters.behaviours_runtime import FAILURE, RUNNING, SUCCESS, BaseController, Inputs, Leaf, made
 from xrl_rules.exporters.python_values import is_unset
 
-SUCCESS, FAILURE, RUNNING = Status.SUCCESS, Status.FAILURE, Status.RUNNING
 SKIPPED = Status.INVALID  # py_trees has no such status, so only generated nodes are ever given it
 
 
@@ -53,7 +52,7 @@ class Task(Behaviour):
             self.controller.inputs.forget_keys()
 
 
-class Set(Behaviour):
+class Set(Leaf):
     def __init__(self, controller: "MemoryController", name: str, script: list[tuple[str, Any, str | None]]) -> None:
         super().__init__(name)
         self.controller, self.script = controller, script

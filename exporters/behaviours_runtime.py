@@ -2,16 +2,17 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import py_trees
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from xrl_rules.exporters.python_values import Domain, checked
+from xrl_rules.exporters.python_values import Domain, by_position, checked
 from xrl_rules.runner.splitmix import draw, start
 
+SUCCESS, FAILURE, RUNNING = Status.SUCCESS, Status.FAILURE, Status.RUNNING
 Test = Callable[[Any], Any]
 Option = tuple[str, int, Test | None]
 
@@ -29,14 +30,25 @@ def when(check: "Check", child: Behaviour) -> Behaviour:
 
 
 def chain(*arms: Behaviour) -> Behaviour:
-    """if / elif / else. A plain selector would try the next arm when one fails, so each check knows the last."""
+    """if / elif / else where an arm can fail. A plain selector would try the next, so each check knows the last."""
     checks: list[Any] = [arm.children[0] for arm in arms]
     for earlier, check in itertools.pairwise(checks):
         check.earlier = earlier
     return selector("if", *arms)
 
 
-class Check(Behaviour):
+class Leaf(Behaviour):
+    """It has nothing to start or to end, so it skips py_trees' hooks and log lines, which are most of a tick."""
+
+    def tick(self) -> Iterator[Behaviour]:
+        self.status = self.update()
+        yield self
+
+    def stop(self, new_status: Status) -> None:
+        self.status = new_status
+
+
+class Check(Leaf):
     def __init__(self, controller: "BaseController", name: str, test: Test) -> None:
         super().__init__(name)
         self.controller, self.test = controller, test
@@ -46,11 +58,11 @@ class Check(Behaviour):
     def update(self) -> Status:
         passed = self.earlier is not None and self.earlier.settled
         self.settled = passed or self.test(self.controller.inputs)
-        return Status.SUCCESS if self.settled and not passed else Status.FAILURE
+        return SUCCESS if self.settled and not passed else FAILURE
 
 
-class Prefer(Behaviour):
-    """Emits the first option that qualifies and is not forbidden. An action is a `Prefer` with one option."""
+class Prefer(Leaf):
+    """Emits the first option that qualifies and is not forbidden."""
 
     def __init__(self, controller: "BaseController", name: str, options: list[Option]) -> None:
         super().__init__(name)
@@ -60,9 +72,9 @@ class Prefer(Behaviour):
         inputs = self.controller.inputs
         open_options = (o for o in self.options if (o[2] is None or o[2](inputs)) and not inputs.forbids(o[0]))
         if (action := self.pick(open_options)) is None:
-            return Status.FAILURE
+            return FAILURE
         self.controller.emitted = action
-        return Status.RUNNING
+        return RUNNING
 
     def pick(self, options: Any) -> str | None:
         return next((action for action, _, _ in options), None)
@@ -80,8 +92,16 @@ class Choose(Prefer):
         return None
 
 
-def act(controller: "BaseController", action: str) -> Behaviour:
-    return Prefer(controller, action, [(action, 1, None)])
+class Act(Leaf):
+    def __init__(self, controller: "BaseController", action: str) -> None:
+        super().__init__(action)
+        self.controller, self.action = controller, action
+
+    def update(self) -> Status:
+        if self.controller.inputs.forbids(self.action):
+            return FAILURE
+        self.controller.emitted = self.action
+        return RUNNING
 
 
 def option(action: str, weight: int = 1, where: Test | None = None) -> list[Option]:
@@ -107,6 +127,7 @@ class Inputs(dict[Any, Any]):
     def __init__(self, controller: "BaseController", observation: Any) -> None:
         self.controller, self.observation = controller, observation
         self.by_name = hasattr(observation, "keys") and 0 not in observation
+        self.source = observation if self.by_name else by_position(observation)
 
     def __missing__(self, key: Any) -> Any:
         name = key if isinstance(key, str) else f"{key[0]}[{self.controller.indices[key[1]]}]"
@@ -118,11 +139,11 @@ class Inputs(dict[Any, Any]):
         except KeyError:
             raise ValueError(f"the observation has no value for the feature {name!r}") from None
         value, kind = checked(name, given, domain), domain[0]
-        self[key] = kind[int(value)] if isinstance(kind, tuple) and value == value else value
-        return self[key]
+        found = self[key] = kind[int(value)] if isinstance(kind, tuple) and value == value else value
+        return found
 
     def given(self, name: str, position: int) -> Any:
-        return self.observation[name] if self.by_name else getattr(self.observation, "iloc", self.observation)[position]
+        return self.source[name if self.by_name else position]
 
     def forbids(self, action: str) -> Any:
         return self.controller.forbidden(self, action)
@@ -206,7 +227,7 @@ class BaseController:
         return int(draw(self._state, self._ticks + 1))
 
     def _switch(self, behaviour: Behaviour | None) -> None:
-        if self._active is not None and self._active is not behaviour and self._active.status == Status.RUNNING:
+        if self._active is not None and self._active is not behaviour and self._active.status == RUNNING:
             self._active.stop(Status.INVALID)
         self._active = behaviour
 

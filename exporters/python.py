@@ -15,14 +15,16 @@ from xrl_rules.exporters.python_modules import (
     value_literal,
 )
 from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.features import OTHER, Kind
 from xrl_rules.ir.floats import cut32, shortest32
 from xrl_rules.ir.places import type_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import number_text
-from xrl_rules.lowering.forks import DRAWN, KEPT, Condition, Expired, Give, Offered, Return, Side, Simple
+from xrl_rules.lowering.forks import DRAWN, KEPT, Condition, Equal, Expired, Give, Not, Offered, Return, Side, Simple
 from xrl_rules.lowering.program import STOPS, Ask, Offer, Write
 from xrl_rules.lowering.structure import If, Jump, Label, Statement
+
+MOST_LOCALS = 16  # each spares reading an input again, and costs a little at every call
 
 _DOCSTRING = '''"""A policy in plain Python, written by xrl-rules. Change the policy, not this file.
 
@@ -57,6 +59,8 @@ class _Python(Coder):
         self.direct = not self.timed and not self.draws and len(self.statuses) == 1  # a tick is only its action
         self.lines: list[str] = []
         self.passed = 0  # the last label so far
+        often = [at for at, count in self.splits.most_common(MOST_LOCALS) if count > 1 and at < len(self.inputs)]
+        self.locals = {at: "v" + self.inputs[at].removeprefix("INPUT") for at in often}
 
     def declarations(self) -> Iterator[str]:
         policy = self.policy
@@ -90,7 +94,7 @@ class _Python(Coder):
         self.lines += [f"{INDENT}action = {self.actions[self.default]}"] * self.keeps_action
         self.lines += [f"{INDENT}offers = []"] * self.draws
         self.lines += [f"{INDENT}skip_to = 0  # the part to go on at"] * bool(self.structure.labels)
-        self.block(self.structure.body, INDENT)
+        self.block(self.structure.body, INDENT, set())
         return self.lines
 
     def controller(self) -> Iterator[str]:
@@ -102,32 +106,34 @@ class _Python(Coder):
             yield f'{INDENT}status = "{STOPS[min(self.statuses)].status}"'
         yield f"{INDENT}tick = tick" if self.direct else f"{INDENT}decide = decide"
 
-    def block(self, statements: list[Statement], indent: str) -> int:
+    def block(self, statements: list[Statement], indent: str, before: set[int]) -> int:
         """Write the statements, and give the furthest label that they jump to.
 
-        Python has no goto, so what a jump passes over stands under a test of `skip_to`.
+        Python has no goto, so what a jump passes over stands under a test of `skip_to`. `before` has the inputs that
+        are in their locals, checked, on every way here.
         """
-        furthest, inner, guard = 0, indent, False
+        furthest, inner, guard, held = 0, indent, False, set(before)
         for statement in statements:
             if isinstance(statement, Label):
                 self.passed, inner, guard = statement.number, indent, furthest > statement.number
                 self.lines.append(f"{indent}# part {statement.number}")
+                held = set(before)
                 continue
             if guard:
                 self.lines.append(f"{indent}if skip_to <= {self.passed}:")
                 inner = indent + INDENT
-            target = self.statement(statement, inner)
+            target = self.statement(statement, inner, held)
             furthest, guard = max(furthest, target), target > self.passed
         self.lines += [f"{indent}pass"] * (not statements)
         return furthest
 
-    def statement(self, statement: Statement, indent: str) -> int:
+    def statement(self, statement: Statement, indent: str, held: set[int]) -> int:
         if isinstance(statement, If):
-            self.lines += (indent + line for line in self.opening(statement.condition, indent))
-            furthest = self.block(statement.yes, indent + INDENT)
+            self.lines += (indent + line for line in self.opening(statement.condition, indent, held))
+            furthest = self.block(statement.yes, indent + INDENT, held)
             if statement.no:
                 self.lines.append(f"{indent}else:")
-                furthest = max(furthest, self.block(statement.no, indent + INDENT))
+                furthest = max(furthest, self.block(statement.no, indent + INDENT, held))
             return furthest
         if isinstance(statement, Jump):
             self.lines.append(f"{indent}skip_to = {self.structure.labels[statement.vertex]}")
@@ -137,22 +143,41 @@ class _Python(Coder):
         self.lines.append(indent + self.simple(statement) + f"  # {rule}" * bool(rule))
         return 0
 
-    def opening(self, condition: Condition, indent: str) -> list[str]:
-        """A decision tree is mostly lone tests of a float, so those spare the call if the value is plainly in range."""
-        feature = self.slots[condition.feature] if isinstance(condition, Side) else None
-        if not isinstance(condition, Side) or not feature or feature.whole or feature.role != "feature":
+    def opening(self, condition: Condition, indent: str, held: set[int]) -> list[str]:
+        """A decision tree is mostly lone tests, so those spare the call if the value is plainly in its domain."""
+        lone = condition.operand if isinstance(condition, Not) and isinstance(condition.operand, Equal) else condition
+        if not isinstance(lone, Side | Equal) or not self.is_plain(lone):
             text = self.clause(condition, indent)
             return [f"if ({text}):" if "\n" in text else f"if {text}:"]
-        at, threshold, remark = condition.feature, condition.threshold, ""
-        if feature.kind is Kind.FLOAT32 and math.isfinite(threshold):
-            remark = f"  # {number_text(shortest32(threshold))}, after rounding"
-            condition = condition._replace(threshold=cut32(threshold))
-        least, most = max(feature.least, -1e38), min(feature.most, 1e38)
+        at, remark = lone.feature, ""
+        feature, local, v = self.slots[at], self.locals.get(at), "v"
+        if local:
+            v = local if at in held else f"({local} := v)"
+        if isinstance(lone, Equal):
+            test = f"{v} {'==' if lone is condition else '!='} {self.literal(at, lone.value)}"
+        else:
+            if feature.kind is Kind.FLOAT32 and math.isfinite(lone.threshold):
+                remark = f"  # {number_text(shortest32(lone.threshold))}, after rounding"
+                lone = lone._replace(threshold=cut32(lone.threshold))
+            test = self.side(lone, v)
+        if at in held:
+            return [f"if {test}:{remark}"]
+        held.update([at] if local else [])
+        if feature.whole:
+            odd = f"not in PLAIN or v % 1 or not {int(feature.least)} <= v <= {int(feature.most)}"
+        else:
+            odd = f"is not float or not ({max(feature.least, -1e38)!r} <= v and v <= {min(feature.most, 1e38)!r})"
         return [
-            f"v = x[{self.inputs[at]}]",
-            f"if v.__class__ is not float or not ({least!r} <= v and v <= {most!r}): v = {self.read(at)}",
-            f"if {self.side(condition, 'v')}:{remark}",
+            f"v = x[{at}]  # {self.inputs[at].removeprefix('INPUT_')}",
+            f"if v.__class__ {odd}: v = self.read(x, {at})",
+            f"if {test}:{remark}",
         ]
+
+    def is_plain(self, test: Side | Equal) -> bool:
+        """Whether it tests an input in a way that needs the value neither rounded nor looked up."""
+        feature = self.slots[test.feature]
+        is_input = test.feature < len(self.inputs) and feature.role == "feature" and OTHER not in feature.members
+        return is_input and (feature.whole or isinstance(test, Side))
 
     def simple(self, statement: Simple | Return) -> str:
         match statement:

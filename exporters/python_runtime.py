@@ -6,7 +6,7 @@ from functools import partial
 from math import inf, isnan, nan  # noqa: F401
 from typing import Any
 
-from xrl_rules.exporters.python_values import Domain, checked
+from xrl_rules.exporters.python_values import Domain, by_position, checked
 from xrl_rules.runner.splitmix import draw, start
 
 FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)
@@ -42,7 +42,7 @@ class BaseController:
         self.ticked: list[str] = []  # the tasks of the last tick, in order
         self.halted: list[str] = []
         self._array: Any = None
-        self._floats: Any = None
+        self._type: Any = None
         self._start = start(operator.index(seed), operator.index(stream))
         self._bound = {self._key(label): function_for(label, bound) for label, bound in (bindings or {}).items()}
         if self._bound:
@@ -64,11 +64,11 @@ class BaseController:
 
     def row(self, observation: Any) -> Any:
         """The observation as something to index by position."""
-        if observation.__class__ is self._array and observation.dtype is self._floats and observation.ndim == 1:
+        if observation.__class__ is self._array and observation.dtype is self._type and observation.ndim == 1:
             if len(observation) == self.width:
-                return observation.data  # which gives plain floats
-        elif type(observation).__name__ == "ndarray" and observation.dtype in ("float32", "float64"):
-            self._array, self._floats = type(observation), observation.dtype  # NumPy is known without an import
+                return observation.data
+        elif observation.__class__ is tuple and len(observation) == self.width:
+            return observation
         if observation is None or (hasattr(observation, "keys") and 0 not in observation):
             return ByName(self.names, {} if observation is None else observation)
         sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
@@ -76,7 +76,9 @@ class BaseController:
             raise ValueError("an observation is a mapping by name, or one row of values in declared order")
         if len(observation) != self.width:
             raise ValueError(f"the observation has {len(observation)} values for {self.width} features")
-        return getattr(observation, "iloc", observation)
+        if isinstance(row := by_position(observation), memoryview) and row is not observation:
+            self._array, self._type = type(observation), observation.dtype  # to know the next at a glance
+        return row
 
     def read(self, row: Any, at: int) -> float:
         return checked(self.names[at], row[at], self.domains[at])
