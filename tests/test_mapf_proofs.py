@@ -68,6 +68,15 @@ def test_every_real_conflict_is_a_collision_in_the_world():
     assert outcomes == {True, False}
 
 
+def test_a_long_trail_is_kept_and_a_goal_behind_a_wall_has_no_route():
+    corridor = np.arange(301)[None] == 299
+    simulator = mapf.Simulator(mapf.make_instances(corridor, [[0, 0]], [[0, 300]]), Sensing.ROUTE)
+    for move in ["east"] * 298 + ["west"] * 297:
+        assert not simulator.observe()[0, column("route[north]") :].any()
+        simulator.step([mapf.ACTIONS.index(move)])
+    assert simulator.observe()[0, [column("visits[west]"), column("visits[east]")]].tolist() == [1, 2]
+
+
 def test_trail_and_route_sensors():
     instance, stood = mapf.generate(1, 9, 0.25, 3, 2), np.zeros((3, 11, 11), int)
     grid = nx.grid_2d_graph(9, 9).subgraph(map(tuple, np.argwhere(~instance.obstacles[0]).tolist()))

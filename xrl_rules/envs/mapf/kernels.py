@@ -9,26 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from xrl_rules.envs.mapf.sensors import (
-    AGENT,
-    BLOCKED,
-    CENTRE,
-    CLAIMED,
-    GOAL,
-    HEADING,
-    LAST_ACTION,
-    REACH,
-    ROUTE,
-    SIDE,
-    VISITS,
-    WAIT,
-    WIDTH,
-)
+from xrl_rules.envs.mapf.sensors import AGENT, BLOCKED, CENTRE, CLAIMED, GOAL, HEADING, REACH, SIDE, WAIT, WIDTH
 from xrl_rules.runner.compiled import kernel
 
 WALL, TAKEN, WANTED = 1, 2, 4  # the bits of a cell: an obstacle, an agent, an agent's goal
 NOBODY, SEVERAL = -1, -2
-MOST_VISITS = 2**16 - 1
 MOVED, BUMPED, CONFLICTED = range(3)
 
 
@@ -127,49 +112,3 @@ def path_lengths(cells: Any, positions: Any, goals: Any, stride: int, out: Any) 
             out[at, agent] = lengths[goals[at, agent]]
             for visited in range(tail):
                 lengths[queue[visited]] = -1
-
-
-@kernel
-def map_routes(cells: Any, goals: Any, stride: int, out: Any) -> None:
-    """For each agent and cell, 1 plus the distance to its goal modulo 3, or 0 if there is no way.
-
-    Neighbours differ by one step, so the remainder is enough to tell which of them is nearer.
-    """
-    queue = np.empty(cells.shape[1], np.int32)
-    for at in range(len(cells)):
-        for agent in range(goals.shape[1]):
-            marks, queue[0], head, tail = out[at, agent], goals[at, agent], 0, 1
-            marks[queue[0]] = 1
-            while head < tail:
-                for move in (-stride, stride, -1, 1):
-                    neighbour = queue[head] + move
-                    if not marks[neighbour] and not cells[at, neighbour] & WALL:
-                        marks[neighbour], queue[tail] = marks[queue[head]] % 3 + 1, neighbour
-                        tail += 1
-                head += 1
-
-
-@kernel
-def sense_further(active: Any, positions: Any, last: Any, visits: Any, routes: Any, stride: int, out: Any) -> None:
-    """The columns after the window's, as far as `out` has them."""
-    agents, moves = positions.shape[1], (-stride, stride, -1, 1)
-    for slot in range(len(active)):
-        for agent in range(agents):
-            at, seen = active[slot], out[slot * agents + agent]
-            here, seen[LAST_ACTION] = positions[at, agent], last[at, agent]
-            for move in range(4 if len(seen) > VISITS else 0):
-                seen[VISITS + move] = visits[at, agent, here + moves[move]]
-                if len(seen) > ROUTE:
-                    there = routes[at, agent, here + moves[move]]
-                    seen[ROUTE + move] = there > 0 and there % 3 + 1 == routes[at, agent, here]
-
-
-@kernel
-def remember(active: Any, positions: Any, actions: Any, last: Any, visits: Any) -> None:
-    """Note what each agent asks for and, if there are visits to count, the step that it spent where it stands."""
-    for slot in range(len(active)):
-        for agent in range(positions.shape[1]):
-            at = active[slot]
-            last[at, agent] = actions[slot, agent]
-            if len(visits) and visits[at, agent, positions[at, agent]] < MOST_VISITS:
-                visits[at, agent, positions[at, agent]] += 1

@@ -1,6 +1,5 @@
 """Many instances, stepped together."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +7,13 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf import kernels
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, REACH, WIDTHS, Sensing
-from xrl_rules.errors import InputError, LimitError
+from xrl_rules.envs.mapf.routes import Routes
+from xrl_rules.envs.mapf.sensors import ACTIONS, LAST_ACTION, REACH, WIDTHS, Sensing
+from xrl_rules.envs.mapf.trails import Trails
+from xrl_rules.errors import InputError
 from xrl_rules.ir.conditions import NO_ACTION
 
 HORIZON = 256
-MAX_AGENT_CELLS = 2_000_000_000
 
 
 class Outcome(NamedTuple):
@@ -36,14 +36,11 @@ class Simulator:
         self._positions, self._standing = self._placed(instances.starts, kernels.TAKEN)
         self._goals, self._owners = self._placed(instances.goals, kernels.WANTED)
         self._observations = np.empty((count * instances.agents, WIDTHS[sensing]), np.float32)
-        each = (*self._positions.shape, self._cells.shape[1])  # a map for each agent
-        if sensing >= Sensing.TRAIL and math.prod(each) > MAX_AGENT_CELLS:
-            raise LimitError(f"to sense trails or routes, agents times cells must stay under {MAX_AGENT_CELLS:,}")
         self._last = np.full(self._positions.shape, NO_ACTION, np.int8)
-        self._visits = np.zeros(each if sensing >= Sensing.TRAIL else (0, 0, 0), np.uint16)
-        self._routes = np.zeros(each if sensing >= Sensing.ROUTE else (0, 0, 0), np.uint8)
-        if sensing >= Sensing.ROUTE:
-            kernels.map_routes(self._cells, self._goals, self._stride, self._routes)
+        self._trails = Trails(self._positions.shape, self._stride) if sensing >= Sensing.TRAIL else None
+        self._routes = (
+            Routes(self._cells, self._goals, self._positions, self._stride) if sensing >= Sensing.ROUTE else None
+        )
         self.active: NDArray[np.intp] = np.flatnonzero(~self.on_goal.all(axis=1))
 
     def _placed(self, places: NDArray[np.int32], bit: int) -> tuple[Any, Any]:
@@ -72,7 +69,11 @@ class Simulator:
         state = self._cells, self._standing, self._owners, self._positions, self._goals
         kernels.observe(which, *state, self._stride, out)
         if self.sensing:
-            kernels.sense_further(which, self._positions, self._last, self._visits, self._routes, self._stride, out)
+            out[:, LAST_ACTION] = self._last[which].ravel()
+        if self._trails:
+            self._trails.sense(which, self._positions, out)
+        if self._routes:
+            self._routes.sense(which, self._positions, out)
         return out
 
     def step(self, actions: Any) -> Outcome:
@@ -84,7 +85,9 @@ class Simulator:
             raise InputError(f"an action is a number from 0 to {len(ACTIONS) - 1}: {', '.join(ACTIONS)}")
         out, requested = np.empty((2, *shape), np.int8), np.ascontiguousarray(actions.reshape(shape), np.uint8)
         if self.sensing:
-            kernels.remember(self.active, self._positions, requested, self._last, self._visits)
+            self._last[self.active] = requested
+        if self._trails:
+            self._trails.extend(self.active, self._positions)
         kernels.step(
             self.active, self._cells, self._standing, self._positions, self._goals, self._stride, requested, out
         )
