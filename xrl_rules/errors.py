@@ -66,6 +66,17 @@ def located(place: object) -> Iterator[None]:
 
 
 @contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Around code that is not ours, and can raise anything."""
+    try:
+        yield
+    except XrlError:
+        raise
+    except Exception as error:
+        raise InputError(f"{culprit} failed: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
 def needing(library: str, extra: str) -> Iterator[None]:
     """Around the import of an optional library."""
     try:

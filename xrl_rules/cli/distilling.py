@@ -22,6 +22,7 @@ from xrl_rules.cli.shared import (
     refuse,
     with_spec,
 )
+from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Seed, Subject, subject_from
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import content, format_of, save
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 DATASET_ROWS = 1_000_000
 
 
+@with_workers
 def distill(
     teacher: Subject = "teacher",
     output: Annotated[Path | None, Option("--output", "-o", help="The policy to write; else it is printed.")] = None,

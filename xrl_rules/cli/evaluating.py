@@ -8,6 +8,7 @@ from typer import Option
 
 from xrl_rules.cli.environments import Env, Normalization, agent_from, environment_from
 from xrl_rules.cli.shared import Json, Names, TrustPickle, given, progress, refuse
+from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting, replacing, require_folder
@@ -16,6 +17,7 @@ from xrl_rules.ir.size import counted
 SAMPLE_ROWS = 100_000
 
 
+@with_workers
 def evaluate(
     source: Subject,
     instances: Annotated[Path | None, Option(help="An .npz, .scen or .map file; else maps are generated.")] = None,

@@ -8,6 +8,7 @@ from typer import Option
 
 from xrl_rules.cli.environments import Env, Normalization, agent_from, environment_from
 from xrl_rules.cli.shared import Names, TrustPickle, given, progress, progress_bar, refuse
+from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError, needing
 from xrl_rules.files import refuse_overwriting, require_folder
@@ -50,6 +51,7 @@ def train(
     progress(f"wrote {output} and {output.with_suffix('.png')}")
 
 
+@with_workers
 def record(
     source: Subject = "teacher",
     output: Annotated[Path, Option("--output", "-o", help="The dataset to write.")] = Path("dataset.npz"),

@@ -23,6 +23,7 @@ from xrl_rules.cli.shared import (
     refuse,
     with_spec,
 )
+from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Seed
 from xrl_rules.errors import located
 from xrl_rules.exporters import format_of, save
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 DATASET_ROWS = 100_000
 
 
+@with_workers
 def mine(
     data: Annotated[Path, Argument(help="Trajectories: from xrl record, an .npz file of arrays, or a CSV file.")],
     output: Annotated[Path, Option("--output", "-o", help="The behavior tree to write.")] = Path("mined.xrl"),
@@ -57,6 +59,7 @@ def mine(
     draw: Annotated[bool, Option("--draw", help="Leaves draw their actions as often as the recording did.")] = False,
     env: Annotated[str | None, Option(metavar="ID", help="Confirm the pruning, and give returns, in this one.")] = None,
     episodes: Annotated[int | None, Option(min=1, help="To play each tree for, with --env. By default 100.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="The longest episode, with --env. By default 10,000.")] = None,
     baselines: Annotated[bool, Option("--baselines", help="Compare with two plain trees and a network.")] = False,
     stability: Annotated[int | None, Option(min=2, metavar="N", help="Compare the trees of N seeds.")] = None,
     spec: Annotated[Path | None, Option(help="A spec that the result must meet. It is repaired and proved.")] = None,
@@ -82,7 +85,8 @@ def mine(
         feature_names=listed(feature_names), action_names=listed(action_names), ignore=ignore, decimal=decimal
     )
     reading |= given(features=declared(feature))
-    refuse("without --env", episodes=None if env else episodes)
+    if not env:
+        refuse("without --env", episodes=episodes, steps=steps)
     if path_finding := is_dataset(data):
         refuse("for a path finding dataset", env=env, **reading)
     recorded = Dataset(data).trajectories(DATASET_ROWS) if path_finding else mining.load_trajectories(data, **reading)
@@ -96,7 +100,7 @@ def mine(
         environment = environment_from(env, None if data.suffix.lower() != ".npz" else feature_names, action_names)
         with located(env):
             Player(recorded.policy(FAIL), environment.features, environment.actions)
-        play = partial(_return, environment, episodes or 100)
+        play = partial(_return, environment, episodes or 100, **given(horizon=steps))
         options["judge"] = lambda policy: play(policy, tuning=True).mean
     results = [mining.mine(recorded, draw=draw, seed=seed + at, **options) for at in range(stability or 1)]
     policy = _finished(results[0].policy, path_finding, spec, properties)
@@ -109,11 +113,12 @@ def mine(
     progress(f"wrote {output}: {size(policy)}")
 
 
-def _return(environment: Any, episodes: int, model: Any, tuning: bool = False) -> "Estimate":
+def _return(environment: Any, episodes: int, model: Any, tuning: bool = False, **options: int) -> "Estimate":
     from xrl_rules.learn.figures import estimate
     from xrl_rules.learn.gym.episodes import FIRST_SEED, evaluate
 
-    return estimate(evaluate(model, environment, range(FIRST_SEED * tuning, FIRST_SEED * tuning + episodes)).returns)
+    seeds = range(FIRST_SEED * tuning, FIRST_SEED * tuning + episodes)
+    return estimate(evaluate(model, environment, seeds, **options).returns)
 
 
 def _finished(policy: "Policy", path_finding: bool, spec: Path | None, properties: list[str] | None) -> "Policy":

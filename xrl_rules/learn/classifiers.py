@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, UnsupportedError, needing
+from xrl_rules.errors import InputError, UnsupportedError, blaming, needing
 from xrl_rules.importers.model_files import parts_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import Label
-from xrl_rules.learn.models import asking, is_module, module_scores
+from xrl_rules.learn.models import is_module, module_scores
 
 MOST_CLASSES = 256
 
@@ -54,7 +54,8 @@ class Classifier:
             raise UnsupportedError("the model's outputs are continuous, and a rule gives one of a list of labels")
 
     def predict(self, rows: NDArray[Any]) -> NDArray[Any]:
-        answers = np.asarray(asking(lambda: self._ask(rows)))
+        with blaming("the model"):
+            answers = np.asarray(self._ask(rows))
         if answers.ndim == 2:
             if answers.shape[1] == 1 and is_module(self.model):
                 raise UnsupportedError("the network gives one number; pass a function that turns it into a label")

@@ -4,6 +4,7 @@ import math
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -11,10 +12,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.episodes import batches, play
+from xrl_rules.envs.mapf.episodes import Part, Played, batches, played
 from xrl_rules.envs.mapf.instances import Instances, checked, generate
 from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, FEATURES, HEADING, WIDTH
-from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.files import AnyPath, replacing
 from xrl_rules.ir.policy import Policy
@@ -24,6 +24,7 @@ from xrl_rules.learn.decisions import Decisions, joined
 from xrl_rules.learn.network import sample
 from xrl_rules.learn.teacher import Teacher
 from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.parallel import spread
 from xrl_rules.runner.arrays import archive, require_version
 
 FORMAT_VERSION = 1
@@ -56,40 +57,44 @@ def record(
     progress: Callable[[int], object] = lambda _: None,
 ) -> "Dataset":
     """Play each instance once and write the episodes, a batch at a time. `progress` gets the episodes so far."""
-    actor, random, sizes = as_actor(subject), np.random.default_rng(seed), list[list[int]]()
-    streams = done = 0
+    groups, sizes, done = [instances] if isinstance(instances, Instances) else instances, list[list[int]](), 0
     with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output:
-        for group in [instances] if isinstance(instances, Instances) else instances:
-            held_out = random.permutation(len(group)) < round(TEST_SHARE * len(group))
-            first = -(-streams // group.agents)  # past the streams of the groups before
-            for part in batches(group):
-                arrays = _played(actor, group[part], seed, first + part.start) | {"test": held_out[part]}
-                _write(output, {f"{len(sizes)}/{name}": array for name, array in arrays.items()})
-                decisions = arrays["lengths"] * group.agents
-                sizes.append([decisions[~arrays["test"]].sum(), decisions[arrays["test"]].sum()])
-                progress(done := done + len(decisions))
-            streams = (first + len(group)) * group.agents
+        for arrays in spread(partial(_recorded, as_actor(subject), seed), _parts(groups, seed)):
+            _write(output, {f"{len(sizes)}/{name}": array for name, array in arrays.items()})
+            decisions = arrays["lengths"] * arrays["starts"].shape[1]
+            sizes.append([decisions[~arrays["test"]].sum(), decisions[arrays["test"]].sum()])
+            progress(done := done + len(decisions))
         _write(output, {"dataset_version": FORMAT_VERSION, "decisions": np.array(sizes, np.int64).reshape(-1, 2)})
     return Dataset(path)
 
 
-def _played(actor: Actor, instances: Instances, seed: int, first: int) -> dict[str, Any]:
-    shape, latest = (len(instances), HORIZON, instances.agents), np.zeros((0, len(ACTIONS)), np.float32)
-    actions, lengths = np.zeros(shape, np.uint8), np.zeros(len(instances), np.int32)
-    probabilities = np.zeros((*shape, len(ACTIONS)), np.float16)
+def _parts(groups: Iterable[Instances], seed: int) -> Iterator[tuple[Part, NDArray[np.bool_]]]:
+    """Each batch, and which of its episodes are held out."""
+    random, streams = np.random.default_rng(seed), 0
+    for group in groups:
+        held_out = random.permutation(len(group)) < round(TEST_SHARE * len(group))
+        first = -(-streams // group.agents)  # past the streams of the groups before
+        for instances, start in batches(group):
+            yield Part(instances, first + start), held_out[start : start + len(instances)]
+        streams = (first + len(group)) * group.agents
+
+
+def _recorded(actor: Actor, seed: int, job: tuple[Part, NDArray[np.bool_]]) -> dict[str, Any]:
+    (part, held_out), steps = job, []
 
     def act(observations: NDArray[np.float32], draws: NDArray[np.int64]) -> Any:
-        nonlocal latest
-        latest = actor.probabilities(observations)
-        return sample(latest, draws) if isinstance(actor, Teacher) else actor.act(observations, draws)
+        chances = actor.probabilities(observations)
+        steps.append(chances.astype(np.float16))
+        return sample(chances, draws) if isinstance(actor, Teacher) else actor.act(observations, draws)
 
-    for step in play(Simulator(instances, actor.sensing), act, seed, first):
-        actions[step.active, step.time], lengths[step.active] = step.actions, step.time + 1
-        probabilities[step.active, step.time] = latest.reshape(*step.actions.shape, -1)
-    steps = slice(lengths.max())
+    episodes, instances = played(part, act, actor.sensing, seed), part.instances
+    probabilities = np.zeros((*episodes.actions.shape, len(ACTIONS)), np.float16)
+    for time, chances in enumerate(steps):
+        probabilities[episodes.lengths > time, time] = chances.reshape(-1, instances.agents, len(ACTIONS))
     arrays: dict[str, Any] = {"obstacles": instances.obstacles, "starts": instances.starts, "goals": instances.goals}
     arrays |= {} if instances.density is None else {"density": instances.density}
-    return arrays | {"lengths": lengths, "actions": actions[:, steps], "probabilities": probabilities[:, steps]}
+    arrays |= {"lengths": episodes.lengths, "actions": episodes.actions, "probabilities": probabilities}
+    return arrays | {"test": held_out}
 
 
 def _write(output: zipfile.ZipFile, arrays: Mapping[str, Any]) -> None:
@@ -99,26 +104,14 @@ def _write(output: zipfile.ZipFile, arrays: Mapping[str, Any]) -> None:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Episodes:
-    """`actions` is [instances, steps, agents], padded with waits past `lengths`; `probabilities` has one more axis."""
+class Episodes(Played):
+    """`probabilities` is [instances, steps, agents, actions]."""
 
-    instances: Instances
-    lengths: NDArray[Any]
-    actions: NDArray[Any]
     probabilities: NDArray[Any]
 
     @property
     def arrays(self) -> tuple[NDArray[Any], ...]:
         return self.lengths, self.actions, self.probabilities
-
-    def replay(self) -> Iterator[tuple[int, Simulator]]:
-        """The time and the simulator before each step, for its `positions`, `active` and `observe()`."""
-        simulator = Simulator(self.instances)
-        for time in range(self.lengths.max(initial=0)):
-            if not np.array_equal(simulator.active, np.flatnonzero(self.lengths > time)):
-                raise InputError("the dataset is damaged: its actions do not give its episodes")
-            yield time, simulator
-            simulator.step(self.actions[simulator.active, time])
 
 
 def is_dataset(path: Path) -> bool:
@@ -148,10 +141,10 @@ class Dataset:
                 names = ("obstacles", "starts", "goals", "test", "lengths", "actions", "probabilities")
                 if absent := [name for name in names if f"{at}/{name}" not in arrays]:
                     raise InputError(f"the dataset is damaged: it has no array {at}/{absent[0]}")
-                obstacles, starts, goals, test, *played = (arrays[f"{at}/{name}"] for name in names)
+                obstacles, starts, goals, test, *rest = (arrays[f"{at}/{name}"] for name in names)
                 instances = checked(obstacles, starts, goals, arrays.get(f"{at}/density"))
                 if (which := np.ones_like(test) if split == "all" else test == (split == "test")).any():
-                    yield Episodes(instances[which], *(array[which] for array in played))
+                    yield Episodes(instances[which], *(array[which] for array in rest))
 
     def trajectories(self, rows: int) -> Trajectories:
         """One for each agent, of the first episodes of each batch: about `rows` steps in all.
@@ -174,12 +167,14 @@ class Dataset:
 
     def sample(self, split: Split, rows: int, seed: int = 0) -> Decisions:
         """About `rows` of the split's decisions, each as likely as any other; all, if there are no more."""
-        random, share, parts = np.random.default_rng(seed), rows / max(self.count(split), 1), []
-        for episodes in self.episodes(split):
-            steps = []
-            for time, simulator in episodes.replay():
-                labels = episodes.probabilities[simulator.active, time].reshape(-1, len(ACTIONS))
-                kept = random.random(len(labels)) < share
-                steps.append(Decisions(simulator.observe()[kept], labels[kept].astype(np.float32)))
-            parts.append(joined(steps))
-        return joined(parts)
+        random, share = np.random.default_rng(seed), rows / max(self.count(split), 1)
+        jobs = ((episodes, random.random(episodes.decisions) < share) for episodes in self.episodes(split))
+        return joined(spread(_decisions, jobs))
+
+
+def _decisions(job: tuple[Episodes, NDArray[np.bool_]]) -> Decisions:
+    episodes, kept = job
+    observations = episodes.observations(kept)
+    under_way = np.arange(episodes.actions.shape[1])[:, None] < episodes.lengths
+    labels = episodes.probabilities.swapaxes(0, 1)[under_way].reshape(-1, len(ACTIONS))
+    return Decisions(observations, labels[kept].astype(np.float32))

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
-from xrl_rules.envs.mapf.episodes import batches, play
+from xrl_rules.envs.mapf.episodes import batches, played
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, HEADING, WIDTH, Sensing
-from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.figures import aligned
+from xrl_rules.parallel import spread
 
 IMPORTANCE_ROWS = 10_000
 
@@ -47,25 +49,21 @@ def collect(
     sensing: Sensing = Sensing.WINDOW,
 ) -> Decisions:
     """An even sample of at most `rows` of the observations that the driver meets, labelled by the teacher."""
-    random, kept, keys, highest = np.random.default_rng(seed), [], [], 1.0
-    for part in batches(instances):
-        for step in play(
-            Simulator(instances[part], max(sensing, teacher.sensing, (driver or teacher).sensing)),
-            (driver or teacher).act,
-            seed,
-            part.start,
-        ):
-            drawn = random.random(len(step.observations))  # the rows with the lowest keys stay
-            kept.append(step.observations[drawn < highest])
-            keys.append(drawn[drawn < highest])
-            if sum(map(len, keys)) > 2 * rows:
-                highest = np.partition(np.concatenate(keys), rows)[rows]
-                kept = [np.concatenate([seen[key < highest] for seen, key in zip(kept, keys, strict=True)])]
-                keys = [np.concatenate([key[key < highest] for key in keys])]
-    if not keys:
+    random, driver, kept, keys = np.random.default_rng(seed), driver or teacher, list[Any](), list[Any]()
+    sensing, highest = max(sensing, teacher.sensing, driver.sensing), 1.0
+    for episodes in spread(partial(played, act=driver.act, sensing=sensing, seed=seed), batches(instances)):
+        drawn = random.random(episodes.decisions)  # the rows with the lowest keys stay
+        if len(contenders := np.concatenate([*keys, drawn[drawn < highest]])) > 2 * rows:
+            highest = np.partition(contenders, rows)[rows]
+            kept = [seen[key < highest] for seen, key in zip(kept, keys, strict=True)]
+            keys = [key[key < highest] for key in keys]
+        kept.append(episodes.observations(drawn < highest, sensing))
+        keys.append(drawn[drawn < highest])
+    if highest == 1 and not any(map(len, keys)):
         raise InputError("every agent starts on its goal, so there are no decisions")
     observations = np.concatenate(kept)[np.argsort(np.concatenate(keys))[:rows]]
-    return Decisions(observations, teacher.probabilities(observations))
+    with threadpool_limits(1):  # as in a worker, for the same last digits
+        return Decisions(observations, teacher.probabilities(observations))
 
 
 class ActionScore(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from xrl_rules.learn.evaluate import evaluate
 from xrl_rules.learn.leaves import drawing, likeliest, nodes
 from xrl_rules.learn.trees import LEAVES, Branch, Examples, binned, grow, importances
 from xrl_rules.learn.tuning import tuned
+from xrl_rules.parallel import spread, workers
 
 ROUNDS, ROWS, MAPS = 8, 100_000, 200
 SHARPNESS = (0.8, 1.0, 1.3, 1.7)
@@ -62,10 +64,13 @@ def blank() -> Policy:
 def teacher_decisions(teacher: Actor, rows: int = ROWS, seed: int = 0, driver: Actor | None = None) -> Decisions:
     """Decisions of eight agents on generated maps of the paper's sizes and densities."""
     seeds = np.random.default_rng(seed).integers(2**62, size=len(SIZES)).tolist()
-    maps = (generate(rows // 4000 + 1, size, DENSITIES, 8, own) for size, own in zip(SIZES, seeds, strict=True))
-    return joined(
-        collect(teacher, made, -(-rows // len(SIZES)), own, driver) for made, own in zip(maps, seeds, strict=True)
-    )
+
+    def on_maps(job: tuple[int, int]) -> Decisions:
+        size, own = job
+        maps = generate(rows // 4000 + 1, size, DENSITIES, 8, own)
+        return collect(teacher, maps, -(-rows // len(SIZES)), own, driver)
+
+    return joined(spread(on_maps, list(zip(SIZES, seeds, strict=True))))
 
 
 def plain_tree(decisions: Decisions, *, depth: int | None = 4, leaves: int | None = None) -> PlainTree:
@@ -80,6 +85,7 @@ def plain_tree(decisions: Decisions, *, depth: int | None = 4, leaves: int | Non
     return PlainTree(replace(policy, forbids=(), default=None), importances(root, sensors.WIDTH))
 
 
+@workers()
 def distill(
     teacher: Policy | Actor,
     *,
@@ -109,18 +115,22 @@ def distill(
         batches.append(_masked(fresh, bins))
         root = _grown(Examples(*map(np.concatenate, zip(*batches, strict=True))), bins, _ALLOWED, leaves, depth)
         ways = product(SHARPNESS, (None, sensors.WAIT))
-        trees = (_policy(root, partial(drawing, allowed=_ALLOWED, sharpness=s, shunned=a)) for s, a in ways)
-        scored += sorted(((_score(tree, trial), tree) for tree in trees), key=lambda pair: pair[0])
+        trees = [_policy(root, partial(drawing, allowed=_ALLOWED, sharpness=s, shunned=a)) for s, a in ways]
+        scored += sorted(_scored(trees, trial), key=itemgetter(0))
         driver = as_actor(scored[-1][1])
         progress(len(batches), scored[-1][0][0])
-    finalists = sorted(scored, key=lambda pair: pair[0])[-FINALISTS:]
-    best = max((tree for _, tree in finalists), key=lambda tree: _score(tree, final))
+    finalists = [tree for _, tree in sorted(scored, key=itemgetter(0))[-FINALISTS:]]
+    best = max(_scored(finalists, final), key=itemgetter(0))
 
     def completion(tree: Policy, own: int) -> float:
         return evaluate(tree, generate(maps // 4 + 1, 40, DENSITIES[2:], 8, own), [own])["completion"].mean
 
-    better = tuned(best, completion, tuning, np.random.default_rng(next(seeds)))
-    return max(best, better, key=lambda tree: _score(tree, final))
+    better = tuned(best[1], completion, tuning, np.random.default_rng(next(seeds)))
+    return max(best, (_score(better, final), better), key=itemgetter(0))[1]
+
+
+def _scored(trees: list[Policy], instances: Instances) -> list[tuple[tuple[float, float], Policy]]:
+    return list(zip(spread(partial(_score, instances=instances), trees), trees, strict=True))
 
 
 def _score(policy: Policy, instances: Instances) -> tuple[float, float]:

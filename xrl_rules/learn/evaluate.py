@@ -1,20 +1,22 @@
 """How well a policy or a teacher does in closed loop."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.episodes import batches, play
+from xrl_rules.envs.mapf.episodes import Part, batches, play
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.figures import Estimate, aligned, estimate
+from xrl_rules.parallel import spread, workers
 
 MEASURES = ("completion", "success", "total_reward", "flowtime", "flowtime_bound", "conflicts", "bumps")
 
@@ -52,22 +54,30 @@ class Evaluation:
         return aligned(rows)
 
 
+@workers()
 def evaluate(
     subject: Policy | Actor, instances: Instances, seeds: Iterable[int] = (0,), horizon: int = HORIZON
 ) -> Evaluation:
     """Play every instance once for each seed."""
-    actor, seeds, parts = as_actor(subject), list(seeds), defaultdict(list)
+    actor, seeds, parts = as_actor(subject), list(seeds), batches(instances)
     if not seeds:
         raise InputError("an evaluation needs at least one seed")
-    for part in batches(instances):
-        lengths = Simulator(instances[part]).path_lengths()
-        bound = np.where(lengths < 0, horizon, np.minimum(lengths, horizon)).sum(axis=1)
-        runs = [
-            measured(actor, instances[part], seed, part.start, horizon) | {"flowtime_bound": bound} for seed in seeds
-        ]
-        for measure in MEASURES:
-            parts[measure].append([run[measure] for run in runs])
-    return Evaluation({measure: np.hstack(parts[measure], dtype=float) for measure in MEASURES}, instances.density)
+
+    def run(job: tuple[Part, int]) -> dict[str, Any]:
+        part, seed = job
+        return measured(actor, part.instances, seed, part.first, horizon)
+
+    runs = list(spread(run, list(product(parts, seeds))))
+    bounds = list(spread(partial(_flowtime_bound, horizon), parts))
+    runs = [own | {"flowtime_bound": bounds[at // len(seeds)]} for at, own in enumerate(runs)]
+    by_seed = [runs[at :: len(seeds)] for at in range(len(seeds))]
+    episodes = {name: np.block([[own[name] for own in row] for row in by_seed]).astype(float) for name in MEASURES}
+    return Evaluation(episodes, instances.density)
+
+
+def _flowtime_bound(horizon: int, part: Part) -> Any:
+    lengths = Simulator(part.instances).path_lengths()
+    return np.where(lengths < 0, horizon, np.minimum(lengths, horizon)).sum(axis=1)
 
 
 def measured(actor: Actor, instances: Instances, seed: int, first: int = 0, horizon: int = HORIZON) -> dict[str, Any]:
@@ -100,13 +110,18 @@ def paths(
     subject: Policy | Actor, instances: Instances, seed: int = 0, horizon: int = HORIZON, first: int = 0
 ) -> Paths:
     """The episodes that `evaluate` measures for this seed, if the instances stand from position `first` on."""
-    actor, lengths = as_actor(subject), np.zeros(len(instances), np.int32)
+    parts = [part._replace(first=first + part.first) for part in batches(instances)]
+    made = spread(partial(_paths, as_actor(subject), seed, horizon), parts)
+    return Paths(*map(np.concatenate, zip(*made, strict=True)))
+
+
+def _paths(actor: Actor, seed: int, horizon: int, part: Part) -> Paths:
+    instances = part.instances
+    simulator, lengths = Simulator(instances, actor.sensing), np.zeros(len(instances), np.int32)
     positions = np.repeat(instances.starts[:, None], horizon + 1, axis=1)
     actions = np.zeros((len(instances), horizon, instances.agents), np.int8)
-    for part in batches(instances):
-        simulator = Simulator(instances[part], actor.sensing)
-        for step in play(simulator, actor.act, seed, first + part.start, horizon):
-            actions[part][step.active, step.time], lengths[part][step.active] = step.actions, step.time + 1
-            positions[part, step.time + 1] = simulator.positions
-        positions[part, lengths[part].max() :] = simulator.positions[:, None]
+    for step in play(simulator, actor.act, seed, part.first, horizon):
+        actions[step.active, step.time], lengths[step.active] = step.actions, step.time + 1
+        positions[:, step.time + 1] = simulator.positions
+    positions[:, lengths.max() :] = simulator.positions[:, None]
     return Paths(positions, actions, lengths)

@@ -1,7 +1,7 @@
 """Rule lists for path finding: started from a teacher, and refined on what they achieve."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from xrl_rules.learn.actors import Actor
 from xrl_rules.learn.decisions import collect
 from xrl_rules.learn.evaluate import measured
 from xrl_rules.learn.rule_lists import Rules, RuleSearch, Stage
+from xrl_rules.parallel import spread, workers
 from xrl_rules.verify.properties import TIMEOUT
 
 LEVELS = ("window", "trail", "route")
@@ -52,6 +53,7 @@ def shipped(level: str) -> Policy:
     return read_policy((files(__package__) / f"{level}.xrl").read_text(encoding="utf-8"), level)
 
 
+@workers()
 def learn_rules(
     teacher: Actor,
     words: Policy,
@@ -75,24 +77,9 @@ def learn_rules(
     def imitation(policy: Policy, _: int) -> float:
         return float(np.minimum(BoundPolicy(policy).probabilities(decisions[0]), decisions[1]).sum(axis=1).mean())
 
-    @lru_cache(maxsize=JUDGING_TRIALS)
-    def maps(trial: int) -> tuple[Instances, Instances]:
-        """A few agents on their own, and a crowd."""
-        return generate(20, 40, (0.2, 0.3, 0.3), 8, [seed, 1, trial]), generate(4, 40, 0.3, 64, [seed, 2, trial])
-
-    bound = lru_cache(maxsize=1)(BoundPolicy)
-
-    def played(policy: Policy, trial: int) -> tuple[float, float]:
-        runs = [(measured(bound(policy), instances, trial), instances.agents) for instances in maps(trial)]
-        delay = np.mean([run["flowtime"].mean() / agents for run, agents in runs]) / HORIZON
-        return float(np.average([run["completion"].mean() for run, _ in runs], weights=(2, 1))), float(delay)
-
-    def achievement(policy: Policy, trial: int) -> float:
-        completion, delay = played(policy, trial)
-        return completion - 0.1 * delay  # time is a smoother guide than arrival alone
-
-    found: dict[int, list[Rules]] = {}
-    best = search.climb(((Option(search.each),),), imitation, [Stage(1, 0)], min(steps, IMITATION_STEPS), 0, bool)
+    found, achievement = dict[int, list[Rules]](), partial(_achievement, seed)
+    with workers(1):  # a trial takes less time than sending the decisions would
+        best = search.climb(((Option(search.each),),), imitation, [Stage(1, 0)], min(steps, IMITATION_STEPS), 0, bool)
     for done in range(0, steps, STEPS_A_ROUND):  # fresh maps each round, so that luck does not add up
         more = min(STEPS_A_ROUND, steps - done)
         best = search.climb(
@@ -102,7 +89,8 @@ def learn_rules(
 
     @cache
     def judged(candidate: Rules) -> float:
-        return float(np.mean([played(search.policy(candidate), at)[0] for at in range(min(JUDGING_TRIALS, steps))]))
+        runs = spread(partial(_played, seed, search.policy(candidate)), range(min(JUDGING_TRIALS, steps)))
+        return float(np.mean([completion for completion, _ in runs]))
 
     curve: list[Point] = []
     for count in range(len(best), 0, -1):  # the smaller lists come from dropping the rule that is missed least
@@ -114,3 +102,24 @@ def learn_rules(
         raise InputError(f"no list that was found is proved safe; see to the template's forbids:\n{verdicts[-1]}")
     proved = [point for point, results in zip(curve, verdicts, strict=True) if results]
     return [point for at, point in enumerate(proved) if all(point.completion > p.completion for p in proved[:at])]
+
+
+_bound = lru_cache(maxsize=1)(BoundPolicy)
+
+
+@lru_cache(maxsize=JUDGING_TRIALS)
+def _maps(seed: int, trial: int) -> tuple[Instances, Instances]:
+    """A few agents on their own, and a crowd."""
+    return generate(20, 40, (0.2, 0.3, 0.3), 8, [seed, 1, trial]), generate(4, 40, 0.3, 64, [seed, 2, trial])
+
+
+def _played(seed: int, policy: Policy, trial: int) -> tuple[float, float]:
+    """The completion, and the mean time of arrival as a share of the horizon."""
+    runs = [(measured(_bound(policy), instances, trial), instances.agents) for instances in _maps(seed, trial)]
+    delay = np.mean([run["flowtime"].mean() / agents for run, agents in runs]) / HORIZON
+    return float(np.average([run["completion"].mean() for run, _ in runs], weights=(2, 1))), float(delay)
+
+
+def _achievement(seed: int, policy: Policy, trial: int) -> float:
+    completion, delay = _played(seed, policy, trial)
+    return completion - 0.1 * delay  # time is a smoother guide than arrival alone

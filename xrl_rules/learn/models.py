@@ -2,15 +2,12 @@
 
 import inspect
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from xrl_rules.errors import InputError, XrlError, located
+from xrl_rules.errors import blaming, located
 from xrl_rules.importers.model_files import TORCH, is_pickle, read_runnable
 from xrl_rules.importers.named import is_name, named
-
-Answer = TypeVar("Answer")
 
 
 def is_model(source: str) -> bool:
@@ -23,17 +20,9 @@ def load_model(source: str, trust_pickle: bool) -> Any:
         if is_name(source):
             found = named(source)
             makes = (inspect.isfunction(found) or inspect.isclass(found)) and not inspect.signature(found).parameters
-            return asking(found) if makes else found
+            with blaming("the model"):
+                return found() if makes else found
         return read_runnable(Path(source), trust_pickle)
-
-
-def asking(ask: Callable[[], Answer]) -> Answer:
-    try:
-        return ask()
-    except XrlError:
-        raise
-    except Exception as error:  # it is the user's own code
-        raise InputError(f"the model failed: {type(error).__name__}: {error}") from error
 
 
 def kind_of(value: object, module: str, name: str) -> bool:

@@ -4,10 +4,11 @@ Nothing here knows the environment. A template policy gives the words: its defin
 Its own tree, its forbids and its default stay as they are, and the rules that are found follow its tree.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xrl_rules.errors import InputError
 from xrl_rules.ir import conditions as c
@@ -17,6 +18,7 @@ from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import FAIL, Choose, Option, Selector, leaves
 from xrl_rules.ir.policy import Policy, indexed
 from xrl_rules.ir.size import size
+from xrl_rules.parallel import spread
 
 WEIGHTS = (1, 2, 3, 5, 10, 20, 50)
 MOST_OPTIONS, MOST_WORDS = 3, 4
@@ -24,7 +26,7 @@ RULE_PENALTY, WORD_PENALTY = 0.001, 0.0002
 
 Rules = tuple[tuple[Option, ...], ...]
 Trial = Callable[[Policy, int], float]
-"""A score to raise, on the trial with this number."""
+"""A score to raise, on the trial with this number. It may run in a worker, so it keeps no state."""
 
 
 class Stage(NamedTuple):
@@ -32,6 +34,26 @@ class Stage(NamedTuple):
 
     trials: int
     slack: float
+
+
+class _Proposal(NamedTuple):
+    """A candidate, and where the search stood once it was drawn."""
+
+    rules: Rules
+    steps_left: int
+    random_state: Any
+
+
+def _raced(
+    trial: Trial, stages: Sequence[Stage], first: int, best: list[float], candidate: tuple[Policy, float]
+) -> list[float] | None:
+    """The candidate's scores less its cost, unless it falls behind the best."""
+    (policy, cost), scores = candidate, list[float]()
+    for stage in stages:
+        scores += [trial(policy, first + len(scores) + at) - cost for at in range(stage.trials)]
+        if (sum(scores) - sum(best[: len(scores)])) / len(scores) < -stage.slack:
+            return None
+    return scores
 
 
 class RuleSearch:
@@ -83,22 +105,34 @@ class RuleSearch:
         seen: Callable[[Rules], object],
     ) -> Rules:
         """Try small changes, and keep each that is better on the trials from number `first` on, less its cost."""
-        total = sum(stage.trials for stage in stages)
-        best, tried = [trial(self.policy(rules), first + at) - self.cost(rules) for at in range(total)], {rules}
-        for _ in range(steps):
-            candidate = self.changed(rules)
-            policy, scores = self.policy(candidate), list[float]()
-            if candidate in tried or size(policy).conditions > self.most_conditions:
-                continue
-            tried.add(candidate)
-            for stage in stages:
-                scores += [trial(policy, first + len(scores) + at) - self.cost(candidate) for at in range(stage.trials)]
-                if (sum(scores) - sum(best[: len(scores)])) / len(scores) < -stage.slack:
+        trials = range(first, first + sum(stage.trials for stage in stages))
+        best = [score - self.cost(rules) for score in spread(partial(trial, self.policy(rules)), trials)]
+        tried = {rules}
+        while steps:
+            # Most changes fail, so workers try those that follow meanwhile. One that succeeds takes the search back.
+            proposals = list[_Proposal]()
+            candidates = self._candidates(rules, steps, set(tried), proposals)
+            for at, scores in enumerate(spread(partial(_raced, trial, stages, first, best), candidates)):
+                tried.add(proposals[at].rules)
+                if scores:
+                    (rules, steps, state), best = proposals[at], scores
+                    self.random.setstate(state)
+                    seen(rules)
                     break
             else:
-                rules, best = candidate, scores
-                seen(rules)
+                break
         return rules
+
+    def _candidates(
+        self, rules: Rules, steps: int, tried: set[Rules], proposals: list[_Proposal]
+    ) -> Iterator[tuple[Policy, float]]:
+        """Changes that are new and small enough, each with its cost. They are also noted in `proposals`."""
+        for steps_left in reversed(range(steps)):
+            candidate = self.changed(rules)
+            if candidate not in tried and size(policy := self.policy(candidate)).conditions <= self.most_conditions:
+                tried.add(candidate)
+                proposals.append(_Proposal(candidate, steps_left, self.random.getstate()))
+                yield policy, self.cost(candidate)
 
     def changed(self, rules: Rules) -> Rules:
         """One change, or now and then a few: some only pay together."""

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from xrl_rules.ir.nodes import Choose, leaves, with_leaves
 from xrl_rules.ir.policy import Policy
+from xrl_rules.parallel import spread
 
 SPREAD = 0.35  # of a trial, in the logarithm of a weight
 RATE = 0.025
@@ -28,20 +30,16 @@ def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, ran
 
 
 def evolved(
-    position: Any,
-    score: Callable[[Any, int], float],
-    steps: int,
-    spread: float,
-    rate: float,
-    random: np.random.Generator,
+    position: Any, score: Callable[..., float], steps: int, reach: float, rate: float, random: np.random.Generator
 ) -> list[Any]:
-    """Each step tries a change and its opposite on the same seed. It gives every position that it came to."""
+    """Each step tries a change and its opposite by `score(position, seed)`. It gives every position that it came to."""
     squares, visited = 0.0, [position]
     for step in range(1, steps + 1):
-        change, seed = random.choice([-spread, spread], len(position)), int(random.integers(2**62))
-        gain = score(position + change, seed) - score(position - change, seed)
+        change, seed = random.choice([-reach, reach], len(position)), int(random.integers(2**62))
+        along, against = spread(partial(score, seed=seed), [position + change, position - change])
+        gain = along - against
         squares += gain**2
-        visited.append(position := position + rate * change / spread * gain / (math.sqrt(squares / step) or 1))
+        visited.append(position := position + rate * change / reach * gain / (math.sqrt(squares / step) or 1))
     return visited
 
 

@@ -35,6 +35,8 @@ class Environment:
     """`source` is a Gymnasium id, a function that makes an environment, or the `module:name` of one.
 
     Names come from the caller, or else from the environment's `feature_names` and `action_names`.
+    It is `repeatable` if an episode depends on its seed alone, and not on those before it. That is known of Gymnasium's
+    own environments and of this package's. A user's function says so by an attribute of that name.
     """
 
     def __init__(
@@ -51,6 +53,9 @@ class Environment:
         with self.make() as env, self.make() as other, located(self.name):
             if env.unwrapped is other.unwrapped:
                 raise InputError("this gives the same environment each time, and it must make a new one")
+            self.repeatable = bool(getattr(self._maker, "repeatable", False))
+            if isinstance(source, str) and not is_name(source) and env.spec and _is_stock(env):
+                self.repeatable, self._maker = True, partial(_made, env.spec)  # a worker may not know the id
             count, self.first_action = action_count(env.action_space), int(getattr(env.action_space, "start", 0))
             unchanged = env.observation_space == env.unwrapped.observation_space
             known = [words.split() for words in _KNOWN.get(env.spec.name if env.spec and unchanged else "", ())]
@@ -74,7 +79,12 @@ class Environment:
         return env
 
 
-def _made(name: str) -> Any:
+def _is_stock(env: Env) -> bool:
+    package = type(env.unwrapped).__module__.partition(".")[0]
+    return package in ("gymnasium", "xrl_rules") and not (env.spec and env.spec.additional_wrappers)
+
+
+def _made(name: Any) -> Any:
     with warnings.catch_warnings(action="ignore"):  # Box2D's bindings warn as they load
         return gymnasium.make(name, disable_env_checker=True)
 

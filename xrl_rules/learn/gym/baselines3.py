@@ -18,6 +18,11 @@ class Agent:
     network: Any
     normalization: Any
 
+    @property
+    def repeatable(self) -> bool:
+        """A GPU is not shared out among workers."""
+        return bool(self.network.device.type == "cpu")
+
     def require_fit(self, environment: Environment) -> None:
         own = len(Layout(self.network.observation_space).features), action_count(self.network.action_space)
         if own != (given := (len(environment.features), len(environment.actions))):
@@ -61,4 +66,6 @@ def _agent(network: Any, state: Any, normalization: Any) -> Agent:
         )
     if normalization is not None and not hasattr(normalization, "normalize_obs"):
         raise InputError(f"the normalization is a {type(normalization).__name__}, and not a VecNormalize")
+    for name in ("class_attributes", "returns") * (normalization is not None):
+        vars(normalization).setdefault(name, None)  # one that was loaded lacks these, and cannot be pickled without
     return Agent(network, normalization)

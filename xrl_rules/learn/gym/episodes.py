@@ -2,22 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.envs.gym.environment import Environment, Source, as_environment
-from xrl_rules.errors import InputError, located
+from xrl_rules.errors import InputError, blaming, located
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
 from xrl_rules.learn.figures import aligned, estimate
 from xrl_rules.learn.gym.teachers import Teacher
 from xrl_rules.learn.players import Player
-from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.learn.trajectories import Trajectories, joined
+from xrl_rules.parallel import held_back, spread, width
 
 FIRST_SEED = 2**32  # every episode that learning plays has a seed from here up, so lower ones are unseen
 HORIZON = 10_000  # for an environment that has no limit of its own
+PARTS_A_WORKER = 16
 
 
 def training_seeds(seed: int, count: int) -> range:
@@ -42,14 +45,28 @@ def play(
     if not seeds:
         raise InputError("there must be at least one episode")
     agent = None if subject is None else as_agent(subject, environment)
+    job = partial(_episodes, agent, environment, noise, horizon)
+    if not environment.repeatable or (isinstance(agent, Teacher) and not agent.repeatable):
+        held_back(
+            f"the {'teacher' if environment.repeatable else 'environment'} may carry state from one episode to the "
+            "next, so it plays in this process; if it does not, give it the attribute repeatable = True"
+        )
+        return job(seeds)
+    size = -(-len(seeds) // (PARTS_A_WORKER * width()))
+    return joined(list(spread(job, [seeds[start : start + size] for start in range(0, len(seeds), size)])))
+
+
+def _episodes(
+    agent: Player | Teacher | None, environment: Environment, noise: float, horizon: int, seeds: list[int]
+) -> Trajectories:
     rows, taken, rewards, lengths = list[Any](), [], [], []
     with environment.make() as world:
         for seed in seeds:
-            observation, _ = world.reset(seed=seed)
             if isinstance(agent, Player):
                 agent.start(seed)
             random, first = np.random.default_rng([seed, 1]), len(rows)
-            with located(f"the episode with seed {seed}"):
+            with located(f"the episode with seed {seed}"), blaming("the environment"):
+                observation, _ = world.reset(seed=seed)
                 for _ in range(horizon):
                     rows.append(environment.layout.row(observation))
                     if agent is None or (noise and random.random() < noise):

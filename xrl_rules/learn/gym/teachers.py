@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.envs.gym.environment import Environment
-from xrl_rules.errors import InputError
+from xrl_rules.errors import InputError, blaming
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.classifiers import Classifier
 from xrl_rules.learn.mining.baselines import Clone
-from xrl_rules.learn.models import asking, is_module, kind_of, module_scores
+from xrl_rules.learn.models import is_module, kind_of, module_scores
 from xrl_rules.learn.network import Layer, logits, save_layers, softmax
 from xrl_rules.learn.players import Player
 
@@ -41,6 +41,7 @@ class Teacher:
     """It takes the action of the highest score. Scores are logits or Q-values; probabilities become their logarithms.
 
     `normalization` is the `VecNormalize` of a Stable-Baselines3 model that was loaded without it.
+    It is `repeatable` if an answer depends on the observation alone. A user's own code says so by such an attribute.
     """
 
     def __init__(self, model: Any, environment: Environment, normalization: Any = None) -> None:
@@ -52,10 +53,13 @@ class Teacher:
         elif normalization is not None:
             raise InputError("only a Stable-Baselines3 model takes a normalization")
         self._ask = _asker(model, environment)
+        fitted = isinstance(model, Network | Clone) or kind_of(model, "sklearn.base", "BaseEstimator")
+        self.repeatable = bool(getattr(model, "repeatable", fitted))
 
     def scores(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         count = len(self.environment.actions)
-        scores = asking(lambda: np.asarray(self._ask(rows), np.float64))
+        with blaming("the model"):
+            scores = np.asarray(self._ask(rows), np.float64)
         if scores.shape != (len(rows), count):
             raise InputError(f"the teacher gives the shape {scores.shape[1:]}, and there are {count} actions to score")
         if not np.isfinite(scores.max(axis=1)).all():

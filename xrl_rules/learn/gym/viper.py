@@ -18,6 +18,7 @@ from xrl_rules.learn.network import softmax
 from xrl_rules.learn.split_tuning import tuned_splits
 from xrl_rules.learn.trajectories import Trajectories
 from xrl_rules.learn.trees import LEAVES, Branch
+from xrl_rules.parallel import workers
 
 ROUNDS, ROWS, TUNING = 20, 10_000, 200
 SAMPLE = 40_000
@@ -25,6 +26,7 @@ PATIENCE = 10  # a tree that gets stuck is stopped at this many times the teache
 GAP = 8.0  # scores are scaled so that the worst action is on average this far below the best
 
 
+@workers()
 def distill(
     teacher: Any,
     env: Source,
@@ -82,7 +84,8 @@ def distill(
 
     best = winner(list(returns), episodes)
     if tuning and best.children:
-        tuned, first = tuned_splits(best, trial.columns, values, terms, score, tuning, random), fresh()
+        with workers(None if environment.repeatable else 1):
+            tuned, first = tuned_splits(best, trial.columns, values, terms, score, tuning, random), fresh()
         for tree in tuned:
             recount(tree, values, targets)
         returns = {t: trial.play(trial.policy(t), first, 2 * episodes).returns.tolist() for t in (best, *tuned)}
