@@ -34,12 +34,15 @@ class Bins:
 
 @kernel
 def _fill(rows: Any, table: Any, bins: Any) -> None:
+    """Most values are below the first threshold, and many of the rest below the second."""
+    firsts, seconds = table[:, 0].copy(), table[:, 1].copy()
     for row in range(len(rows)):
-        for feature in range(rows.shape[1]):
-            passed = 0
-            while table[feature, passed] < rows[row, feature]:
-                passed += 1
-            bins[row, feature] = passed
+        values, own = rows[row], bins[row]
+        for feature in range(len(own)):  # without a branch, so that it runs on many features at once
+            own[feature] = (firsts[feature] < values[feature]) + (seconds[feature] < values[feature])
+        for feature in range(len(own)):
+            if own[feature] > 1:
+                own[feature] = np.searchsorted(table[feature], values[feature])
 
 
 def _thresholds(feature: Feature, values: NDArray[Any]) -> list[float]:

@@ -34,10 +34,14 @@ class Decisions(NamedTuple):
 
 
 def joined(parts: Iterable[Decisions]) -> Decisions:
-    """The parts as one, with only the window of each observation."""
-    empty = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
-    windows = (Decisions(part.observations[:, :WIDTH], part.probabilities) for part in parts)
-    return Decisions(*map(np.concatenate, zip(empty, *windows, strict=True)))
+    """The parts as one, with only the window of each observation. It grows in place, so they are not held twice."""
+    whole = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
+    for part in parts:
+        for array, more in zip(whole, part, strict=True):
+            start, columns = array.shape
+            array.resize((start + len(more), columns), refcheck=False)
+            array[start:] = more[:, :columns]
+    return whole
 
 
 def collect(

@@ -66,10 +66,13 @@ def grow(split: Splitter, count: int, leaves: int | None, depth: int | None) -> 
 
 def binned(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitter:
     """Splits on one feature, at the edge of a bin. `allowed` is [masks, actions]."""
+    starts = np.empty(len(examples.bins) + 1, np.intp)
+    places = np.empty(np.count_nonzero(examples.bins) + 1, np.uint32)
+    _list_raised(examples.bins, starts, places)
 
     def split(rows: NDArray[np.intp]) -> tuple[Branch, Any]:
         totals = np.zeros((examples.bins.shape[1], MOST_BINS, examples.targets.shape[1] + len(allowed)))
-        _histogram(*examples, rows, totals)
+        _histogram(starts, places, examples.targets, examples.masks, rows, totals)
         gain, feature, edge = _best_split(totals, allowed)
         cut = Cut(((1.0, feature),), bins.thresholds[feature][edge]) if gain > 0 else None
         return Branch(totals[0].sum(axis=0), cut, gain), examples.bins[rows, feature] > edge
@@ -78,18 +81,30 @@ def binned(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitt
 
 
 @kernel
-def _histogram(bins: Any, targets: Any, masks: Any, rows: Any, totals: Any) -> None:
-    """Most features rest in bin 0, so that bin is filled last, as what the others leave."""
-    actions, whole = targets.shape[1], np.zeros(totals.shape[2])
+def _list_raised(bins: Any, starts: Any, places: Any) -> None:
+    """Most features rest in bin 0. For each row, from its start on, list the places in a histogram of the others."""
+    starts[0] = count = np.uint64(0)
+    for row in range(len(bins)):
+        for feature in range(bins.shape[1]):  # without a branch, which would often be mispredicted
+            places[count] = feature * MOST_BINS + bins[row, feature]
+            count += np.uint64(bins[row, feature] > 0)
+        starts[row + 1] = count
+
+
+@kernel
+def _histogram(starts: Any, places: Any, targets: Any, masks: Any, rows: Any, totals: Any) -> None:
+    """Bin 0 is filled last, as what the others leave."""
+    actions, whole, sums = targets.shape[1], np.zeros(totals.shape[2]), totals.reshape(-1, totals.shape[2])
     for row in rows:
-        for feature in range(bins.shape[1]):
-            if bins[row, feature]:
-                for action in range(actions):
-                    totals[feature, bins[row, feature], action] += targets[row, action]
-                totals[feature, bins[row, feature], actions + masks[row]] += 1
+        own, mask = places[starts[row] : starts[row + 1]], np.uint32(actions + masks[row])
         for action in range(actions):
-            whole[action] += targets[row, action]
-        whole[actions + masks[row]] += 1
+            target = np.float64(targets[row, action])
+            whole[action] += target
+            for at in range(len(own)):
+                sums[own[at], action] += target
+        whole[mask] += 1
+        for at in range(len(own)):
+            sums[own[at], mask] += 1
     for feature in range(len(totals)):
         for column in range(len(whole)):
             rest = whole[column]
