@@ -1,6 +1,6 @@
 """A tree of depth 8 on 1,000,000 path finding decisions, beside scikit-learn's. Prints a Markdown table.
 
-scikit-learn takes one label a row. Actions that are drawn from the teacher's probabilities, under the entropy criterion,
+scikit-learn takes one label a row. Actions drawn from the teacher's probabilities, under the entropy criterion,
 aim at the same loss as ours. Each tree is judged by its splits alone: a leaf predicts the teacher's mean probabilities
 over its training rows, and the cross-entropy is that of other episodes. Ratios are to scikit-learn's best time.
 """

@@ -230,6 +230,7 @@ def test_failures_of_a_cluster_name_their_cause(cli, monkeypatch):
         assert status == 2 and "Traceback" not in message
         return message
 
+    assert "cannot reach a Dask scheduler" in error("--cluster", "127.0.0.1:port")
     monkeypatch.setattr(executors, "DESERTED", 0.1)
     with local_cluster(0) as empty:
         assert "the cluster failed" in error("--cluster", empty.scheduler_address)

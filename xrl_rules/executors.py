@@ -1,5 +1,6 @@
 """The two places where a job can be sent: joblib's processes, and a Dask cluster."""
 
+import logging
 import signal
 import sys
 from collections.abc import Callable
@@ -48,7 +49,9 @@ class Cluster:
     def __init__(self, address: str) -> None:
         with needing("Dask", "dask"):
             from distributed import Client
+            from distributed.comm import get_address_host_port
         try:
+            get_address_host_port(address)  # a client that stumbles over its address is slow to leave
             self._client = Client(address, timeout=CONNECTING, set_as_default=False)
         except (OSError, ValueError) as error:
             raise XrlError(f"cannot reach a Dask scheduler at '{address}': {error}") from None
@@ -71,7 +74,10 @@ class Cluster:
             return future.result()
 
     def close(self) -> None:
-        self._client.close()
+        from distributed.utils import silence_logging_cmgr
+
+        with silence_logging_cmgr(logging.CRITICAL):  # it logs a traceback if the scheduler is gone
+            self._client.close()
 
 
 def _import_folders() -> list[str]:

@@ -19,7 +19,7 @@ from xrl_rules.executors import Cluster, Processes
 WARM_UP = 1.0  # seconds of work that say little about the rest, as libraries load
 START_UP = 3.0  # seconds of work ahead that pay for starting processes
 HANDOVER = 0.03  # and that pay for sending it to processes that are running
-QUEUED = 3  # items for each worker at a time
+QUEUED = 2  # items for each worker at a time
 UNKNOWN_LENGTH = 8  # taken to be left in an iterator that does not say
 
 Item = TypeVar("Item")
