@@ -208,3 +208,10 @@ def test_errors_name_their_cause(cli, change, cause):
         np.savez("runs.npz", **{name: array for name, array in arrays.items() if array is not None})
     status, _, error = cli("mine", next(Path().iterdir()))
     assert status == 2 and cause in error
+
+
+def test_mining_cuts_its_episodes_after_the_given_steps(cli):
+    gym.play(None, "CartPole-v1", range(6), horizon=30).save("runs.npz")
+    options = "mine", "runs.npz", "--scorer", "jump", "--steps", 5, "--json"
+    assert json.loads(cli(*options, "--env", "CartPole-v1")[1])["mined"]["return"] == 5
+    assert "--steps does not apply without --env" in cli(*options)[2]

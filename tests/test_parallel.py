@@ -24,9 +24,10 @@ from threadpoolctl import threadpool_limits
 import xrl_rules as xrl
 from xrl_rules import executors, gym, mapf, parallel
 from xrl_rules.envs.mapf import episodes
+from xrl_rules.ir.nodes import Option
 from xrl_rules.learn import mapf_rules
 from xrl_rules.learn.dataset import grid
-from xrl_rules.learn.rule_lists import Stage
+from xrl_rules.learn.rule_lists import RuleSearch, Stage
 from xrl_rules.parallel import spread, workers
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -79,12 +80,24 @@ def balance(seen):
     return int(seen[2] + 0.3 * seen[3] > 0)
 
 
+def searched():
+    """A search that keeps many of its changes, so that workers often try the wrong ones ahead."""
+    search, kept = RuleSearch(mapf.template("window"), 4, 50, seed=0), []
+
+    def trial(policy, number):
+        return random.Random(xrl.export(policy, "xrl") + str(number)).random() / 100 + xrl.size(policy).rules
+
+    search.climb(((Option(search.each),),), trial, [Stage(1, 0.005), Stage(2, 0)], 40, 0, kept.append)
+    assert len(kept) > 3
+    return repr(kept), search.random.random()
+
+
 def every_job(folder):
     dataset = mapf.record(TEACHER, grid(10, [10], [0.2], [4, 8]), folder / "dataset.npz", seed=1)
     with np.load(dataset.path) as arrays:
         recorded = dict(arrays)
     tree = gym.distill(balance, "CartPole-v1", leaves=3, terms=2, rounds=2, rows=60, tuning=3, horizon=30)
-    curve = mapf.learn_rules(TEACHER, mapf.template("window"), rules=3, steps=12, seed=1)
+    curve = mapf.learn_rules(TEACHER, mapf.template("window"), rules=3, steps=4, seed=1)
     return {
         "record": recorded,
         "sample": dataset.sample("all", 500),
@@ -93,6 +106,7 @@ def every_job(folder):
         "collect": mapf.collect(TEACHER, MAPS, 300),
         "distill": xrl.export(mapf.distill(TEACHER, leaves=4, rounds=1, rows=600, maps=1, tuning=3), "xrl"),
         "rules": [(xrl.export(point.policy, "xrl"), point.completion) for point in curve],
+        "search": searched(),
         "play": astuple(gym.play(tree, "CartPole-v1", range(7), noise=0.3, horizon=40))[2:],
         "distill in an environment": xrl.export(tree, "xrl"),
     }

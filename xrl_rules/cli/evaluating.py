@@ -72,9 +72,10 @@ def evaluate(
 
     from xrl_rules.envs.mapf.instances import generate
     from xrl_rules.envs.mapf.simulator import HORIZON
-    from xrl_rules.learn import decisions
     from xrl_rules.learn import evaluate as evaluation
+    from xrl_rules.learn import fidelity as measures
     from xrl_rules.learn.dataset import DENSITIES
+    from xrl_rules.learn.decisions import collect
 
     steps = steps or HORIZON
     outputs = {path: suffix for path, suffix in ((paths, ".npz"), (importance, ".png"), (animation, ".gif")) if path}
@@ -98,8 +99,8 @@ def evaluate(
     result = evaluation.evaluate(actor, maps, range(seed, seed + runs), steps)
     figures, text = result.as_dict(), f"{_heading(len(maps), maps.agents, runs)}\n{result}"
     if reference:
-        fidelity = decisions.fidelity(
-            actor, decisions.collect(reference, maps, SAMPLE_ROWS, seed, sensing=actor.sensing).under_way()
+        fidelity = measures.fidelity(
+            actor, collect(reference, maps, SAMPLE_ROWS, seed, sensing=actor.sensing).under_way()
         )
         figures["fidelity"] = fidelity.as_dict()
         text += f"\n\nFidelity on the teacher's episodes, for agents off their goals: {fidelity}"
@@ -110,9 +111,7 @@ def evaluate(
     if importance:
         from xrl_rules.learn.plots import save_importance
 
-        save_importance(
-            importance, decisions.importance(actor, decisions.collect(actor, maps, SAMPLE_ROWS, seed), seed)
-        )
+        save_importance(importance, measures.importance(actor, collect(actor, maps, SAMPLE_ROWS, seed), seed))
     if animation:
         from xrl_rules.envs.mapf.drawing import save_animation
 

@@ -10,8 +10,9 @@ from xrl_rules.errors import InputError, require_type
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
 from xrl_rules.learn.dataset import DENSITIES
-from xrl_rules.learn.decisions import IMPORTANCE_ROWS, collect, importance
+from xrl_rules.learn.decisions import collect
 from xrl_rules.learn.evaluate import evaluate
+from xrl_rules.learn.fidelity import IMPORTANCE_ROWS, importance
 from xrl_rules.report.figures import Evaluation, tables
 
 MAPS_A_DENSITY, SIZE, AGENTS = 25, 40, 8

@@ -1,0 +1,66 @@
+"""How closely a policy follows a sample of decisions, and which features it leans on."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.envs.mapf.sensors import ACTIONS, WIDTH
+from xrl_rules.ir.policy import Policy
+from xrl_rules.learn.actors import Actor, as_actor
+from xrl_rules.learn.decisions import Decisions
+from xrl_rules.learn.figures import aligned
+
+IMPORTANCE_ROWS = 10_000
+
+
+class ActionScore(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True, slots=True)
+class Fidelity:
+    """`accuracy` and the `actions` compare likeliest actions. `overlap` is the probability that both share."""
+
+    accuracy: float
+    overlap: float
+    actions: dict[str, ActionScore]
+
+    def as_dict(self) -> dict[str, Any]:
+        scores = {action: score._asdict() for action, score in self.actions.items()}
+        return {"accuracy": self.accuracy, "overlap": self.overlap, "actions": scores}
+
+    def __str__(self) -> str:
+        rows = [[name, *(f"{x:.2f}" for x in score[:3]), f"{score.support:,}"] for name, score in self.actions.items()]
+        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n" + aligned(
+            [["", *ActionScore._fields], *rows]
+        )
+
+
+def fidelity(subject: Policy | Actor, decisions: Decisions) -> Fidelity:
+    from sklearn.metrics import precision_recall_fscore_support
+
+    theirs, ours = decisions.probabilities, as_actor(subject).probabilities(decisions.observations)
+    wanted, given = theirs.argmax(axis=1), ours.argmax(axis=1)
+    scores = precision_recall_fscore_support(wanted, given, labels=range(len(ACTIONS)), zero_division=0)
+    actions = {
+        name: ActionScore(*row) for name, *row in zip(ACTIONS, *(column.tolist() for column in scores), strict=True)
+    }
+    return Fidelity(float((wanted == given).mean()), float(np.minimum(theirs, ours).sum(axis=1).mean()), actions)
+
+
+def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> NDArray[np.float64]:
+    """For each feature, how much probability moves when it is shuffled among the decisions, as a share of all."""
+    actor, random = as_actor(subject), np.random.default_rng(seed)
+    observations = random.permutation(decisions.observations)[:IMPORTANCE_ROWS]
+    before, moved = actor.probabilities(observations), np.zeros(WIDTH)
+    for at, values in enumerate(observations.T[:WIDTH].copy()):
+        if values.min() < values.max():
+            observations[:, at] = np.roll(values, 1)
+            moved[at] = np.abs(actor.probabilities(observations) - before).sum()
+            observations[:, at] = values
+    return moved / (moved.sum() or 1)
