@@ -54,7 +54,8 @@ class Inputs:
         return tuple(self._feature(source, source.name in optional, *extents[source]) for source in sources)
 
     def _feature(self, source: Source, optional: bool, low: float, high: float) -> Feature:
-        feature = replace(self.declared.get(source.name) or _usual(source), name=source.name)
+        declared = self.declared.get(source.name)
+        feature = replace(declared, name=source.name) if declared else _usual(source)
         if source.is_text:
             _require_categories(feature, source)
         if (refuser := source.refused.get(Rest.MISSING)) and (optional or feature.missing):
@@ -63,8 +64,8 @@ class Inputs:
         low, high = _rounded_inward(low), _rounded_inward(high)
         if feature.kind is Kind.FLOAT64:
             low, high = max(low, -LARGEST), min(high, LARGEST)
-        if feature.whole:
-            return replace(feature, missing=missing)
+        if feature.whole or (low <= feature.low and feature.high <= high):
+            return feature if missing == feature.missing else replace(feature, missing=missing)
         return replace(feature, low=max(feature.low, low), high=min(feature.high, high), missing=missing)
 
 

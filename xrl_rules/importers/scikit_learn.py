@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
@@ -146,7 +147,8 @@ def _root(nodes: Any, shares: Any, splits: "Splits") -> Node:
         nodes[field].tolist()
         for field in ("left_child", "right_child", "feature", "threshold", "missing_go_to_left", "n_node_samples")
     )
-    winners, purities = shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist()
+    winners, purities, rounded = shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist(), shares.round(3)
+    pure = cache(lambda support: Notes(support, 1.0))
     leaves = [1] * len(nodes)
     chains: dict[int, tuple[list[When], Act]] = {}  # the arms from last to first, and the `else`
 
@@ -156,9 +158,11 @@ def _root(nodes: Any, shares: Any, splits: "Splits") -> Node:
 
     for at in reversed(range(len(nodes))):
         if left[at] == LEAF:
-            mixed = () if purities[at] == 1 else tuple(shares[at].round(3).tolist())
-            purity = 1.0 if purities[at] == 1 else min(round(purities[at], 3), 0.999)
-            chains[at] = [], Act(winners[at], Notes(support[at], purity, mixed))
+            if purities[at] == 1:
+                notes = pure(support[at])
+            else:
+                notes = Notes(support[at], min(round(purities[at], 3), 0.999), tuple(rounded[at].tolist()))
+            chains[at] = [], Act(winners[at], notes)
             continue
         leaves[at] = leaves[left[at]] + leaves[right[at]]
         goes_left = leaves[left[at]] <= leaves[right[at]]

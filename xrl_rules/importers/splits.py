@@ -18,6 +18,12 @@ class Splits:
     def __init__(self, columns: list[Column], features: Iterable[Feature], used: Iterable[tuple[int, float]]) -> None:
         named = {feature.name: feature for feature in features}
         self.columns, self.features = columns, [named[column.source.name] for column in columns]
+        self.plain = {
+            at: Ref(feature.name)
+            for at, (column, feature) in enumerate(zip(columns, self.features, strict=True))
+            if feature.kind is Kind.FLOAT32
+            and not (feature.missing or column.steps or column.source.values or column.discrete)
+        }
         self.scaled: defaultdict[int, dict[float, float]] = defaultdict(dict)
         for at, threshold in used:
             if columns[at].steps and not columns[at].discrete:
@@ -27,6 +33,8 @@ class Splits:
 
     def side(self, at: int, threshold: float, left: bool, missing_left: bool) -> Test:
         """scikit-learn rounds what it compares to float32, whatever the feature's kind."""
+        if at in self.plain and math.isfinite(cut := floor32(threshold)):
+            return Compare(self.plain[at], "<=" if left else ">", cut)
         column, feature = self.columns[at], self.features[at]
 
         def here(value: float) -> bool:
