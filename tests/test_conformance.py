@@ -4,6 +4,7 @@ import itertools
 import math
 from fractions import Fraction
 from functools import lru_cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,15 +16,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules.exporters.python_modules import controller_class
-from xrl_rules.runner import batch
+from xrl_rules.runner import sweep
 from xrl_rules.testing import CompiledC, boundary_rows, fitted_trees, policies
 
 
-def compiled(policy, rows, seed):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "PYTHON_STEPS", -1)
-        patch.setattr(batch, "ROWS_A_THREAD", 4)
-        return xrl.Runner(policy, seed).predict(rows).tolist()
+def swept(steps_before_numba):
+    def predict(policy, rows, seed):
+        limits = {"PYTHON_STEPS": steps_before_numba, "FEW_STEPS": -1, "ROWS_A_THREAD": 4, "ROWS_A_SLICE": 16}
+        with mock.patch.multiple(sweep, **limits), mock.patch.object(sweep.Sweep, "spent", 0):
+            return xrl.Runner(policy, seed).predict(rows).tolist()
+
+    return predict
 
 
 def one_by_one(tick, rows):
@@ -51,7 +54,9 @@ def built(policy, seed):
 
 EXECUTORS = {
     "predict": lambda policy, rows, seed: xrl.Runner(policy, seed).predict(rows).tolist(),
-    "compiled": compiled,
+    "numpy": swept(math.inf),
+    "numpy, then compiled": swept(100),
+    "compiled": swept(-1),
     "act": lambda policy, rows, seed: one_by_one(xrl.Runner(policy, seed).act, rows),
     "xrl text": reparsed("xrl"),
     "rule text": reparsed("rules"),
@@ -96,7 +101,7 @@ def test_a_fitted_tree_on_both_sides_of_every_threshold(model, missing):
     assert_equals_model(model, policy, rows, slice(None))
     assert xrl.Runner(xrl.simplify(policy)).predict(rows).tolist() == model.predict(rows).tolist()
     single = rows.astype(np.float32)
-    assert compiled(policy, single, 0) == xrl.Runner(policy).predict(single).tolist() == model.predict(single).tolist()
+    assert swept(-1)(policy, single, 0) == xrl.Runner(policy).predict(single).tolist() == model.predict(single).tolist()
 
 
 @given(fitted_trees(), st.sampled_from(["float64", "int", "bool", "{a, b, c}"]))

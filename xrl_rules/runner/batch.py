@@ -1,10 +1,6 @@
 """Many rows at once: arrays and data frames in, an array of labels out."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
-from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,19 +11,11 @@ from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.features import OTHER
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner import splitmix
-from xrl_rules.runner.machine import SPLIT, Cell, Machine, run
+from xrl_rules.runner.machine import Machine
 from xrl_rules.runner.observations import absence, encode, no_action, refusal, wrong_length
-
-PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that numba needs to load
-ROWS_A_THREAD = 20_000
+from xrl_rules.runner.sweep import Sweep
 
 _NO_WEIGHTS = np.zeros((0, 0))
-_CELL = np.dtype(
-    [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
-    align=True,
-)
-_FORK = np.dtype([("threshold", np.float64), ("index", np.uint32), ("ways", np.int32, (3,))])  # low, high, missing
-_DOMAIN = np.dtype([("least", np.float64), ("most", np.float64), ("fraction", np.float64)])
 
 
 class Batch:
@@ -37,7 +25,7 @@ class Batch:
         self.labels = np.array(policy.actions, dtype=None if alike else object)
         if self.labels.tolist() != list(policy.actions):  # NumPy drops trailing NULs, and rounds huge ints
             self.labels = np.array(policy.actions, dtype=object)
-        self.python_steps = PYTHON_STEPS if compiled else 0
+        self._sweep = Sweep(machine, compiled)
 
     def predict(self, table: Any, state: int, ticks: int, place: Callable[[int], str]) -> NDArray[Any]:
         """The label for each row, as if the rows were the ticks that follow the first `ticks`."""
@@ -58,7 +46,7 @@ class Batch:
     ) -> NDArray[np.int32]:
         """The position of each row's action. `weights`, if given as zeros, gets the weight of each action."""
         actions = np.empty(len(rows), np.int32)
-        self._run(rows, draws, actions, weights)
+        self._sweep.run(rows, draws, actions, weights)
         if len(actions) and actions.min() <= NO_ACTION:
             row = int(np.argmax(actions <= NO_ACTION))
             if actions[row] == NO_ACTION:
@@ -68,45 +56,6 @@ class Batch:
                 self.features[feature], given(row, feature) if given else rows[row, feature], f"{place(row)}: "
             )
         return actions
-
-    def _run(self, rows: NDArray[Any], draws: NDArray[Any], *results: NDArray[Any]) -> None:
-        machine = self.machine
-        self.python_steps += len(rows) * machine.longest_path
-        if self.python_steps <= PYTHON_STEPS:
-            entries, offers = [machine.entry] * len(rows), [0] * machine.most_offers
-            run(machine.cells, entries, machine.default, offers, rows, draws.tolist(), *results)
-            return
-
-        from xrl_rules.runner.compiled import THREADS, run_in_blocks
-
-        def run_part(start: int, stop: int) -> None:
-            offers, parts = np.empty(machine.most_offers, np.int32), (a[start:stop] for a in (rows, draws, *results))
-            run_in_blocks(cells, *forks, machine.entry, machine.default, offers, *parts)
-
-        cells, forks, threads = self._cells, self._forks, min(THREADS, len(rows) // ROWS_A_THREAD)
-        if threads < 2:
-            run_part(0, len(rows))
-        else:
-            edges = np.linspace(0, len(rows), threads + 1, dtype=int).tolist()
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(run_part, edges, edges[1:]))
-
-    @cached_property
-    def _cells(self) -> NDArray[Any]:
-        return np.array(list(map(attrgetter(*_CELL.names or ()), self.machine.cells)), _CELL)
-
-    @cached_property
-    def _forks(self) -> tuple[NDArray[Any], NDArray[Any], int]:
-        """The splits alone, in little space; each feature's domain; and where a row starts."""
-        split, machine = self._cells["operation"] == SPLIT, self.machine
-        splits, ways = self._cells[split], np.array([*map(machine.settled, range(len(split))), machine.entry])
-        ways[np.flatnonzero(split)] = len(split) + np.arange(len(splits))
-        forks, domains = np.empty(len(splits), _FORK), np.zeros(len(self.features), _DOMAIN)
-        forks["threshold"], forks["index"] = splits["number"], splits["index"]
-        forks["ways"] = ways[np.c_[splits["first"], splits["second"], splits["third"]]]  # -1 is the entry, at the end
-        for name, values in (("least", splits["least"]), ("most", splits["most"]), ("fraction", ~splits["whole"])):
-            domains[name][splits["index"]] = values
-        return forks, domains, int(ways[machine.entry])
 
     def _rows(self, table: Any) -> tuple[NDArray[Any], Callable[[int, int], Any]]:
         """The table as a float array in declared order, and a way to look up a value as it was given."""

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -92,34 +93,40 @@ class CsvFile:
         """The same values as by `_rows`, from NumPy's faster reader; None unless each line is plainly one row."""
         cells, separator, text = self.cells, self.layout.separator, "".join(texts)
         padded = " " in text and any(f"{before} " in "\n" + text for before in (separator, "\n", "\r"))
-        if self._unclear or text.isspace() or cells.decimal == separator or not _is_plain(text, separator, padded):
+        if (
+            self._unclear
+            or not columns
+            or text.isspace()
+            or cells.decimal == separator
+            or not _is_plain(text, separator, padded)
+        ):
             return None
         unsettled = cells.decimal is None and any(mark in text for mark in ".," if mark != separator or '"' in text)
-        worded = [feature for feature in columns if unsettled or feature.members or feature in cells.worded]
-        kinds = {column: "O" if feature in worded else "f8" for feature, column in columns.items()}
-        swapped = cells.decimal == ","
+        # Where a column has more than numbers, its texts are numbered, and each is read once.
+        worded = {
+            f: defaultdict[str, int](count().__next__) for f in columns if unsettled or f.members or f in cells.worded
+        }
+        kinds = {column: np.intp if feature in worded else float for feature, column in columns.items()}
+        swap = _OTHER_MARK if cells.decimal == "," else {}
         try:
             table = np.loadtxt(
-                io.StringIO(text.translate(_OTHER_MARK), newline="") if swapped else texts,
+                io.StringIO(text.translate(swap), newline="") if swap else texts,
                 [(str(column), kinds.get(column, "U1")) for column in range(self.layout.width)],
                 delimiter=separator,
+                converters={columns[feature]: numbers.__getitem__ for feature, numbers in worded.items()},
                 quotechar='"',
                 comments=None,
                 ndmin=1,
             )
-        except ValueError:
+            found = {feature: table[str(column)] for feature, column in columns.items()}
+            words = {f: [word.translate(swap).lstrip(" " * padded) for word in worded[f]] for f in worded}
+            filled = (np.array([bool(word.strip()) for word in words[f]])[found[f]] for f in words)
+            if len(table) < len(texts) or (len(words) == len(columns) and not np.any(list(filled), axis=0).all()):
+                return None
+            values = cells.values(words, lines)
+        except ValueError:  # `_rows` finds the place
             return None
-        words = {feature: table[str(columns[feature])].tolist() for feature in worded}
-        if swapped:
-            words = {feature: [word.translate(_OTHER_MARK) for word in words[feature]] for feature in worded}
-        if padded:
-            words = {feature: [word.lstrip(" ") for word in words[feature]] for feature in worded}
-        blank = len(worded) == len(columns) and not all(
-            "".join(row).strip() for row in zip(*words.values(), strict=True)
-        )
-        if blank or len(table) < len(texts):
-            return None
-        return {feature.name: table[str(column)] for feature, column in columns.items()} | cells.values(words, lines)
+        return {f.name: values[f.name][column] if f in words else column for f, column in found.items()}
 
 
 def _is_plain(text: str, separator: str, padded: bool) -> bool:
