@@ -138,6 +138,10 @@ class Equations:
     def value(self, at: int) -> str:
         return self._widened(at, self.variable(at))
 
+    def as_real(self, at: int) -> str:
+        symbol = self.variable(at)
+        return {"Bool": f"(ite {symbol} 1.0 0.0)", "Int": f"(to_real {symbol})"}.get(self.sort(at), symbol)
+
     def number(self, at: int, number: float) -> str:
         return double(number) if at in self.floating else integer(number) if self.sort(at) == "Int" else real(number)
 

@@ -1,5 +1,8 @@
 import itertools
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import z3
@@ -7,7 +10,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import xrl_rules as xrl
-from xrl_rules.testing.strategies import timed_writers
+from xrl_rules.ir.policy import Spec
+from xrl_rules.testing.strategies import policies, timed_writers
 from xrl_rules.verify import timeline
 
 OUTCOMES = ["success", "failure", "running"]
@@ -188,6 +192,24 @@ def test_lint_finds_dead_nodes_constant_conditions_and_skipped_guards():
         ("never varies", "speed >= 0 is never false, in check speed >= 0 under drive"),
     ]
     assert not xrl.lint(xrl.parse(DOOR.replace("memory ", ""))) and not xrl.lint(xrl.parse(COUNTER))
+
+
+@settings(max_examples=40)
+@given(policies(), st.booleans())
+def test_lint_finds_the_same_by_a_walk_as_by_the_solver(policy, assuming):
+    if assuming and policy.forbids and isinstance(policy.forbids[0].action, int):
+        policy = replace(policy, spec=Spec((policy.forbids[0].test,)))
+    found = xrl.lint(policy)
+    with mock.patch.object(import_module("xrl_rules.verify.lint"), "_walked", return_value=None):
+        assert xrl.lint(policy) == found
+
+
+def test_lint_needs_no_solver_for_a_large_tree(monkeypatch):
+    monkeypatch.delattr(timeline, "Timeline")
+    arms = " el".join(f"if x <= {at - 7 * (at == 500)} {{ {at} }}" for at in range(1000))
+    findings = xrl.lint(xrl.parse(f"assume x <= 998; {arms}"))
+    texts = {finding.text.partition(",")[0] for finding in findings}
+    assert texts == {"x <= 493 is never true", "x <= 998 is never false", "rule 501 (500)", "rule 1000 (999)"}
 
 
 def test_the_runner_keeps_state_until_it_is_reset(cli):

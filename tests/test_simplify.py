@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import xrl_rules as xrl
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
 from xrl_rules.testing import policies
+from xrl_rules.verify.relaxation import Relaxation
 
 
 def with_less(item):
@@ -102,3 +104,14 @@ def test_what_the_spec_relies_on_is_left_alone():
 )
 def test_a_test_on_a_missing_member_and_its_negation(text):
     assert_simplified(xrl.parse(text.replace("T", "(e == p or e is missing)")))
+
+
+@pytest.mark.parametrize("name", ["gym/lunarlander.xrl", "atari/pong.xrl"])
+def test_a_learned_tree_of_sums_needs_no_reasoning_about_rounding(monkeypatch, name):
+    policy = xrl.load(Path(__file__).parents[1] / "examples" / name)
+    monkeypatch.setattr(Relaxation, "less", None)
+    smaller, rows = xrl.simplify(policy), np.random.default_rng(0).normal(0, 1, (2000, len(policy.features)))
+    rows = np.where([feature.whole for feature in policy.features], np.round(100 * rows), rows)
+    rows = np.clip(rows, *np.transpose([(feature.least, feature.most) for feature in policy.features]))
+    assert xrl.Runner(smaller).predict(rows).tolist() == xrl.Runner(policy).predict(rows).tolist()
+    assert xrl.lint(policy) == []

@@ -6,7 +6,19 @@ from functools import lru_cache
 from itertools import repeat
 
 from xrl_rules.ir.features import Feature
-from xrl_rules.lowering.program import NO_RULE, NOWHERE, Draw, Emit, Instruction, Less, Offer, Program, Split, Stop
+from xrl_rules.lowering.program import (
+    NO_RULE,
+    NOWHERE,
+    Draw,
+    Emit,
+    Instruction,
+    Less,
+    Offer,
+    Program,
+    Split,
+    Stop,
+    Write,
+)
 
 Range = tuple[float, float, bool]
 """`(low, high, missing)`: the values above `low` and up to `high`, and a missing one if `missing`.
@@ -48,10 +60,11 @@ class Walker:
     """Walks share one budget. Trees stay well within it; lists of overlapping rules may not.
 
     With `guessing`, a comparison of sums goes both ways. Once it has `guessed`, a box may hold more than it should.
+    With `written`, the programs may write registers that they never read, and it collects those.
     """
 
-    def __init__(self, *programs: Program, guessing: bool = False) -> None:
-        self.guessing, self.guessed = guessing, False
+    def __init__(self, *programs: Program, guessing: bool = False, written: set[int] | None = None) -> None:
+        self.guessing, self.guessed, self.written = guessing, False, written
         self.steps = 200_000 + 50 * sum(len(program.code) for program in programs)
 
     def ends(self, program: Program, box: Box, wanted: Container[int] | None = None) -> Iterator[End]:
@@ -107,6 +120,9 @@ class Walker:
             elif type(step) is Less and self.guessing:
                 forks.append((step.no, 0, box[0], offers, rule))
                 at, self.guessed = step.yes, True
+            elif type(step) is Write and self.written is not None:
+                self.written.add(step.target)
+                at = step.then
             else:
                 raise NeedsSolver
 

@@ -1,21 +1,37 @@
 """`lint`: faults that show without a spec."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xrl_rules.ir.claims import Mentions
 from xrl_rules.ir.conditions import Constant, Happened, Not, Test, all_of, any_of, negation
 from xrl_rules.ir.nodes import Check, Control, Leaf, Node
 from xrl_rules.ir.places import Place, name_of, places, qualified
 from xrl_rules.ir.policy import Policy, require_policy
+from xrl_rules.ir.timing import spans_ticks, state_of
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.definitions import test_count, test_of
+from xrl_rules.lowering.lower import lower_test
+from xrl_rules.lowering.program import SUCCESS, features_read
+from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.verify.boxes import NeedsSolver, Walker, whole_domain
 from xrl_rules.verify.properties import TICKS, TIMEOUT
 from xrl_rules.verify.results import CounterexampleTick, Undecided, table
 from xrl_rules.verify.runs import Moment
 
 SWEEP_TICKS = 6
+
+Key = tuple[str, int, int]  # what is asked, of which place, and of which of its tests
+Question = tuple[Key, Test]
+
+
+class _Answers(NamedTuple):
+    never: set[Key]
+    examples: dict[Key, list[CounterexampleTick]]  # of skipped guards
+    doubt: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,15 +52,53 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
 
     The first two are proved, and the last comes with a run that shows it. The policy's own assumptions apply.
     """
-    from xrl_rules.verify.timeline import Timeline
-
     require_policy(policy)
     everywhere, printer = places(policy.root), Printer(policy)
-    questions: dict[tuple[str, int, int], Test] = {
+    questions: dict[Key, Test] = {
         ("ticked", place.number, 0): Happened("ticked", place.number) for place in everywhere
     } | {key: test for place in everywhere for key, test in (*_outcomes(place), *_skipped_guards(place))}
+    answers = _walked(policy, questions) or _solved(policy, questions, time.monotonic() + timeout)
+    findings, never = [Finding("undecided", 0, answers.doubt)] if answers.doubt else [], answers.never
+    for key in (key for key in questions if key in never or key in answers.examples):
+        question, number, which = key
+        place = everywhere[number]
+        where = _described(printer, everywhere, place)
+        dead = ("ticked", number, 0) in never
+        if question == "ticked" and dead and not (place.parent and ("ticked", place.parent.number, 0) in never):
+            findings.append(Finding("never ticked", number, where))
+        elif question in ("true", "false") and not dead:
+            if ("false" if question == "true" else "true", number, which) not in never:
+                test = printer.test(_condition(place.node, which))
+                findings.append(Finding("never varies", number, f"{test} is never {question}, in {where}"))
+        elif question == "guard" and key in answers.examples:
+            text = f"a later step goes on although {where} would stop it"
+            findings.append(Finding("skipped guard", number, text, answers.examples[key]))
+    return findings
+
+
+def _walked(policy: Policy, questions: dict[Key, Test]) -> _Answers | None:
+    """Without state or sums, one walk with boxes passes everything that can happen."""
+    assumed = all_of(policy.spec.assumptions)
+    if state_of(policy) or spans_ticks(policy, [assumed]):
+        return None
+    timed, allowed, passed = lower_timed(policy, list(questions.values())), lower_test(policy, assumed), set[int]()
+    if any(at >= len(policy.features) for step in timed.tick.code + allowed.code for at in features_read(step)):
+        return None
+    walker, box = Walker(timed.tick, allowed, written=passed), whole_domain(policy.features)
+    try:
+        for status, _, _ in walker.ends(allowed, box):
+            deque(walker.ends(timed.tick, box) if status == SUCCESS else (), maxlen=0)
+    except NeedsSolver:
+        return None
+    happened = {Happened(event, number) for (number, event), flag in timed.flags.items() if flag in passed}
+    return _Answers({key for key, test in questions.items() if test not in happened}, {})
+
+
+def _solved(policy: Policy, questions: dict[Key, Test], deadline: float) -> _Answers:
+    from xrl_rules.verify.timeline import Timeline
+
     keys, timeline = list(questions), Timeline(policy, list(questions.values()), all_of(policy.spec.assumptions))
-    open_ones, runs, deadline = set(range(len(keys))), dict[int, list[Moment]](), time.monotonic() + timeout
+    open_ones, runs, doubt = set(range(len(keys))), dict[int, list[Moment]](), ""
 
     def settle(run: list[Moment]) -> bool:
         for at in timeline.replayer.truths(run) & open_ones if run else ():
@@ -52,7 +106,6 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
             open_ones.remove(at)
         return bool(run and open_ones)
 
-    findings = []
     try:
         for length in range(1, SWEEP_TICKS + 1):
             while open_ones and settle(timeline.of_length(open_ones, length, deadline)):
@@ -60,29 +113,14 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
         while open_ones and settle(timeline.shortest(open_ones, deadline - time.monotonic(), TICKS)):
             pass
     except Undecided as error:
-        findings.append(Finding("undecided", 0, f"{len(open_ones)} of {len(keys)} questions are open: {error}"))
+        doubt = f"{len(open_ones)} of {len(keys)} questions are open: {error}"
         open_ones.clear()
-
-    never = {keys[at] for at in open_ones}
-    for at, (question, number, which) in enumerate(keys):
-        place = everywhere[number]
-        where = _described(printer, everywhere, place) if at in open_ones or question == "guard" else ""
-        dead = ("ticked", number, 0) in never
-        if question == "ticked" and dead and not (place.parent and ("ticked", place.parent.number, 0) in never):
-            findings.append(Finding("never ticked", number, where))
-        elif question in ("true", "false") and at in open_ones and not dead:
-            if ("false" if question == "true" else "true", number, which) not in never:
-                test = printer.test(_condition(place.node, which))
-                findings.append(Finding("never varies", number, f"{test} is never {question}, in {where}"))
-        elif question == "guard" and at in runs:
-            example = timeline.described(runs[at], at, Mentions(policy, [questions[keys[at]]]).features)
-            findings.append(
-                Finding("skipped guard", number, f"a later step goes on although {where} would stop it", example)
-            )
-    return findings
-
-
-Question = tuple[tuple[str, int, int], Test]
+    examples = {
+        keys[at]: timeline.described(run, at, Mentions(policy, [questions[keys[at]]]).features)
+        for at, run in runs.items()
+        if keys[at][0] == "guard"
+    }
+    return _Answers({keys[at] for at in open_ones}, examples, doubt)
 
 
 def _condition(node: Node, at: int) -> Test:

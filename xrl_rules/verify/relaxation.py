@@ -71,8 +71,7 @@ class Relaxation(Equations):
     def _part(self, coefficient: float, at: int) -> _Number:
         if at == ONE:
             return _Number(real(coefficient), abs(coefficient), coefficient.is_integer())
-        feature, symbol = self.features[at], self.variable(at)
-        value = {"Bool": f"(ite {symbol} 1.0 0.0)", "Int": f"(to_real {symbol})"}.get(self.sort(at), symbol)
+        feature, value = self.features[at], self.as_real(at)
         largest = abs(coefficient) * max(abs(feature.least), abs(feature.most))
         exact = _Number(f"(* {real(coefficient)} {value})", largest, feature.whole and coefficient.is_integer())
         return exact if abs(coefficient) in (0, 1) or self.sort(at) == "Bool" else self._rounded(exact, UNDERFLOW)

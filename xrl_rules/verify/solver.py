@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import z3
@@ -14,6 +15,7 @@ from xrl_rules.lowering.program import Program
 from xrl_rules.verify.boxes import point_in, whole_domain
 from xrl_rules.verify.relaxation import Relaxation
 from xrl_rules.verify.results import Undecided
+from xrl_rules.verify.sketch import SKETCH_SECONDS, Sketch
 
 Goal = Callable[[Equations], str]
 
@@ -28,6 +30,12 @@ def solve(
     """An input that meets the goal and replays, or None if there is none. Raises `Undecided` otherwise."""
     deadline = time.monotonic() + timeout
     relaxed, floating = Relaxation(features), in_arithmetic(programs)
+    if floating:
+        with suppress(Undecided):
+            sketch = Sketch(features)
+            rough = _check(sketch, [goal(sketch)], min(deadline, time.monotonic() + SKETCH_SECONDS))
+            if rough is not None and replays(rough):
+                return rough
     question = goal(relaxed)
     if (candidate := _check(relaxed, [question], deadline)) is None:
         return None

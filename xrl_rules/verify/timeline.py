@@ -14,6 +14,7 @@ from xrl_rules.verify.invariants import Fact, facts_text, invariant_facts
 from xrl_rules.verify.relaxation import Relaxation
 from xrl_rules.verify.results import Bounded, CounterexampleTick, Undecided
 from xrl_rules.verify.runs import Moment, Replayer
+from xrl_rules.verify.sketch import SKETCH_SECONDS, Sketch
 from xrl_rules.verify.solver import Model, Solver, unreachable
 
 INDUCTION_DEPTH = 3
@@ -62,6 +63,8 @@ class Timeline:
         """A run of this length that ends with one of the tests true, already replayed."""
         while len(self._run.ticks) < length:
             self._run.extend()
+        if also == "true" and length <= EARLY_TICKS and (run := self._sketched(wanted, length, deadline)):
+            return run
         self._solver.deadline, goal = deadline, all_of([_holds(self._run.ticks[length - 1], wanted), also])
         if (model := self._solver.model([goal], again=True)) is None:
             return []
@@ -78,6 +81,17 @@ class Timeline:
         if not self.replayer.truths(run) & wanted:
             raise Undecided("the solver's counterexample did not replay")
         return run
+
+    def _sketched(self, wanted: Set[int], length: int, deadline: float) -> list[Moment]:
+        if not floating(self.timed):
+            return []
+        sketch = Unrolling(self.timed, Sketch(self.timed.tick.features))
+        goal = _holds([sketch.extend() for _ in range(length)][-1], wanted)
+        with suppress(Undecided):
+            model = Solver(sketch.equations, min(deadline, time.monotonic() + SKETCH_SECONDS)).model([goal])
+            if model and self.replayer.truths(run := self._read(model, sketch, length)) & wanted:
+                return run
+        return []
 
     def loop(self, wanted: Set[int], length: int, deadline: float) -> tuple[list[Moment], int]:
         """Such a run that ends in a state which it was in before, and after how many ticks that was."""

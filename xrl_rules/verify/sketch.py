@@ -1,0 +1,36 @@
+"""Float arithmetic as plain real arithmetic, on inputs that keep every comparison of sums clear of its edge.
+
+This proves nothing. But most questions have such an answer, which a solver finds at once and a replay confirms.
+"""
+
+from decimal import Decimal
+
+from xrl_rules.exporters.equations import Equations, joined, real
+from xrl_rules.lowering.program import ONE, Less, Term
+
+SKETCH_SECONDS = 1.0
+GAP = 2.0**-12
+MANY_VALUES = 10_000
+
+
+class Sketch(Equations):
+    def sort(self, at: int) -> str:
+        """An int with many values is a real too, which is rounded afterwards. Solving for whole numbers is slow."""
+        wide = at < len(self.features) and self.features[at].most - self.features[at].least > MANY_VALUES
+        return "Real" if wide else super().sort(at)
+
+    def less(self, step: Less) -> str:
+        difference = self.define(f"(- {self._total(step.left)} {self._total(step.right)})", "Real")
+        parts = step.left + step.right
+        rounded = [abs(f) for f, at in parts if at != ONE and self.features[at].whole and self.sort(at) == "Real"]
+        if not all(factor.is_integer() and (at == ONE or self.sort(at) != "Real") for factor, at in parts):
+            gap = _short(min(GAP + sum(rounded), 1e300))
+            self.lines.append(f"(assert (or (< {difference} (- {gap})) (> {difference} {gap})))")
+        return f"({'<' if step.strict else '<='} {difference} 0.0)"
+
+    def _total(self, term: Term) -> str:
+        return joined("+", (f"(* {_short(f)} {'1.0' if at == ONE else self.as_real(at)})" for f, at in term), "0.0")
+
+
+def _short(number: float) -> str:
+    return real(Decimal(f"{number:.9g}"))
