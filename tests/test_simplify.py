@@ -13,7 +13,8 @@ import xrl_rules as xrl
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
 from xrl_rules.testing import policies
-from xrl_rules.verify.relaxation import Relaxation
+from xrl_rules.verify.sketch import Sketch
+from xrl_rules.verify.solver import Solver
 
 
 def with_less(item):
@@ -109,9 +110,10 @@ def test_a_test_on_a_missing_member_and_its_negation(text):
 @pytest.mark.parametrize("name", ["gym/lunarlander.xrl", "atari/pong.xrl"])
 def test_a_learned_tree_of_sums_needs_no_reasoning_about_rounding(monkeypatch, name):
     policy = xrl.load(Path(__file__).parents[1] / "examples" / name)
-    monkeypatch.setattr(Relaxation, "less", None)
+    asked, model = set(), Solver.model
+    monkeypatch.setattr(Solver, "model", lambda self, *a, **k: asked.add(type(self.equations)) or model(self, *a, **k))
     smaller, rows = xrl.simplify(policy), np.random.default_rng(0).normal(0, 1, (2000, len(policy.features)))
     rows = np.where([feature.whole for feature in policy.features], np.round(100 * rows), rows)
     rows = np.clip(rows, *np.transpose([(feature.least, feature.most) for feature in policy.features]))
     assert xrl.Runner(smaller).predict(rows).tolist() == xrl.Runner(policy).predict(rows).tolist()
-    assert xrl.lint(policy) == []
+    assert xrl.lint(policy) == [] and asked == {Sketch}

@@ -19,6 +19,10 @@ class Sketch(Equations):
         wide = at < len(self.features) and self.features[at].most - self.features[at].least > MANY_VALUES
         return "Real" if wide else super().sort(at)
 
+    def helps(self, summed: set[int]) -> bool:
+        """Sums of a few small whole numbers are quick to decide as they are."""
+        return any(self.sort(at) == "Real" for at in summed)
+
     def less(self, step: Less) -> str:
         difference = self.define(f"(- {self._total(step.left)} {self._total(step.right)})", "Real")
         parts = step.left + step.right

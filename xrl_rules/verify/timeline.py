@@ -83,12 +83,12 @@ class Timeline:
         return run
 
     def _sketched(self, wanted: Set[int], length: int, deadline: float) -> list[Moment]:
-        if not floating(self.timed):
+        if not (equations := Sketch(self.timed.tick.features)).helps(floating(self.timed)):
             return []
-        sketch = Unrolling(self.timed, Sketch(self.timed.tick.features))
+        sketch = Unrolling(self.timed, equations)
         goal = _holds([sketch.extend() for _ in range(length)][-1], wanted)
         with suppress(Undecided):
-            model = Solver(sketch.equations, min(deadline, time.monotonic() + SKETCH_SECONDS)).model([goal])
+            model = Solver(equations, min(deadline, time.monotonic() + SKETCH_SECONDS)).model([goal])
             if model and self.replayer.truths(run := self._read(model, sketch, length)) & wanted:
                 return run
         return []
