@@ -126,7 +126,7 @@ typedef struct {
 } domain;
 
 /* The value, rounded to its type. After a refusal the tick runs to its end, but has no effect. */
-static double checked(turn *t, const domain *d, double value)
+static inline double checked(turn *t, const domain *d, double value)
 {
     if (d->least <= value && value <= d->most && (d->type != WHOLE || (double)(int64_t)value == value)) {
         return d->type == SINGLE ? (double)(float)value : value;
@@ -141,7 +141,7 @@ static double checked(turn *t, const domain *d, double value)
 }
 """,
     "input": """\
-static double input(turn *t, int at)
+static inline double input(turn *t, int at)
 {
     static const domain domains[] = {
 $input_domains    };
