@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import Any
 
 EXCERPT_WIDTH = 100
+LONGEST_CAUSE = 2000  # it may quote a name of any length
 
 
 class XrlError(ValueError):
@@ -38,6 +39,7 @@ class ParseError(XrlError):
     def __init__(self, cause: str, text: str, offset: int, file: str, hint: str = "") -> None:
         start = text.rfind("\n", 0, offset) + 1
         end = text.find("\n", offset)
+        cause, hint = cause[:LONGEST_CAUSE], hint[:LONGEST_CAUSE]
         self.cause, self.file, self.hint = cause, file, hint
         self.line = text.count("\n", 0, offset) + 1
         self.column = offset - start + 1

@@ -28,9 +28,14 @@ def reading(path: AnyPath) -> Iterator[TextIO]:
 
 def read_text(path: AnyPath) -> str:
     with reading(path) as file:
-        if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
-            raise LimitError(f"{path}: larger than the limit of 200 MB of text")
-        return file.read(MAX_TEXT_BYTES + 1)
+        require_text_size(path, os.fstat(file.fileno()).st_size)
+        require_text_size(path, len(text := file.read(MAX_TEXT_BYTES + 1)))  # a pipe does not tell its size
+        return text
+
+
+def require_text_size(name: AnyPath, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise LimitError(f"{name}: larger than the limit of 200 MB of text")
 
 
 def require_folder(target: Path) -> None:

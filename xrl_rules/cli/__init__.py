@@ -57,6 +57,10 @@ def main() -> None:
     except XrlError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except MemoryError as error:
+        error.__traceback__ = error.__context__ = None  # lets go of what filled the memory
+        print("error: out of memory; the input is too large for what this process may use", file=sys.stderr)
+        sys.exit(BAD_INPUT)
     except Exception:  # Python's own status, 1, would read as "refuted"
         traceback.print_exc()
         sys.exit(INTERNAL_ERROR)

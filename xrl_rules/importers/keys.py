@@ -1,9 +1,12 @@
 """The types of blackboard keys, learned from how a tree uses them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.features import OTHER, Feature, Kind, Role
+
+Result = TypeVar("Result")
 
 _NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT64)
 
@@ -16,9 +19,26 @@ class Keys:
         self.members: dict[str, list[str]] = {}
         self.counted: set[str] = set()
         self.initial: dict[str, float] = {}
+        self._first_told: dict[str, tuple[bool, Kind | None]] = {}
 
-    def summary(self) -> str:
-        return repr((self.kinds, self.members, sorted(self.counted), self.initial))
+    def settled(self, read: Callable[[], Result]) -> Result:
+        """The first reading in which everything that was said of a key stayed true."""
+        while True:
+            self._first_told, before = {}, self._texts_and_counters()
+            result = read()
+            told = self._first_told.items()
+            if before == self._texts_and_counters() and all(self._about(name) == facts for name, facts in told):
+                return result
+
+    def _about(self, name: str) -> tuple[bool, Kind | None]:
+        return name in self.kinds, self.kinds.get(name)
+
+    def _texts_and_counters(self) -> tuple[int, int]:
+        return sum(map(len, self.members.values())), len(self.counted)  # both only grow
+
+    def __contains__(self, name: str) -> bool:
+        self._first_told.setdefault(name, self._about(name))
+        return name in self.kinds
 
     def use(self, name: str, kind: Kind | None = None) -> Kind | None:
         """Note a use as this kind, and give the kind that all uses so far agree on."""
@@ -28,6 +48,7 @@ class Keys:
                 raise UnsupportedError(f"the key '{name}' is used both as text and as a number")
             known = max(kind, known or kind, key=_NUMBERS.index)
         self.kinds[name] = known
+        self._first_told.setdefault(name, (True, known))
         return known
 
     def value(self, name: str, constant: bool | float | str) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import FALSE, TRUE, Each, Test
 
 
@@ -33,15 +34,23 @@ class Option:
 
 
 @dataclass(frozen=True, slots=True)
-class Choose:
+class _Options:
     options: tuple[Option, ...]
     notes: Notes | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.options:
+            raise XrlError(f"{type(self).__name__.lower()} takes at least one option; a leaf that fails is a check")
 
 
 @dataclass(frozen=True, slots=True)
-class Prefer:
-    options: tuple[Option, ...]
-    notes: Notes | None = field(default=None, compare=False)
+class Choose(_Options):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Prefer(_Options):
+    pass
 
 
 @dataclass(frozen=True, slots=True)

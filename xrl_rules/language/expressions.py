@@ -37,6 +37,7 @@ from xrl_rules.ir.conditions import (
 )
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import MAX_NESTING, Define
+from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.scope import Defined, Scope
 from xrl_rules.language.spelling import label_text, name_text
 from xrl_rules.language.syntax import Syntax
@@ -95,6 +96,9 @@ class _Reader:
                 return all_of(self.comparison(parts[at], parts[at + 1], parts[at + 2]) for at in pairs)
             case "conjunction":
                 return And(tuple([self.test(part, depth + 1) for part in parts]))
+            case "premise":
+                known = self.scope.conjuncts
+                return And(tuple([known.get(id(p)) or known.setdefault(id(p), self.test(p, depth + 1)) for p in parts]))
             case "disjunction":
                 return Or(tuple([self.test(part, depth + 1) for part in parts]))
             case "negation":
@@ -129,7 +133,7 @@ class _Reader:
 
     def reach(self, syntax: Syntax, depth: int) -> None:
         if depth > MAX_NESTING:
-            raise self.error(syntax, f"nested deeper than the limit of {MAX_NESTING} levels")
+            raise self.error(syntax, TOO_DEEP)
         self.deepest = max(self.deepest, depth)
 
     def restrict(self, syntax: Syntax, what: str) -> None:

@@ -14,8 +14,9 @@ from xrl_rules.ir.conditions import Sum, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
 from xrl_rules.ir.places import meant, places
-from xrl_rules.ir.policy import Forbid, Group, Policy, Property, Spec, indexed
+from xrl_rules.ir.policy import MAX_NODES, Forbid, Group, Policy, Property, Spec, indexed
 from xrl_rules.language.expressions import read_define, read_parts, read_test
+from xrl_rules.language.lexer import TOO_MANY
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_value
@@ -26,18 +27,7 @@ from xrl_rules.language.trees import TreeReader, read_target
 Statements = defaultdict[str, list[Any]]
 
 _KINDS = ("bool", "int", "float32", "float64")
-_SECTIONS: tuple[str, ...] = (
-    "title",
-    "actions",
-    "feature",
-    "group",
-    "define",
-    "forbid",
-    "default",
-    "assume",
-    "property",
-)
-_SECTIONS += ("subtree", "dialect", "model", "world_title", "state", "start", "sense", "next")
+_BODY = {"act", "options", "check", "when", "chain", "control", "named", "set", "rule", "last_rule"}
 
 
 @collector_paused()
@@ -106,7 +96,9 @@ def scope_of(policy: Policy, source: Source) -> Scope:
     scope.groups = {group.name: group for group in policy.groups}
     if policy.defines:  # read again, to learn how deep each nests and what it tests
         own = Source("\n".join(map(Printer(policy).define, policy.defines)), source.file)
+        scope.reads_again = True  # a world's state may have taken the name of a variable since
         declare(scope, sorted_statements(own.parse("spec")))
+        scope.reads_again = False
     return scope
 
 
@@ -114,7 +106,7 @@ def sorted_statements(tree: Tree[Any]) -> Statements:
     statements: Statements = defaultdict(list)
     for statement in tree.children:
         if isinstance(statement, Tree):
-            statements[str(statement.data) if statement.data in _SECTIONS else "body"].append(statement)
+            statements["body" if statement.data in _BODY else str(statement.data)].append(statement)
     return statements
 
 
@@ -128,11 +120,10 @@ def declare(scope: Scope, statements: Statements) -> None:
             raise scope.error(token, f"the group {name_text(name)} lists an action twice")
         scope.groups[name] = Group(name, actions)
     for role, *declared, domain, initial in (statement.children for statement in statements["feature"]):
-        for token, index in (item.children for item in declared):
-            for name in declared_names(scope, token, index):
-                if name in scope.features:
-                    raise scope.error(token, f"the feature '{name}' is declared twice")
-                scope.features[name] = _in_role(scope, feature_of(scope, name, *domain.children), role, initial)
+        for token, name in declared_names(scope, declared):
+            if name in scope.features:
+                raise scope.error(token, f"the feature '{name}' is declared twice")
+            scope.features[name] = _in_role(scope, feature_of(scope, name, *domain.children), role, initial)
     for token, each, test in (statement.children for statement in statements["define"]):
         name = scope.new_name(token)
         with ExitStack() as stack:
@@ -146,13 +137,19 @@ def declare(scope: Scope, statements: Statements) -> None:
         scope.defines[name] = defined
 
 
-def declared_names(scope: Scope, token: Token, index: Any) -> list[str]:
-    name = scope.new_name(token)
-    if index is None:
-        return [name]
-    label = scope.label(index)
-    actions = (scope.action(index),) if label in scope.actions else scope.group(index).actions
-    return [indexed(name, scope.actions[action]) for action in actions]
+def declared_names(scope: Scope, declared: list[Any]) -> list[tuple[Token, str]]:
+    """The features that a list such as `speed, blocked[moves]` stands for, each with its place."""
+    found = []
+    for token, index in (item.children for item in declared):
+        name = scope.new_name(token)
+        if index is None:
+            found.append((token, name))
+        else:
+            actions = (scope.action(index),) if scope.label(index) in scope.actions else scope.group(index).actions
+            found += [(token, indexed(name, scope.actions[action])) for action in actions]
+        if len(scope.features) + len(found) > MAX_NODES:
+            raise scope.error(token, TOO_MANY.format("features"))
+    return found
 
 
 def feature_of(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing: Any) -> Feature:
@@ -207,11 +204,12 @@ def _body(reader: TreeReader, body: list[Any]) -> Node:
 
 def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
     assumptions = [read_test(scope, statement.children[0], "assume") for statement in statements["assume"]]
-    properties = list(policy.spec.properties)
+    properties, names = list(policy.spec.properties), {claim.name for claim in policy.spec.properties}
     for token, foralls, mode, test, measure in (statement.children for statement in statements["property"]):
         name = None if token is None else scope.name(token)
-        if name is not None and any(name == other.name for other in properties):
+        if name is not None and name in names:
             raise scope.error(token, f"there is already a property called {name_text(name)}")
+        names.add(name)
         with ExitStack() as stack:
             forall = tuple(stack.enter_context(scope.binding(each)) for each in foralls.children[1::2])
             if (measure is not None) > (mode.type == "EVENTUALLY") or (forall and mode.type == "EVENTUALLY"):

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
-from xrl_rules.ir.conditions import ActionRef, Each, Happened, Ref
+from xrl_rules.ir.conditions import ActionRef, Each, Happened, Ref, Test
 from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.policy import Define, Group, Label, indexed, typed
+from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed, typed
+from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.spelling import NODE_WORDS, TEST_WORDS, label_text, name_text, unquoted
 from xrl_rules.language.syntax import Source, Syntax
+from xrl_rules.lowering.lower import MAX_STEPS
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +37,10 @@ class Scope:
         self.groups: dict[str, Group] = {}
         self.defines: dict[str, Defined] = {}
         self.variables: dict[str, Group] = {}
+        self.ever_bound: set[str] = set()
         self.events: list[tuple[Syntax, Happened]] = []  # to be checked once the tree is known
-        self.infers_actions = self.infers_features = False
+        self.conjuncts: dict[int, Test] = {}  # by the identity of their syntax, which rules share
+        self.infers_actions = self.infers_features = self.reads_again = False
         self._positions: dict[tuple[type, Label], int] = {}
 
     def name(self, token: Token) -> str:
@@ -88,6 +92,7 @@ class Scope:
             self.new_name(syntax, (*NODE_WORDS, *TEST_WORDS))
         if typed(label := self.label(syntax)) in self._positions:
             raise self.error(syntax, f"the action {label_text(label)} is declared twice")
+        self._require_unbound(label, syntax)
         return self.add_action(label)
 
     def action(self, syntax: Syntax) -> int:
@@ -125,9 +130,14 @@ class Scope:
         token, group = syntax.children
         assert isinstance(token, Token) and isinstance(group, Token)
         name = self.new_name(token)
-        if any(name in taken for taken in (self.variables, self.features, self.defines, self.actions)):
+        if not self.reads_again and any(name in taken for taken in (self.variables, self.features, self.actions)):
             raise self.error(token, f"{name_text(name)} already has a meaning", "give the variable another name")
         self.variables[name] = self.group(group)
+        self.ever_bound.add(name)
+        if len(self.variables) > MAX_NESTING:
+            raise self.error(token, TOO_DEEP)
+        if math.prod(len(outer.actions) for outer in self.variables.values()) > MAX_STEPS:
+            raise self.error(token, f"with its groups written out, this has over {MAX_STEPS:,} steps")
         yield Each(name, self.variables[name].name)
         del self.variables[name]
 
@@ -160,12 +170,18 @@ class Scope:
         feature = self.features.get(self.name(syntax)) if syntax.type in ("NAME", "QUOTED") else None
         return feature is not None and feature.kind is Kind.ENUM
 
+    def _require_unbound(self, name: Label, place: Syntax) -> None:
+        """Saved text declares every name first, and the variable would then be refused."""
+        if name in self.ever_bound:
+            raise self.error(place, f"{label_text(name)} is the name of a variable elsewhere", "rename one of them")
+
     def _feature(self, name: str, place: Syntax, inferred: Kind) -> Feature:
         if name in self.features:
             return self.features[name]
         if name in self.defines or name in self.variables:
             raise self.error(place, f"{name_text(name)} is not a feature, so it has no value to compare")
         if self.infers_features:
+            self._require_unbound(name, place)
             return self.features.setdefault(name, Feature(name, inferred))
         alike = [feature for feature in self.features.values() if _loosely(feature.name) == _loosely(name)]
         if len(alike) == 1:

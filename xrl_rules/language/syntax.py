@@ -2,14 +2,17 @@
 
 import re
 from functools import cache
-from importlib.resources import files
+from itertools import islice
 from typing import Any, Literal
 
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedToken
 
-from xrl_rules.errors import LimitError, ParseError, did_you_mean, require_type
-from xrl_rules.files import MAX_TEXT_BYTES
+from xrl_rules.errors import ParseError, did_you_mean, require_type
+from xrl_rules.files import require_text_size
 from xrl_rules.ir.controls import SHAPES
+from xrl_rules.ir.policy import MAX_NODES
+from xrl_rules.language.lexer import TOO_MANY, PastLimit, Stretch, parser_of
+from xrl_rules.language.phrases import Phrases
 from xrl_rules.language.spelling import FORMAT_VERSION
 
 Syntax = Tree[Any] | Token
@@ -65,9 +68,8 @@ _DESCRIBED = {
 
 @cache
 def _parser() -> Lark:
-    parts = (files("xrl_rules.grammars") / f"{name}.lark" for name in ("expression", "spec", "policy", "world"))
-    grammar = "\n".join(part.read_text(encoding="utf-8") for part in parts)
-    return Lark(grammar, parser="lalr", start=["policy", "spec", "condition", "domain", "world"])
+    starts = ("policy", "spec", "condition", "domain", "world", "conjunct", "notes")
+    return parser_of(("expression", "spec", "policy", "world"), starts)
 
 
 class Source:
@@ -75,17 +77,21 @@ class Source:
 
     def __init__(self, text: str, file: str) -> None:
         require_type(text, str, "text (xrl.load reads a file)")
-        if len(text) > MAX_TEXT_BYTES:
-            raise LimitError(f"{file}: larger than the limit of 200 MB of text")
+        require_text_size(file, len(text))
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.file = file
 
     def parse(self, start: Literal["policy", "spec", "condition", "domain", "world"]) -> Tree[Any]:
         self._check_version()
+        self._check_arms()
+        phrases = Phrases(_parser(), self.text)
+        whole = Stretch(self.text, 0, len(self.text), {"PREMISE": phrases.premise, "NOTES": phrases.notes})
         try:
-            return _parser().parse(self.text, start)
-        except UnexpectedInput as error:
+            return _parser().parse(whole, start)
+        except UnexpectedToken as error:
             raise self._explain(error, start) from None
+        except PastLimit as error:
+            raise ParseError(str(error), self.text, error.offset, self.file) from None
 
     def error(self, place: Syntax, cause: str, hint: str = "") -> ParseError:
         """An error at the first token of `place`."""
@@ -103,15 +109,22 @@ class Source:
             cause = f"format version {header[1]} is not known to this release, which reads {FORMAT_VERSION}"
             raise ParseError(cause, self.text, header.start(1), self.file, "upgrade xrl-rules")
 
-    def _explain(self, error: UnexpectedInput, start: str) -> ParseError:
+    def _check_arms(self) -> None:
+        """An arm and its child are two nodes. Counting the lines that start one is far quicker than parsing them."""
+        most = MAX_NODES // 2
+        for arm in (r"(?:el)?if\b", r"when\b[^:\n]*+: *\w") if self.text.count("\n") > most else ():
+            for extra in islice(re.finditer(rf"\n *+({arm})", self.text, re.IGNORECASE), most, None):
+                raise ParseError(TOO_MANY.format("nodes"), self.text, extra.start(1), self.file)
+
+    def _explain(self, error: UnexpectedToken, start: str) -> ParseError:
         parser: Any = error.interactive_parser
-        accepted: set[str] = parser.accepts() if parser else set()
-        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        accepted: set[str] = parser.accepts() - {"PREMISE", "NOTES"}
+        if error.token.type == "$END":
             offset, found = error.token.end_pos or 0, ""
             cause = "the text ends too early"
         else:
             offset = error.pos_in_stream or 0
-            found = str(error.token) if isinstance(error, UnexpectedToken) else self.text[offset]
+            found = str(error.token) if isinstance(error.token, Token) else self.text[offset]
             cause = f"unexpected {found[:40]!r}"
         line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
         hint = _hint(line, found, accepted, start)

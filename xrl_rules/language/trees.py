@@ -12,6 +12,7 @@ from xrl_rules.ir.controls import control
 from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Notes, Option, Ports, Prefer, Set, Task, When
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, MAX_WEIGHT
 from xrl_rules.language.expressions import read_test
+from xrl_rules.language.lexer import TOO_DEEP, TOO_MANY
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_script
 from xrl_rules.language.syntax import Syntax
@@ -35,6 +36,7 @@ class TreeReader:
         self.scope, self.error = scope, scope.error
         self.count = self.deepest = 0
         self.has_controls = False
+        self.known_notes: dict[int, Notes] = {}  # by the identity of their syntax, which leaves share
         self.subtrees: dict[str, Any] = {}
         self.expanded: dict[str, tuple[Node, int, int] | None] = {}  # the body, its nodes and its height
         for token, block in (subtree.children for subtree in subtrees):
@@ -66,7 +68,7 @@ class TreeReader:
             case "check":
                 return Check(read_test(self.scope, parts[1], "tree"))
             case "when":
-                return self.arm(parts[1], parts[2], depth + 1)
+                return When(read_test(self.scope, parts[1], "tree"), self.node(parts[2], depth + 1))
             case "chain":
                 starts = range(0, len(parts) - 2, 3)
                 arms = [self.arm(parts[at + 1], self.only(parts[at], parts[at + 2]), depth + 1) for at in starts]
@@ -126,9 +128,9 @@ class TreeReader:
     def grow(self, place: Syntax, nodes: int, depth: int) -> None:
         self.count, self.deepest = self.count + nodes, max(self.deepest, depth)
         if self.count > MAX_NODES:
-            raise self.error(place, f"more nodes than the limit of {MAX_NODES:,}")
+            raise self.error(place, TOO_MANY.format("nodes"))
         if depth > MAX_NESTING:
-            raise self.error(place, f"nested deeper than the limit of {MAX_NESTING} levels")
+            raise self.error(place, TOO_DEEP)
 
     def arm(self, test: Syntax, child: Syntax, depth: int) -> When:
         self.count += 1
@@ -152,8 +154,12 @@ class TreeReader:
     def notes(self, syntax: Any) -> Notes | None:
         if syntax is None:
             return None
+        known, key = self.known_notes, id(syntax.children)
+        return known.get(key) or known.setdefault(key, self.new_notes(syntax.children))
+
+    def new_notes(self, written: list[Any]) -> Notes:
         notes: dict[str, tuple[float, ...]] = {}
-        for note in syntax.children:
+        for note in written:
             word, *numbers = note.children
             if word.lower() not in _NOTES:
                 hint = did_you_mean(word, _NOTES) or "the notes are " + ", ".join(_NOTES)

@@ -29,18 +29,15 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     statements, scope = reader.sorted_statements(source.parse("world")), reader.scope_of(policy, source)
     own: dict[str, dict[str, Feature]] = {"STATE": {}, "INPUT": {}}
     for role, *declared, domain in (statement.children for statement in statements["state"]):
-        for token, index in (item.children for item in declared):
-            for name in reader.declared_names(scope, token, index):
-                state = reader.feature_of(scope, name, *domain.children)
-                if not state.whole or state.missing or (state.kind is Kind.INT and state.most - state.least >= INT_MAX):
-                    raise scope.error(domain, "a world has bools, enumerations and ints with a range, never missing")
-                known = scope.features.get(name)
-                if any(name in found for found in own.values()) or name in scope.defines or (known and known != state):
-                    hint = (
-                        "to be a feature too, it must be declared just as in the policy; else rename it, and sense it"
-                    )
-                    raise scope.error(token, f"'{name}' already has a meaning", hint)
-                scope.features[name] = own[role.type][name] = state
+        for token, name in reader.declared_names(scope, declared):
+            state = reader.feature_of(scope, name, *domain.children)
+            if not state.whole or state.missing or (state.kind is Kind.INT and state.most - state.least >= INT_MAX):
+                raise scope.error(domain, "a world has bools, enumerations and ints with a range, never missing")
+            known = scope.features.get(name)
+            if any(name in found for found in own.values()) or name in scope.defines or (known and known != state):
+                hint = "to be a feature too, it must be declared just as in the policy; else rename it, and sense it"
+                raise scope.error(token, f"'{name}' already has a meaning", hint)
+            scope.features[name] = own[role.type][name] = state
     reader.declare(scope, statements)
     names = own["STATE"].keys() | own["INPUT"].keys()
 

@@ -1,11 +1,13 @@
 """Instances from files: NumPy archives, and MovingAI maps and scenarios."""
 
+import os
 import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from xrl_rules.envs.mapf.instances import Instances, checked, misplaced, populate, require_size
 from xrl_rules.errors import InputError, located
@@ -67,7 +69,7 @@ def read_map(path: Path) -> NDArray[np.bool_]:
     return np.isin(terrain, list(WALLS.encode())).reshape(height, width)
 
 
-_ENTRY = re.compile(r"\d+\s+(.+?)" + r"\s+(\d{1,9})" * 6 + r"\s+\S+")
+_ENTRY = re.compile(r"\d++\s++(.*?\S)" + r"\s++(\d{1,9})" * 6 + r"\s++\S+")
 
 
 def read_scenario(path: Path, map_path: Path | None, agents: int | None) -> Instances:
@@ -80,8 +82,8 @@ def read_scenario(path: Path, map_path: Path | None, agents: int | None) -> Inst
             fields = "bucket, map, width, height, start x, start y, goal x, goal y, length"
             raise InputError(f"{path}:{number}: expected nine fields: {fields}")
         entries.append((number, PureWindowsPath(entry[1]).name, *(int(field) for field in entry.groups()[1:])))
-    map_path = map_path or path.with_name(entries[0][1] or ".map")
-    if not map_path.exists():
+    map_path = map_path or path.parent / entries[0][1]
+    if not os.path.isfile(map_path):  # unlike Path.is_file, this takes any name
         raise InputError(f"{path}: its map is not at {map_path}; say where it is with --map")
     walls = read_map(map_path)
     for number, name, width, height, *_ in entries:
@@ -94,4 +96,10 @@ def read_scenario(path: Path, map_path: Path | None, agents: int | None) -> Inst
     starts, goals = places[..., [1, 0]], places[..., [3, 2]]  # x is the column
     if fault := misplaced(walls[None], starts, goals):
         raise InputError(f"{path}:{entries[fault[1]][0]}: {fault[2]}")
+    regions = ndimage.label(~walls)[0]
+    for agent in np.flatnonzero(regions[tuple(starts[0].T)] != regions[tuple(goals[0].T)]):
+        cause = (
+            f"no path on {map_path.name} leads from the start to the goal; is this scenario for another version of it?"
+        )
+        raise InputError(f"{path}:{entries[agent][0]}: {cause}")
     return Instances(walls[None], starts, goals)

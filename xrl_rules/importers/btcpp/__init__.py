@@ -8,9 +8,11 @@ from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.reader import read_tree
 from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2_TAGS, VERSION
+from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.policy import Policy
 
 
+@collector_paused()
 def read_xml(
     path: Path,
     dialect: str | None = None,

@@ -1,5 +1,6 @@
 """An XML file and those that it includes, with the line of every element."""
 
+import os
 import re
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder, tostring
@@ -7,6 +8,7 @@ from xml.parsers import expat
 
 from xrl_rules.errors import LimitError, XrlError
 from xrl_rules.files import read_text
+from xrl_rules.importers.btcpp.tags import WRAPPERS
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES
 
 
@@ -18,12 +20,12 @@ class Document:
         self.trees: list[tuple[str, Element]] = []
         self.models: list[str] = []
         self.files: list[Path] = []
-        self.root = self._read(path, {path.resolve()}, ())
+        self.root = self._read(path, set(), ())
         version = self.root.get("BTCPP_format", "").strip()
         if version not in ("", "3", "4"):
             raise self.error(self.root, f'BTCPP_format="{version}" is not known; this release reads 3 and 4')
         self.version = int(version) if version else None
-        self.tags = {element.get("ID", element.tag) for _, tree in self.trees for element in tree.iter()}
+        self.tags = {tag_of(element) for _, tree in self.trees for element in tree.iter()}
 
     def error(self, element: Element, cause: str) -> XrlError:
         return XrlError(f"{self.places[element]}: {cause}")
@@ -38,11 +40,13 @@ class Document:
                 raise self.error(
                     include, "an include needs a path, relative to this file; ROS packages are not looked up"
                 )
-            target = path.parent / include.get("path", "")
-            if target.resolve() in (*including, path.resolve()) or len(including) > MAX_NESTING:
-                raise self.error(include, f"{target} includes itself")
-            if not target.is_file():
+            target = path.parent / include.get("path", "").replace("\\", "/")
+            if not os.path.isfile(target):  # unlike Path.is_file, this takes any name
                 raise self.error(include, f"there is no file {target} to include")
+            if target.resolve() in (*including, path.resolve()):
+                raise self.error(include, f"{target} includes itself")
+            if len(including) >= MAX_NESTING:
+                raise self.error(include, f"includes are nested over {MAX_NESTING} levels deep")
             if target.resolve() not in read:
                 self._read(target, read, (*including, path.resolve()))
                 read.add(target.resolve())
@@ -64,11 +68,13 @@ class Document:
             builder.end(tag)
             depth -= 1
 
-        def entity(*_: object) -> None:
-            raise XrlError(f"{path}:{parser.CurrentLineNumber}: entity declarations are not read")
+        def declaration(*_: object) -> None:
+            """Either kind lets a small file expand without end."""
+            raise XrlError(f"{path}:{parser.CurrentLineNumber}: entity and attribute declarations are not read")
 
         parser.StartElementHandler, parser.EndElementHandler = start, end
-        parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, entity
+        parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+        parser.EntityDeclHandler = parser.AttlistDeclHandler = declaration
         text = read_text(path)
         try:
             # BehaviorTree.CPP takes blank lines before `<?xml`, so the declaration is blanked rather than misplaced.
@@ -79,6 +85,10 @@ class Document:
             cause = f"{expat.errors.messages[error.code]}{hint * invalid}"
             raise XrlError(f"{path}:{error.lineno}:{error.offset + 1}: not XML: {cause}") from None
         return builder.close()
+
+
+def tag_of(element: Element) -> str:
+    return element.get("ID", "") if element.tag in WRAPPERS else element.tag
 
 
 def model_text(model: Element) -> str:

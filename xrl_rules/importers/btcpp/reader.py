@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from itertools import product
+from functools import partial
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -12,15 +12,19 @@ from xrl_rules.errors import XrlError, did_you_mean, located
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard, pointer
 from xrl_rules.importers.btcpp.document import Document
+from xrl_rules.importers.btcpp.expansion import require_within_limits
 from xrl_rules.importers.btcpp.scripts import Constant, Scripts
 from xrl_rules.importers.keys import Keys
 from xrl_rules.ir.conditions import FALSE, TRUE, Test
 from xrl_rules.ir.controls import SHAPES, control
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Assignment, Check, Node, Ports, Set, Setting, Task
-from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, Policy
+from xrl_rules.ir.policy import MAX_NESTING, Policy
+from xrl_rules.language.lexer import TOO_DEEP
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_BY_LOWER_CASE = {tag.lower(): tag for tag in tags.BUILT_IN}
+_GUARDS = {port.lower()[1:]: port for port in (*tags.CONDITIONS, *tags.SCRIPTS)}
 
 
 def read_tree(
@@ -38,12 +42,14 @@ def read_tree(
                 f"--node {tag}={like}: {dialect} has no {like}; {did_you_mean(like, tag_names) or 'try pass'}"
             )
     keys = Keys()
-    for every_write in (False, True):
-        known = None
-        while known != (known := keys.summary()):  # a reading can teach more about the keys, which changes the next
-            reader = _Reader(document, dialect, nodes, keys, constants, every_write)
-            name = reader.main(main)
-            root = reader.tree(name, Blackboard(), 0)
+
+    def read(every_write: bool) -> tuple[str, Node]:
+        reader = _Reader(document, dialect, nodes, keys, constants, every_write)
+        return (name := reader.main(main)), reader.tree(name, Blackboard(), 0)
+
+    name, root = keys.settled(partial(read, every_write=False))
+    if "SetBlackboard" in document.tags:
+        name, root = keys.settled(partial(read, every_write=True))
     features = keys.features(stable, missing=False, untyped=Kind.FLOAT64)
     return Policy(features, (), root, name or None, dialect=dialect, models=tuple(document.models))
 
@@ -63,10 +69,8 @@ class _Reader:
         self.version = tags.VERSION[dialect]
         self.trees = dict(document.trees[::-1] if self.version == 3 else document.trees)  # of two, 3 takes the first
         self.tags = {tag.name: tag for tag in tags.TAGS if dialect in tag.dialects}
-        self.bodies: dict[str, list[Node]] = {}  # a subtree reads differently where its keys are remapped
+        self.bodies: dict[str, dict[Node, int]] = {}  # a subtree reads differently where its keys are remapped
         self.uses: Counter[str] = Counter()
-        self.open: list[str] = []
-        self.sizes: dict[str, int] = {}
 
     def main(self, chosen: str | None) -> str:
         name = chosen or self.document.root.get("main_tree_to_execute")
@@ -75,25 +79,8 @@ class _Reader:
         if name not in self.trees:
             cause = f"there is no tree '{name}'" if name else "it names no main tree"
             raise self.document.error(self.document.root, f"{cause}; choose with --tree among: {', '.join(self.trees)}")
-        if self.size(self.trees[name], 0) > MAX_NODES:
-            raise self.document.error(self.trees[name], f"with its subtrees expanded it has over {MAX_NODES:,} nodes")
+        require_within_limits(self.document, self.trees, name)
         return name
-
-    def size(self, element: Element, depth: int) -> int:
-        """Counted before anything is built, so that a small file cannot expand without end."""
-        name = element.get("ID", "") if element.tag in ("SubTree", "SubTreePlus") else None
-        if name in self.open or depth > MAX_NESTING + 1:
-            cause = (
-                f"the subtree '{name}' uses itself" if name in self.open else f"nested over {MAX_NESTING} levels deep"
-            )
-            raise self.document.error(element, cause)
-        if name is None or name not in self.trees:
-            return 1 + sum([self.size(child, depth + 1) for child in element])
-        if name not in self.sizes:
-            self.open.append(name)
-            self.sizes[name] = self.size(self.trees[name], depth)
-            self.open.pop()
-        return self.sizes[name]
 
     def tree(self, name: str, blackboard: Blackboard, depth: int) -> Node:
         if len(element := self.trees[name]) != 1:
@@ -103,24 +90,24 @@ class _Reader:
     def node(self, element: Element, blackboard: Blackboard, depth: int) -> Node:
         ports = dict(element.attrib)
         tag = ports.pop("ID", "") if element.tag in tags.WRAPPERS else element.tag
-        guards = {port: ports.pop(port) for port in (*tags.CONDITIONS, *tags.SCRIPTS) if port in ports}
+        guards = {port: ports.pop(port) for port in _GUARDS.values() if port in ports}
         name, depth = ports.pop("name", None) or None, depth + 1 + bool(guards)
-        if depth > MAX_NESTING + 1:
-            raise self.document.error(element, f"nested over {MAX_NESTING} levels deep")
-        for known in tags.BUILT_IN if len(element) and tag not in tags.BUILT_IN and tag not in self.likes else ():
-            if known.lower() == tag.lower():
-                raise self.document.error(element, f"<{tag}>: tags are case-sensitive; did you mean <{known}>?")
-        if tag in ("SubTree", "SubTreePlus"):
+        made_below = 2 * (tag in tags.CHECKS) + (tag in tags.LEAVES and len(element.attrib) > 0)
+        if depth + made_below > MAX_NESTING + 1:
+            raise self.document.error(element, TOO_DEEP)
+        if len(element) and (known := _BY_LOWER_CASE.get(tag.lower(), tag)) != tag and tag not in self.likes:
+            raise self.document.error(element, f"<{tag}>: tags are case-sensitive; did you mean <{known}>?")
+        if tag in tags.SUBTREES:
             node = self.subtree(element, name, ports, blackboard, depth)
         children = [self.node(child, blackboard, depth) for child in element]
         with located(f"{self.document.places[element]}: <{tag or element.tag}>"):
             scripts = Scripts(self.keys, blackboard.key, self.constants)
-            for port, meant in product(ports, (*tags.CONDITIONS, *tags.SCRIPTS)):
-                if port.lower().lstrip("_") == meant.lower()[1:] and (port[0] == "_" or port[1:] != port[1:].lower()):
+            for port in ports:
+                if (meant := _GUARDS.get(port.lower().lstrip("_"))) and (port[0] == "_" or not port[1:].islower()):
                     raise XrlError(f"it has no attribute {port}; did you mean {meant}?")
             if not tag:
                 raise XrlError("it needs an ID")
-            if tag not in ("SubTree", "SubTreePlus"):
+            if tag not in tags.SUBTREES:
                 node = (
                     self.branch(tag, name, ports, children, scripts)
                     if children
@@ -150,13 +137,12 @@ class _Reader:
         if element.tag == "SubTreePlus" and self.version == 4:
             raise self.document.error(element, "version 4 has no SubTreePlus")
         inner = outer.below(private_prefix(used, self.uses), element.tag, tuple(ports.items()), self.version)
-        body, variants = self.tree(used, inner, depth), self.bodies.setdefault(used, [])
+        body, variants = self.tree(used, inner, depth), self.bodies.setdefault(used, {})
         for key, text in ((inner.key(port), text) for port, text in inner.constants.items()):
-            if key in self.keys.kinds:
+            if key in self.keys:
                 with located(self.document.places[element]):
                     self.keys.initial[key] = self.keys.value(key, self.typed(key, text))
-        variants += [body] * (body not in variants)
-        number = variants.index(body) + 1
+        number = variants.setdefault(body, len(variants) + 1)
         kept = (*ports.items(), *[("_tag", element.tag)] * (element.tag != "SubTree"))
         return control("subtree", [body], {"type": used if number == 1 else f"{used} #{number}"}, name=name, ports=kept)
 
@@ -181,9 +167,9 @@ class _Reader:
         elif tag == "SetBlackboard":
             target, value = ports.get("output_key", ""), ports.get("value", "")
             key = scripts.key(pointer(target) or target)
-            if self.every_write and target and key not in self.keys.kinds and not pointer(value):
+            if self.every_write and target and key not in self.keys and not pointer(value):
                 self.keys.use(key, Kind.ENUM)  # only tasks read it, and they get the text
-            if key not in self.keys.kinds:  # a copy of something that the tree knows nothing about
+            if key not in self.keys:  # a copy of something that the tree knows nothing about
                 return control("pass", [], {"type": tag}, name=name, ports=tuple(ports.items()))
             source = pointer(value)
             write = scripts.copy(key, scripts.key(source)) if source else None

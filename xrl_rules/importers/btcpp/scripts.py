@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache
-from importlib.resources import files
+from functools import cache, lru_cache
 from typing import Any
 
-from lark import Lark, Token, UnexpectedInput
+from lark import Lark, Token, UnexpectedToken
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.importers.keys import Keys
@@ -15,6 +14,7 @@ from xrl_rules.ir.conditions import MIRRORED, Compare, Linear, Operator, Ref, Su
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Assignment, Script
 from xrl_rules.ir.policy import MAX_NESTING
+from xrl_rules.language.lexer import Stretch, parser_of
 
 TOLERANCE = 2.0**-23  # of == and != on numbers
 
@@ -24,8 +24,16 @@ Constant = bool | float | str
 
 @cache
 def _parser() -> Lark:
-    grammar = (files("xrl_rules.grammars") / "script.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["script", "condition"])
+    return parser_of(["script"], ["script", "condition"])
+
+
+@lru_cache(maxsize=1000)  # a subtree is read at each use
+def _parsed(text: str, start: str) -> list[Any]:
+    try:
+        return _parser().parse(Stretch(text, 0, len(text)), start).children
+    except UnexpectedToken as error:
+        rest = [] if error.token.type == "$END" else text[error.pos_in_stream :][:20].split()
+        raise _refusal(f"'{rest[0]}' at this point" if rest else "an unfinished expression") from None
 
 
 def _refusal(what: str) -> UnsupportedError:
@@ -44,10 +52,10 @@ class Scripts:
         }
 
     def condition(self, text: str) -> Test:
-        return self._test(self._parsed(text, "condition")[0], 0)
+        return self._test(_parsed(text, "condition")[0], 0)
 
     def script(self, text: str) -> Script:
-        return tuple(self._assignment(*statement.children) for statement in self._parsed(text, "script") if statement)
+        return tuple(self._assignment(*statement.children) for statement in _parsed(text, "script") if statement)
 
     def equals(self, key: str, constant: Constant) -> Test:
         value = self.keys.value(key, constant)
@@ -55,15 +63,6 @@ class Scripts:
             return Compare(Ref(key), "==", value)
         low, high = (_furthest(value, toward) for toward in (-math.inf, math.inf))
         return c.And((Compare(Ref(key), ">=", low), Compare(Ref(key), "<=", high)))
-
-    def _parsed(self, text: str, start: str) -> list[Any]:
-        try:
-            return _parser().parse(text, start).children
-        except UnexpectedInput as error:
-            rest = "" if getattr(getattr(error, "token", None), "type", "") == "$END" else text[error.pos_in_stream :]
-            raise _refusal(
-                f"'{rest.split()[0][:20]}' at this point" if rest.strip() else "an unfinished expression"
-            ) from None
 
     def _constant(self, syntax: Any) -> Constant | None:
         if not isinstance(syntax, Token):

@@ -70,7 +70,8 @@ TAGS = (
 NAV2_TAGS = {tag.name for tag in TAGS if set(tag.dialects) <= set(NAV2)}
 SWITCHES = {f"Switch{cases}": cases for cases in range(2, 7)}
 CHECKS = {f"BlackboardCheck{kind}" for kind in ("Int", "Double", "String", "Bool")}
-LEAVES = {"AlwaysSuccess", "AlwaysFailure", "Script", "ScriptCondition", "SetBlackboard", "SubTree", "SubTreePlus"}
+SUBTREES = {"SubTree", "SubTreePlus"}
+LEAVES = {"AlwaysSuccess", "AlwaysFailure", "Script", "ScriptCondition", "SetBlackboard", *SUBTREES}
 WRAPPERS = {"Action", "Condition", "Control", "Decorator"}  # `<Action ID="X"/>` is `<X/>`
 CONDITIONS = {"_failureIf": "failure_if", "_successIf": "success_if", "_skipIf": "skip_if", "_while": "while"}
 SCRIPTS = {"_onSuccess": "on_success", "_onFailure": "on_failure", "_post": "post", "_onHalted": "on_halted"}
