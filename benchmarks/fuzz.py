@@ -70,7 +70,7 @@ class Mutator:
         near = [other for other in words if _sort(other) == _sort(word)]
         alike = self.alike.get(_sort(word), near)
         others = (near, near, alike, alike, ODD, self.words, [f"{word} {pick(self.words)}", word + pick(ODD)])
-        new = pick(pick([*others, ["", word.swapcase(), f"({word})", f"-{word}"]]))
+        new = pick(pick([*others, ["", word.swapcase(), word.upper().replace("I", "İ"), f"({word})", f"-{word}"]]))
         new = pick(["{}"] * 8 + ["`{}`", '"{}"', 'b"{}"', "`{}[up]`"]).replace("{}", new)
         everywhere = self.random.random() < 0.3  # a name that is changed in every place still fits its declaration
         return "".join(new if place == at or (everywhere and old == word) else old for place, old in enumerate(words))

@@ -126,7 +126,7 @@ PARTS = """<?xml version="1.0"?>
 <BehaviorTree ID="S">
 <Fallback _while="p &gt; 5 || @m == 'on'" _onHalted="own := 0x1F">
 <ScriptCondition name="near" code="!(p == q) &amp;&amp; 0 &lt; 2*p - q &lt;= 3.5"/>
-<Condition ID="Ready" at="{p}"/>
+<Condition ID="Ready" at="{p}" _failureIf="1 * p &gt; 1 + 2 - q" _post="own += 2"/>
 </Fallback>
 </BehaviorTree>
 <BehaviorTree ID="T"><BlackboardCheckInt value_A="{p}" value_B="7" return_on_mismatch="RUNNING">

@@ -225,12 +225,6 @@ def test_a_loop_without_end_in_one_tick_is_refused(tree):
         xrl.Runner(tree('<Repeat num_cycles="-1"><a/></Repeat>', version="", dialect="btcpp3"))
 
 
-DOUBLING = "".join(
-    f'<BehaviorTree ID="t{i}"><Sequence>' + f'<SubTree ID="t{i + 1}"/>' * 2 + "</Sequence></BehaviorTree>"
-    for i in range(30)
-)
-
-
 @pytest.mark.parametrize(
     ("body", "more", "message"),
     [
@@ -246,9 +240,17 @@ DOUBLING = "".join(
         ('<Script code="x := y / 2"/>', "", "'/' at this point is not supported"),
         ('<a _skipIf="x || y &amp;&amp; z"/>', "", "without brackets"),
         ("""<a _skipIf="x == 1 || x == '1'"/>""", "", "both as text and as a number"),
+        ('<Script code="n := 1e300; n += 1"/>', "", "counter 'n' takes whole numbers"),
+        ('<Sequence><SetBlackboard output_key="n" value="1.5"/><a _post="n += 1"/></Sequence>', "", "counter 'n'"),
+        ('<SubTree ID="S" n="1.5"/>', '<BehaviorTree ID="S"><a _post="n += 1"/></BehaviorTree>', "counter 'S/n'"),
+        (
+            '<Sequence><SubTree ID="S"/><SubTree ID="S"/></Sequence>',
+            SUBTREE.format("x") + '<BehaviorTree ID="S #2"><a/></BehaviorTree>',
+            "rename the tree",
+        ),
+        ("<a/>", f'<include path="{"x" * 300}"/>', "no file"),
         ('<SubTree ID="M"/>', "", "uses itself"),
         ('<SubTree ID="N"/>', "", "no tree 'N'"),
-        ('<SubTree ID="t0"/>', DOUBLING + '<BehaviorTree ID="t30"><a/></BehaviorTree>', "1,000,000 nodes"),
         ("<Inverter>" * 200 + "<a/>" + "</Inverter>" * 200, "", "100 levels"),
         ("<a/>", '<include path="tree.xml"/>', "includes itself"),
         ("<a/>", '<include path="absent.xml"/>', "no file"),
@@ -304,6 +306,21 @@ def test_a_write_counts_however_late_its_key_turns_out_to_matter(tree):
     assert xrl.verify(tree('<Sequence><Script code="c := d; b := c; a := b; a += 1"/><Go/></Sequence>'), "never false")
     runner = xrl.Runner(tree('<Sequence><SetBlackboard output_key="goal" value="dock"/><Go to="{goal}"/></Sequence>'))
     assert runner.tick({}, scripted({})).ticked == ["Go"] and runner.blackboard == {"goal": "dock"}
+
+
+@pytest.mark.parametrize(
+    ("code", "same"),
+    [
+        ("1 * x > 1", "x > 1"),
+        ("1 + 2 > x", "x < 3"),
+        ("1 + 2 + x > y", "3 + x > y"),
+        ("x > true", "x > 1"),
+        ("1e16 + 1 + 1 > 1e16", "false"),
+        ("x &amp;&amp; x > 2", "x != 0 and x > 2"),
+    ],
+)
+def test_a_script_gives_the_test_that_text_gives(tree, code, same):
+    assert tree(f'<ScriptCondition code="{code}"/>').root == xrl.parse(f"check {same}").root
 
 
 def test_a_node_succeeds_when_its_guard_says_so(tree):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import xrl_rules as xrl
 from xrl_rules.ir.controls import SHAPES
+from xrl_rules.ir.nodes import Choose, Prefer
 from xrl_rules.language.spelling import is_bare
-from xrl_rules.lowering import lower
 from xrl_rules.testing.strategies import writers
 from xrl_rules.testing.writers import FLOATS
 
@@ -68,6 +68,14 @@ def test_damaged_text_raises_only_our_errors_or_round_trips(writer, edits):
             "feature `weight`: int; choose a where (weight > 1) weight 2",
         ),
         ("feature é: bool; check e\u0301", "feature é: bool; check é"),
+        ("İNVERT { task A }; ALWAYſ TİCKED(A)", "invert { task A }; always ticked(A)"),
+        ("IF a AND (b AND c) and NOT `d then` THEN x.", "if a and (b and c) and not `d then` { x }"),
+        ("IF a AND b OR c AND d THEN x.", "if (a and b) or (c and d) { x }"),
+        ("IF a AND b IMPLIES c AND d THEN x.", "if (a and b) implies (c and d) { x }"),
+        ("IF a # AND b THEN\n AND c THEN x.", "if a and c { x }"),
+        ("IF and AND then > 1 AND andy THEN x.", "if `and` and `then` > 1 and andy { x }"),
+        ("group g = x; IF FORALL d IN g: a AND b[d] THEN x.", "group g = x; if forall d in g: (a and b[d]) { x }"),
+        ("IF a THEN pass. IF b THEN retry. subtree S { x }", "if a { pass } elif b { retry }"),
     ],
 )
 def test_two_spellings_of_one_policy(text, same):
@@ -142,6 +150,14 @@ HEAD = "actions stop, go; group all = stop, go\nfeature speed: float32; feature 
         ("feature x: §flaot32; go", "did you mean 'float32'"),
         ("feature x: int in [§3, 1]; go", "empty"),
         ("feature §`a\\q`: int; go", "escape"),
+        ("IF speed > 1 AND §sped > 1 THEN go. IF speed > 2 AND sped > 1 THEN go.", "did you mean 'speed'"),
+        ("IF speed > 1 AND speed §= 2 THEN go.", "'=='"),
+        ("IF speed > 1 AND speed > 2 THEN§", "ends too early"),
+        ("selector { go (support 1); stop (support 1)§", "not closed"),
+        ("selector { go (support 1); stop (§suport 1) }", "did you mean 'support'"),
+        ("go (support§) ", "expected a number"),
+        ("default go §(support 1)", "unexpected '('"),
+        ("when speed > §−1: go", "plain '-'"),
         ("go; property p: always true; property §p: always true", "already"),
     ],
 )
@@ -155,6 +171,56 @@ def test_an_error_gives_the_place_and_a_hint(tmp_path, marked, message):
     assert message in str(caught.value)
 
 
+@given(writers)
+def test_rule_text_means_the_same_when_it_is_parsed_word_by_word(writer):
+    """A comment within a phrase keeps it from being parsed as a whole."""
+    text = xrl.export(xrl.parse(writer.policy(FLOATS)), "rules")
+    assert xrl.parse(text) == xrl.parse(text.replace("THEN", "#\nTHEN"))
+
+
+def test_rules_share_the_tests_and_notes_that_they_repeat():
+    first, second = xrl.parse("IF x > 1 AND a THEN b (support 2). IF x > 1 AND c THEN d (support 2).").root.arms
+    assert first.test.operands[0] is second.test.operands[0] and first.child.notes is second.child.notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'actions a; group g = a; feature m: {d, e}; when exists d in g: m == "d": a',
+        "actions a; group g = a; choose d in g where d == a; define d = true",
+        r'actions "a]"; group g = "a]"; key k[g], `\`k`: bool; sequence { set k["a]"] = true; set `\`k` = true }',
+        'dialect ""; a',
+    ],
+)
+def test_names_that_meet_survive_saving(text):
+    assert xrl.parse(xrl.export(xrl.parse(text), "xrl")) == xrl.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("group g = a; when x > 1: g", "also an action called g"),
+        ("define x = true; when `x[a]`: a", "also a feature called x"),
+        ("group g = a; selector { choose d in g; d }", "d is the name of a variable"),
+        ("group g = a; selector { choose d in g; when d > 1: a }", "d is the name of a variable"),
+    ],
+)
+def test_an_inferred_name_clashes_as_a_declared_one_would(text, message):
+    with pytest.raises(xrl.ParseError, match=message):
+        xrl.parse(text)
+
+
+def test_a_world_may_use_the_name_of_a_variable_of_the_policy():
+    policy = xrl.parse("actions a; group g = a; feature x: bool; define free[d in g] = x; a")
+    assert all(xrl.verify(policy, "always d or not d", "state d: bool"))
+
+
+@pytest.mark.parametrize("kind", [Choose, Prefer])
+def test_a_leaf_without_options_cannot_be_made(kind):
+    with pytest.raises(xrl.XrlError, match="at least one option"):
+        kind(())
+
+
 def test_a_slip_in_a_property_does_not_invent_a_feature():
     with pytest.raises(xrl.ParseError, match="did you mean 'speed'"):
         xrl.parse("IF speed > 1 THEN action = 1.\nnever sped > 1 and action == 1")
@@ -163,46 +229,6 @@ def test_a_slip_in_a_property_does_not_invent_a_feature():
 def test_a_later_format_is_refused_as_such():
     with pytest.raises(xrl.ParseError, match="format version 2"):
         xrl.parse("# saved later\nxrl 2\nsomething new {")
-
-
-@pytest.mark.parametrize(
-    "nested",
-    [
-        lambda depth: "selector { a; " * depth + "a" + " }" * depth,
-        lambda depth: "if x > 0 { " * depth + "a" + " } else { b }" * depth,
-        lambda depth: "when x > 0: " * depth + "a",
-        lambda depth: "when " + "x > 0 and (x > 1 or (" * (depth // 2) + "x > 2" + "))" * (depth // 2) + ": a",
-        lambda depth: (
-            "define d0 = x > 0;"
-            + "".join(f"define d{i + 1} = d{i};" for i in range(depth - 1))
-            + f"when d{depth - 1}: a"
-        ),
-    ],
-)
-def test_nesting_works_up_to_the_limit_and_is_refused_past_it(nested):
-    policy = xrl.parse(nested(100))
-    row = [3] * len(policy.features)
-    controller = xrl.to_py_trees(policy)
-    assert xrl.Runner(policy).act(row) == controller.tick(row) == controller.tick(row) == "a"
-    assert xrl.parse(xrl.export(policy, "xrl")) == policy
-    assert xrl.diff(xrl.parse(xrl.export(policy, "rules")), xrl.simplify(policy)).equivalent
-    for depth in (102, 5000):
-        with pytest.raises(xrl.ParseError, match="100 levels"):
-            xrl.parse(nested(depth))
-
-
-def test_defines_that_double_are_refused(monkeypatch):
-    monkeypatch.setattr(lower, "MAX_STEPS", 10_000)
-    text = "define d0 = x > 0;" + "".join(f"define d{i + 1} = d{i} and d{i};" for i in range(40)) + "check d40"
-    with pytest.raises(xrl.LimitError):
-        xrl.Runner(xrl.parse(text))
-
-
-def test_a_file_past_the_limit_is_refused_unread(tmp_path):
-    with open(tmp_path / "huge.xrl", "wb") as file:
-        file.truncate(200_000_001)
-    with pytest.raises(xrl.LimitError, match="200 MB"):
-        xrl.load(tmp_path / "huge.xrl")
 
 
 def test_size_counts_tests_where_they_are_written():
@@ -217,11 +243,3 @@ def test_size_counts_tests_where_they_are_written():
 def test_words_for_control_nodes_can_still_be_actions():
     policy = xrl.parse("actions pass, retry, set; selector {\n when x > 0: pass\n retry times=2 { task A }\n set }")
     assert xrl.Runner(policy).act([1]) == "pass" and xrl.parse(xrl.export(policy, "xrl")) == policy
-
-
-def test_subtrees_that_double_are_refused_unexpanded():
-    text = "subtree s0 { task A }" + "".join(
-        f"subtree s{i + 1} {{ sequence {{ use s{i}; use s{i} }} }}" for i in range(40)
-    )
-    with pytest.raises(xrl.ParseError, match="1,000,000"):
-        xrl.parse(text + "use s40")

@@ -8,25 +8,20 @@ from typer import Exit, Option
 
 from xrl_rules.cli.shared import (
     REFUTED,
-    Constants,
     Declared,
-    Dialect,
     Missing,
     Names,
-    Nodes,
     Properties,
     Simplify,
     Source,
-    Stable,
-    Tree,
     TrustPickle,
     declared,
     listed,
     loaded,
     progress,
-    tree_options,
     with_spec,
 )
+from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
 from xrl_rules.errors import DialectNeeded, XrlError
 from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
 from xrl_rules.files import refuse_overwriting, write
@@ -38,6 +33,7 @@ from xrl_rules.verify.simplify import simplify as simplified
 VECTORS = "vectors"
 
 
+@with_xml_options
 def convert(
     source: Source,
     output: Annotated[
@@ -56,11 +52,7 @@ def convert(
     feature: Declared = None,
     missing: Missing = None,
     max_nodes: Annotated[int | None, Option(min=1, metavar="N", help="Fold a picture beyond this many nodes.")] = None,
-    dialect: Dialect = None,
-    nodes: Nodes = None,
-    stable: Stable = None,
-    tree: Tree = None,
-    constants: Constants = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Write a policy in another format, or its test vectors."""
@@ -71,8 +63,7 @@ def convert(
         refuse_overwriting(path, spec, *([] if in_place else files_read(source)))
     names = {"feature_names": listed(feature_names), "action_names": listed(action_names)}
     try:
-        options = tree_options(dialect, nodes, stable, tree, constants)
-        policy = loaded(source, trust_pickle, missing, features=declared(feature), **names, **options)
+        policy = loaded(source, trust_pickle, missing, xml, features=declared(feature), **names)
     except DialectNeeded as error:
         if not set(formats) <= {"dot", *PICTURES}:
             raise
@@ -119,19 +110,16 @@ def _check(policy: Policy, formats: list[str]) -> None:
             raise Exit(REFUTED) from None
 
 
+@with_xml_options
 def rules(
     source: Source,
     simplify: Simplify = False,
     missing: Missing = None,
-    dialect: Dialect = None,
-    nodes: Nodes = None,
-    stable: Stable = None,
-    tree: Tree = None,
-    constants: Constants = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Print a policy as IF ... THEN rules, or a tree with state as an outline."""
-    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree, constants))
+    policy = loaded(source, trust_pickle, missing, xml)
     sys.stdout.buffer.write(content(_simplified_if(simplify, policy), "rules"))
 
 

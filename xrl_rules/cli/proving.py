@@ -11,22 +11,17 @@ from typer import Argument, Exit, Option
 from xrl_rules.cli.shared import (
     REFUTED,
     UNDECIDED,
-    Constants,
-    Dialect,
     Json,
     Missing,
-    Nodes,
     Properties,
     Source,
-    Stable,
     Timeout,
-    Tree,
     TrustPickle,
     loaded,
     progress,
     spec_texts,
-    tree_options,
 )
+from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.language.spelling import label_text
@@ -37,6 +32,7 @@ from xrl_rules.verify.properties import TICKS, TIMEOUT
 from xrl_rules.verify.results import Verdict
 
 
+@with_xml_options
 def verify(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
@@ -49,11 +45,7 @@ def verify(
     timeout: Timeout = TIMEOUT,
     ticks: Annotated[int, Option(min=1, help="The longest run to search where no proof is found.")] = TICKS,
     missing: Missing = None,
-    dialect: Dialect = None,
-    nodes: Nodes = None,
-    stable: Stable = None,
-    tree: Tree = None,
-    constants: Constants = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Prove each property, or show a counterexample."""
@@ -61,7 +53,7 @@ def verify(
         raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
     if picture and world == "mapf" and picture.suffix.lower() != ".png":
         raise XrlError(f"{picture}: the picture of a map is a .png")
-    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree, constants))
+    policy = loaded(source, trust_pickle, missing, xml)
     results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
     refuted = next((result for result in results if result.verdict is Verdict.REFUTED), None)
@@ -72,21 +64,16 @@ def verify(
         raise Exit(UNDECIDED if refuted is None else REFUTED)
 
 
+@with_xml_options
 def lint(
     source: Source,
     as_json: Json = False,
     timeout: Timeout = TIMEOUT,
-    dialect: Dialect = None,
-    nodes: Nodes = None,
-    stable: Stable = None,
-    tree: Tree = None,
-    constants: Constants = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Find nodes that are never ticked, conditions that never vary, and guards that memory skips."""
-    findings = linted(
-        loaded(source, trust_pickle, None, **tree_options(dialect, nodes, stable, tree, constants)), timeout=timeout
-    )
+    findings = linted(loaded(source, trust_pickle, None, xml), timeout=timeout)
     print(_json(list(map(asdict, findings))) if as_json else "\n".join(map(str, findings)) or "nothing found")
     if findings:
         raise Exit(UNDECIDED if all(finding.kind == "undecided" for finding in findings) else REFUTED)

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from xrl_rules.cli.shared import Missing, Properties, Source, Timeout, TrustPickle, loaded, progress, with_spec
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting
+from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
 from xrl_rules.language.printer import Printer
@@ -31,7 +32,7 @@ def repair(
     """Change a policy as little as possible so that its properties hold, and prove them."""
     if output:
         in_place = format_of(output, None) == "xrl" and source.suffix.lower() == ".xrl"
-        refuse_overwriting(output, None if in_place else source, spec, data)
+        refuse_overwriting(output, spec, data, *([] if in_place else files_read(source)))
     policy = with_spec(loaded(source, trust_pickle, missing), spec, properties)
     label = next((action for action in policy.actions if default in (str(action), str(action).lower())), default)
     safe = repaired(policy, default=label, timeout=timeout)

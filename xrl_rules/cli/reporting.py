@@ -5,23 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from xrl_rules.cli.shared import (
-    Constants,
-    Dialect,
-    Missing,
-    Nodes,
-    Properties,
-    Source,
-    Stable,
-    Timeout,
-    Tree,
-    TrustPickle,
-    loaded,
-    progress,
-    spec_texts,
-    tree_options,
-)
+from xrl_rules.cli.shared import Missing, Properties, Source, Timeout, TrustPickle, loaded, progress, spec_texts
 from xrl_rules.cli.world import Map, Seed, instances_from
+from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
@@ -29,6 +15,7 @@ from xrl_rules.report import report_texts
 from xrl_rules.verify.properties import TICKS, TIMEOUT
 
 
+@with_xml_options
 def report(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
@@ -50,11 +37,7 @@ def report(
     timeout: Timeout = TIMEOUT,
     ticks: Annotated[int, Option(min=1, help="The longest run to search where no proof is found.")] = TICKS,
     missing: Missing = None,
-    dialect: Dialect = None,
-    nodes: Nodes = None,
-    stable: Stable = None,
-    tree: Tree = None,
-    constants: Constants = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Write the rules, the tree, the proofs and the figures as one HTML file, whatever the verdicts."""
@@ -65,7 +48,7 @@ def report(
     if instances and not measure:
         raise XrlError("--instances gives maps to measure on, and --no-measure says not to; give one of them")
     refuse_overwriting(output, spec, Path(world) if world else None, *(evaluation or ()), *files_read(source))
-    policy = loaded(source, trust_pickle, missing, **tree_options(dialect, nodes, stable, tree, constants))
+    policy = loaded(source, trust_pickle, missing, xml)
     maps = instances_from(instances, map, agents, count, seed) if instances else None
     specs, title = spec_texts(spec, properties), title or policy.name or source.name
     made = report_texts(policy, output, specs, world, evaluation, maps, measure, seed, title, timeout, ticks)

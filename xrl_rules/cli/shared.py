@@ -1,7 +1,6 @@
 """What the commands have in common: exit statuses, and the options that say what to load."""
 
 import csv
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from xrl_rules.cli.xml_options import XmlOptions
 from xrl_rules.errors import XrlError
 from xrl_rules.files import read_text
 from xrl_rules.importers.sources import load
@@ -24,20 +24,6 @@ TrustPickle = Annotated[bool, Option("--trust-pickle", help="Load a pickle or jo
 Missing = Annotated[
     list[str] | None, Option(metavar="NAME", help="A model's feature that may be missing, or 'all'. Can be repeated.")
 ]
-Dialect = Annotated[str | None, Option(help="Of XML: btcpp3, btcpp4, nav2 or nav2-humble.")]
-Nodes = Annotated[
-    list[str] | None,
-    Option(
-        "--node", metavar="TAG=LIKE", help="An unknown XML node behaves like a known one, or 'pass'. Can be repeated."
-    ),
-]
-Stable = Annotated[
-    list[str] | None, Option(metavar="KEY", help="A blackboard key that no task writes. Can be repeated.")
-]
-Constants = Annotated[
-    list[str] | None, Option("--constant", metavar="NAME=N", help="A value of a C++ enumeration. Can be repeated.")
-]
-Tree = Annotated[str | None, Option(metavar="ID", help="The main tree, if the XML names none.")]
 Properties = Annotated[
     list[str] | None, Option("--property", "-p", metavar="TEXT", help="A property or an assumption. Can be repeated.")
 ]
@@ -54,32 +40,11 @@ Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
-def loaded(source: Path, trust_pickle: bool, missing: list[str] | None, **options: Any) -> Policy:
+def loaded(
+    source: Path, trust_pickle: bool, missing: list[str] | None, xml: XmlOptions = None, **options: Any
+) -> Policy:
+    options |= xml or {}
     return load(source, trust_pickle=trust_pickle, missing=True if missing == ["all"] else missing or None, **options)
-
-
-def tree_options(
-    dialect: str | None,
-    nodes: list[str] | None,
-    stable: list[str] | None,
-    tree: str | None,
-    constants: list[str] | None,
-) -> dict[str, Any]:
-    likes = _pairs("--node", nodes, r".+", "GoalUpdater=pass")
-    numbers = {name: float(value) for name, value in _pairs("--constant", constants, r"-?\d{1,15}", "IDLE=0").items()}
-    return {
-        "dialect": dialect,
-        "nodes": likes or None,
-        "stable": stable or None,
-        "tree": tree,
-        "constants": numbers or None,
-    }
-
-
-def _pairs(option: str, texts: list[str] | None, value: str, example: str) -> dict[str, str]:
-    for text in (text for text in texts or () if not re.fullmatch(f"[^=]+={value}", text)):
-        raise XrlError(f"{option} {text}: expected something like {example}")
-    return dict(text.split("=", 1) for text in texts or ())
 
 
 def listed(names: str | None) -> list[str] | None:

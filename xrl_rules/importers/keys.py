@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.features import OTHER, Feature, Kind, Role
+from xrl_rules.ir.floats import INT_MAX
 
 Result = TypeVar("Result")
 
@@ -60,6 +61,13 @@ class Keys:
         members = self.members.setdefault(name, [])
         members += [constant] * (constant not in members and constant != OTHER)
         return float([*members, OTHER].index(constant))
+
+    def written(self, name: str, constant: bool | float | str) -> float:
+        """As `value`, for a constant that the key is given."""
+        number = self.value(name, constant)
+        if name in self.counted and not (number.is_integer() and abs(number) <= INT_MAX):
+            raise UnsupportedError(f"the counter '{name}' takes whole numbers below 2^53, not {constant}")
+        return number
 
     def features(self, stable: Collection[str], *, missing: bool, untyped: Kind) -> tuple[Feature, ...]:
         """Text that the tree never mentions is the member `(other)`."""

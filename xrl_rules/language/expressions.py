@@ -1,15 +1,14 @@
 """Syntax tree to `Test`, with names resolved and types checked."""
 
 import math
-import operator
 from functools import reduce
 from typing import Any, Literal, cast
 
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
+from xrl_rules.ir.comparisons import Part, add_part, compared
 from xrl_rules.ir.conditions import (
-    MIRRORED,
     NO_ACTION,
     ActionIs,
     And,
@@ -22,15 +21,12 @@ from xrl_rules.ir.conditions import (
     IsAllowed,
     IsMissing,
     LastActionIs,
-    Linear,
     Not,
     Operator,
     Or,
     Past,
     Quantified,
-    Ref,
     Same,
-    Sum,
     Test,
     Use,
     all_of,
@@ -39,11 +35,10 @@ from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.scope import Defined, Scope
-from xrl_rules.language.spelling import label_text, name_text
+from xrl_rules.language.spelling import keyword_of, label_text, name_text
 from xrl_rules.language.syntax import Syntax
 
 Place = Literal["tree", "forbid", "assume", "property", "define"]
-Part = tuple[float, Ref | None]
 
 _BANNED: dict[Place, tuple[str, ...]] = {
     "tree": ("action", "past"),
@@ -54,14 +49,6 @@ _WHY_BANNED = {
     "past": "only a spec can speak of nodes and of the past; a policy remembers with a variable or last_action",
     "action": "only a property can test the action: it is not known until the tick ends",
     "allowed": "a forbid cannot depend on what is allowed or forbidden",
-}
-_HOLDS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
 }
 
 
@@ -107,7 +94,7 @@ class _Reader:
                 return Implies(self.test(parts[0], depth + 1), self.test(parts[1], depth + 1))
             case "quantified":
                 with self.scope.binding(parts[1]) as each:
-                    return Quantified(parts[0].lower(), each, self.test(parts[2], depth + 1))
+                    return Quantified(parts[0].type.lower(), each, self.test(parts[2], depth + 1))
             case "past":
                 self.restrict(syntax, "past")
                 return Past("since" if parts[0].type == "ONCE" else "previously", self.test(parts[1], depth + 1))
@@ -122,7 +109,7 @@ class _Reader:
                     for part in parts[-1].children
                 )
                 self.scope.events.append(
-                    (parts[-1], event := Happened(parts[0].lower(), "".join(names), len(parts) > 2))
+                    (parts[-1], event := Happened(keyword_of(parts[0]), "".join(names), len(parts) > 2))
                 )
                 return event
             case "predicate":
@@ -190,15 +177,7 @@ class _Reader:
         for subject, other in ((left, right), (right, left)):
             if member := self.member(subject, sign, other):
                 return member
-        left_parts, right_parts = self.parts(left, 0), self.parts(right, 0)
-        match left_parts, right_parts:
-            case [(first, None)], [(second, None)]:
-                return Constant(_HOLDS[symbol](first, second))
-            case [(1.0, Ref() as ref)], [(literal, None)]:
-                return Compare(ref, symbol, self.scope.declaration(ref).stored(literal))
-            case [(literal, None)], [(1.0, Ref() as ref)]:
-                return Compare(ref, MIRRORED[symbol], self.scope.declaration(ref).stored(literal))
-        return Linear(Sum(tuple(left_parts)), symbol, Sum(tuple(right_parts)))
+        return compared(self.parts(left, 0), symbol, self.parts(right, 0), self.scope.stored)
 
     def action(self, subject: Token, other: Syntax) -> Test:
         if subject.type == "ACTION":
@@ -228,7 +207,7 @@ class _Reader:
         return test
 
     def parts(self, syntax: Syntax, depth: int) -> list[Part]:
-        """A term as parts to add from left to right. Constants are folded only where that rounds alike."""
+        """A term as parts to add from left to right."""
         self.reach(syntax, depth)
         if isinstance(syntax, Token) and syntax.type == "NUMBER":
             return [(self.scope.number(syntax), None)]
@@ -250,10 +229,8 @@ class _Reader:
             coefficient, name = following[0]
             if sign in "*/":
                 parts = [self.product(parts[0], sign, following[0])]
-            elif name is None and len(parts) == 1 and parts[0][1] is None:
-                parts = [(parts[0][0] + (coefficient if sign == "+" else -coefficient), None)]
             else:
-                parts.append((coefficient if sign == "+" else -coefficient, name))
+                add_part(parts, (coefficient if sign == "+" else -coefficient, name))
             if not math.isfinite(parts[-1][0]):
                 raise self.error(sign, "the result is too large for float64")
         return parts

@@ -245,7 +245,8 @@ class Printer:
                 feature = self.declared(ref, groups)
                 ordered_bool = feature.kind is Kind.BOOL and operator[0] in "<>"
                 literal = number_text(value) if ordered_bool else literal_text(feature, value)
-                return f"{self.feature(ref)} {operator} {literal}"
+                hidden = feature.members and literal in groups  # by a variable of the same name
+                return f"{self.feature(ref)} {operator} {quoted(literal) if hidden else literal}"
             case c.And(operands):
                 level, text = AND, word(" and ").join([self.test(part, groups, NOT) for part in operands])
             case c.Or(operands):

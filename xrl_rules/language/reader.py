@@ -20,7 +20,7 @@ from xrl_rules.language.lexer import TOO_MANY
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_value
-from xrl_rules.language.spelling import name_text
+from xrl_rules.language.spelling import keyword_of, name_text
 from xrl_rules.language.syntax import Source
 from xrl_rules.language.trees import TreeReader, read_target
 
@@ -49,6 +49,7 @@ def read_policy(text: str, file: str) -> Policy:
     forbids = tuple(_forbid(scope, *statement.children) for statement in statements["forbid"])
     root = _body(TreeReader(scope, statements["subtree"]), statements["body"])
     default = next((scope.action(statement.children[0]) for statement in statements["default"]), None)
+    _require_distinct(scope, statements)  # again, for the names that were inferred since
     scope.infers_actions = scope.infers_features = False  # a slip in a property must not invent a name
 
     name, dialect, models = (
@@ -62,7 +63,7 @@ def read_policy(text: str, file: str) -> Policy:
         forbids=forbids,
         default=default,
         variables=tuple(feature for feature in scope.features.values() if feature.role == "variable"),
-        dialect=next(iter(dialect), None),
+        dialect=next(filter(None, dialect), None),
         models=tuple(models),
     )
     return with_spec(policy, scope, statements)
@@ -114,8 +115,8 @@ def declare(scope: Scope, statements: Statements) -> None:
     for token, labels in (statement.children for statement in statements["group"]):
         name = scope.new_name(token)
         actions = tuple(map(scope.action, labels.children))
-        if scope.groups.get(name, Group(name, actions)).actions != actions or name in scope.actions:
-            raise scope.error(token, f"there is already a group or an action called {name_text(name)}")
+        if scope.groups.get(name, Group(name, actions)).actions != actions:
+            raise scope.error(token, f"there is already a group called {name_text(name)}")
         if len(set(actions)) < len(actions):
             raise scope.error(token, f"the group {name_text(name)} lists an action twice")
         scope.groups[name] = Group(name, actions)
@@ -128,13 +129,20 @@ def declare(scope: Scope, statements: Statements) -> None:
         name = scope.new_name(token)
         with ExitStack() as stack:
             defined = read_define(scope, name, each and stack.enter_context(scope.binding(each)), test)
-        spellings = [name, *(indexed(name, label) for label in scope.actions)]
-        if scope.defines.get(name, defined).define != defined.define or any(
-            spelling in scope.features for spelling in spellings
-        ):
+        if scope.defines.setdefault(name, defined).define != defined.define:
+            raise scope.error(token, f"there is already a define called {name_text(name)}")
+    _require_distinct(scope, statements)
+
+
+def _require_distinct(scope: Scope, statements: Statements) -> None:
+    for token in (statement.children[0] for statement in statements["group"]):
+        if (name := scope.name(token)) in scope.actions:
+            raise scope.error(token, f"there is also an action called {name_text(name)}")
+    for token in (statement.children[0] for statement in statements["define"]):
+        name = scope.name(token)
+        if name in scope.features or any(indexed(name, label) in scope.features for label in scope.actions):
             hint = "a define can use only those above it" if scope.infers_features else ""
-            raise scope.error(token, f"there is already a feature or a define called {name_text(name)}", hint)
-        scope.defines[name] = defined
+            raise scope.error(token, f"there is also a feature called {name_text(name)}", hint)
 
 
 def declared_names(scope: Scope, declared: list[Any]) -> list[tuple[Token, str]]:
@@ -165,7 +173,7 @@ def feature_of(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing:
 
 
 def _in_role(scope: Scope, feature: Feature, token: Any, initial: Any) -> Feature:
-    role: Any = " ".join(token.lower().split())
+    role: Any = keyword_of(token)
     if role == "feature":
         if initial is not None:
             raise scope.error(initial, "a feature has no first value", "declare a variable")
@@ -215,7 +223,7 @@ def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
             if (measure is not None) > (mode.type == "EVENTUALLY") or (forall and mode.type == "EVENTUALLY"):
                 raise scope.error(mode, "only eventually takes a measure, and it takes no forall in front")
             claim = read_test(scope, test, "property")
-            properties.append(Property(name, mode.lower(), claim, forall, measure and _measure(scope, measure)))
+            properties.append(Property(name, mode.type.lower(), claim, forall, measure and _measure(scope, measure)))
     everywhere = places(policy.root) if scope.events else []
     for syntax, event in scope.events:
         try:

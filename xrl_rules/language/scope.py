@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from lark import Token, Tree
 
@@ -159,10 +160,18 @@ class Scope:
                 raise self.error(syntax, f"{first.name} and {other.name} have different types")
         return Ref(base, variable), first
 
+    def target(self, declared: Any) -> Feature:
+        """The feature on the left of an `=`."""
+        name, index = declared.children
+        return self.feature(name if index is None else Tree("indexed", [name, index]))[1]
+
     def declaration(self, ref: Ref) -> Feature:
         if ref.variable is None:
             return self.features[ref.name]
         return self.features[indexed(ref.name, self.actions[self.variables[ref.variable].actions[0]])]
+
+    def stored(self, ref: Ref, literal: float) -> float:
+        return self.declaration(ref).stored(literal)
 
     def is_enumeration(self, syntax: Syntax) -> bool:
         if isinstance(syntax, Tree):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Assignment, Script
@@ -33,10 +33,9 @@ def _within(scope: Scope, feature: Feature, value: float, place: Syntax) -> floa
 
 
 def _assignment(scope: Scope, declared: Any, value: Any) -> Assignment:
-    name, index = declared.children
-    target = scope.feature(name if index is None else Tree("indexed", [name, index]))[1]
+    target = scope.target(declared)
     if target.role == "feature":
-        raise scope.error(name, f"{target.name} is an input", "only a variable or a key can be set")
+        raise scope.error(declared, f"{target.name} is an input", "only a variable or a key can be set")
     if isinstance(value, Token) and value.type == "MISSING":
         if not target.missing:
             raise scope.error(value, f"{target.name} is not declared 'or missing'")

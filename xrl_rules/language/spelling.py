@@ -26,6 +26,11 @@ _KEYWORD = re.compile("|".join([*TEST_WORDS, *NODE_WORDS, *OTHER_WORDS, *SHAPES,
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 
 
+def keyword_of(token: str) -> str:
+    """In lower case. To a pattern that ignores case, three more letters are an i or an s."""
+    return " ".join(token.translate(str.maketrans("İıſ", "iis")).lower().split())
+
+
 def is_bare(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
 

@@ -18,23 +18,10 @@ from xrl_rules.language.spelling import FORMAT_VERSION
 Syntax = Tree[Any] | Token
 
 _STATEMENT_WORDS = (
-    *(
-        *SHAPES,
-        "task",
-        "set",
-        "use",
-        "variable",
-        "key",
-        "eventually",
-        "state",
-        "input",
-        "start",
-        "sense",
-        "next",
-        "world",
-    ),
-    *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "feature"),
-    *("forall", "forbid", "group", "if", "never", "policy", "prefer", "property", "selector", "sequence", "when"),
+    *SHAPES,
+    *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
+    *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
+    *("set", "start", "state", "task", "use", "variable", "when", "world"),
 )
 _FOREIGN = {
     "&": "write 'and'",
@@ -44,6 +31,9 @@ _FOREIGN = {
     "“": 'a label goes in straight "double quotes"',
     '"': "this quote is not closed on its line",
     "`": "this backtick is not closed on its line",
+    "−": "write a plain '-'",
+    "–": "write a plain '-'",
+    "\0": "save the file with the encoding UTF-8",
     "≤": "write '<='",
     "≥": "write '>='",
     "≠": "write '!='",

@@ -15,6 +15,7 @@ from xrl_rules.language.expressions import read_test
 from xrl_rules.language.lexer import TOO_DEEP, TOO_MANY
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_script
+from xrl_rules.language.spelling import keyword_of
 from xrl_rules.language.syntax import Syntax
 from xrl_rules.lowering.emissions import emission_fault
 
@@ -97,10 +98,11 @@ class TreeReader:
             else:
                 settings[key.lower()] = True if value is None else self.scope.label(value)
         title, kept = None if name is None else self.scope.name(name), self.ports(ports)
+        kind = keyword_of(keyword)
         try:
-            node = control(keyword.lower(), children, settings, name=title, ports=kept, tests=tests, scripts=scripts)
+            node = control(kind, children, settings, name=title, ports=kept, tests=tests, scripts=scripts)
         except XrlError as error:
-            raise self.error(keyword, f"{keyword.lower()}: {error}") from None
+            raise self.error(keyword, f"{kind}: {error}") from None
         self.has_controls |= isinstance(node, Control)
         if self.has_controls and self.scope.actions and (fault := emission_fault(node)):
             raise self.error(keyword, fault)

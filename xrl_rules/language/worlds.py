@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Tree
+from lark import Token
 
 from xrl_rules.ir.claims import Mentions
 from xrl_rules.ir.conditions import TRUE, Linear, Sum, Test, all_of
@@ -43,7 +43,7 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
 
     senses: dict[str, Sum | Test] = {}
     for declared, value in (statement.children for statement in statements["sense"]):
-        feature = _target(scope, declared)
+        feature = scope.target(declared)
         if feature.name in names or feature.name in senses or feature.role == "variable":
             raise scope.error(declared, f"'{feature.name}' is not a feature that is still to be sensed")
         senses[feature.name] = (
@@ -52,7 +52,7 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
         _require_state(scope, policy, senses[feature.name], names, value)
     changes = []
     for declared, value, _, test in (statement.children for statement in statements["next"]):
-        if (state := _target(scope, declared)).name not in own["STATE"]:
+        if (state := scope.target(declared)).name not in own["STATE"]:
             raise scope.error(declared, f"'{state.name}' is not a state")
         changes.append(
             Change(state.name, _value(scope, state, value, names), read_test(scope, test, "property") if test else TRUE)
@@ -66,11 +66,6 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     states, inputs = (tuple(found.values()) for found in own.values())
     world = World(title, states, inputs, start, tuple(senses.items()), tuple(changes), extended.spec.assumptions[kept:])
     return world, replace(extended, spec=replace(extended.spec, assumptions=policy.spec.assumptions))
-
-
-def _target(scope: Scope, declared: Any) -> Feature:
-    name, index = declared.children
-    return scope.feature(name if index is None else Tree("indexed", [name, index]))[1]
 
 
 def _require_state(scope: Scope, policy: Policy, value: Sum | Test, names: set[str], place: Any) -> None:

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from xrl_rules.errors import XrlError, did_you_mean, located
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard, pointer
-from xrl_rules.importers.btcpp.document import Document
+from xrl_rules.importers.btcpp.document import Document, tag_of
 from xrl_rules.importers.btcpp.expansion import require_within_limits
 from xrl_rules.importers.btcpp.scripts import Constant, Scripts
 from xrl_rules.importers.keys import Keys
@@ -89,11 +89,13 @@ class _Reader:
 
     def node(self, element: Element, blackboard: Blackboard, depth: int) -> Node:
         ports = dict(element.attrib)
-        tag = ports.pop("ID", "") if element.tag in tags.WRAPPERS else element.tag
+        tag = tag_of(element)
+        if element.tag in tags.WRAPPERS:
+            ports.pop("ID", None)
         guards = {port: ports.pop(port) for port in _GUARDS.values() if port in ports}
         name, depth = ports.pop("name", None) or None, depth + 1 + bool(guards)
-        made_below = 2 * (tag in tags.CHECKS) + (tag in tags.LEAVES and len(element.attrib) > 0)
-        if depth + made_below > MAX_NESTING + 1:
+        wrapped = tag in tags.LEAVES and bool(name or any(port[0] == "_" for port in ports))
+        if depth + wrapped + 2 * (tag in tags.CHECKS) > MAX_NESTING + 1:  # these get nodes below them
             raise self.document.error(element, TOO_DEEP)
         if len(element) and (known := _BY_LOWER_CASE.get(tag.lower(), tag)) != tag and tag not in self.likes:
             raise self.document.error(element, f"<{tag}>: tags are case-sensitive; did you mean <{known}>?")
@@ -141,10 +143,13 @@ class _Reader:
         for key, text in ((inner.key(port), text) for port, text in inner.constants.items()):
             if key in self.keys:
                 with located(self.document.places[element]):
-                    self.keys.initial[key] = self.keys.value(key, self.typed(key, text))
+                    self.keys.initial[key] = self.keys.written(key, self.typed(key, text))
         number = variants.setdefault(body, len(variants) + 1)
+        variant = used if number == 1 else f"{used} #{number}"
+        if number > 1 and variant in self.trees:
+            raise self.document.error(element, f"this use gets the name '{variant}'; rename the tree of that ID")
         kept = (*ports.items(), *[("_tag", element.tag)] * (element.tag != "SubTree"))
-        return control("subtree", [body], {"type": used if number == 1 else f"{used} #{number}"}, name=name, ports=kept)
+        return control("subtree", [body], {"type": variant}, name=name, ports=kept)
 
     def typed(self, key: str, text: str) -> Constant:
         """Text from a port, as the type that the key has."""
@@ -173,7 +178,7 @@ class _Reader:
                 return control("pass", [], {"type": tag}, name=name, ports=tuple(ports.items()))
             source = pointer(value)
             write = scripts.copy(key, scripts.key(source)) if source else None
-            node = Set((write or Assignment(key, self.keys.value(key, self.typed(key, value))),))
+            node = Set((write or Assignment(key, self.keys.written(key, self.typed(key, value))),))
         elif tag in tags.BUILT_IN:
             raise XrlError("it needs children")
         elif tag in self.trees:

@@ -10,7 +10,8 @@ from lark import Lark, Token, UnexpectedToken
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.importers.keys import Keys
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import MIRRORED, Compare, Linear, Operator, Ref, Sum, Test, all_of, any_of, negation
+from xrl_rules.ir.comparisons import Part, add_part, compared
+from xrl_rules.ir.conditions import MIRRORED, Compare, Operator, Ref, Test, all_of, any_of, negation
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Assignment, Script
 from xrl_rules.ir.policy import MAX_NESTING
@@ -18,7 +19,6 @@ from xrl_rules.language.lexer import Stretch, parser_of
 
 TOLERANCE = 2.0**-23  # of == and != on numbers
 
-Part = tuple[float, Ref | None]
 Constant = bool | float | str
 
 
@@ -114,7 +114,7 @@ class Scripts:
         first, second = sorted((self._parts(left), self._parts(right)), key=len, reverse=True)
         if len(second) > 1:
             raise _refusal("== between two sums")
-        difference = [*first, (-second[0][0], second[0][1])]
+        add_part(difference := first, (-second[0][0], second[0][1]))
         return all_of([_linear(difference, ">=", [(-TOLERANCE, None)]), _linear(difference, "<=", [(TOLERANCE, None)])])
 
     def _parts(self, syntax: Any, depth: int = 0) -> list[Part]:
@@ -136,7 +136,7 @@ class Scripts:
             if sign == "*":
                 parts = [(parts[0][0] * factor, parts[0][1] or ref)]
             else:
-                parts.append((factor if sign == "+" else -factor, ref))
+                add_part(parts, (factor if sign == "+" else -factor, ref))
         return parts
 
     def _assignment(self, name: Token, sign: Token, value: Any) -> Assignment:
@@ -147,10 +147,7 @@ class Scripts:
         elif sign in ("+=", "-="):
             source = target
         elif constant is not None:
-            number = self.keys.value(target, constant)
-            if target in self.keys.counted and not number.is_integer():
-                raise _refusal(f"a fraction in the counter {name}")
-            return Assignment(target, number)
+            return Assignment(target, self.keys.written(target, constant))
         elif source:
             return self.copy(target, source)
         if not (source and isinstance(constant, float) and constant.is_integer() and abs(constant) < 2**31):
@@ -170,14 +167,9 @@ class Scripts:
 
 
 def _linear(left: list[Part], operator: Operator, right: list[Part]) -> Test:
-    if not any(ref for _, ref in left + right):
-        first, second = (sum(number for number, _ in side) for side in (left, right))
-        return c.Constant(
-            {"<": first < second, "<=": first <= second, ">": first > second}.get(operator, first >= second)
-        )
     if not all(math.isfinite(number) for number, _ in left + right):
         raise _refusal("so large a number")
-    return Linear(Sum(tuple(left)), operator, Sum(tuple(right)))
+    return compared(left, operator, right, lambda _, number: number + 0.0)
 
 
 def near_constant(test: Test) -> Compare | None:
