@@ -20,9 +20,14 @@ installs:
 	PYTHON=$(PYTHON) .ci/installs
 
 bench: .venv/.bench .venv/pogema
-	$(BIN)/python benchmarks/core.py
-	$(BIN)/python benchmarks/over_time.py
+	$(BIN)/python benchmarks/running.py
 	$(BIN)/python benchmarks/exports.py
+	$(BIN)/python benchmarks/proofs.py
+	$(BIN)/python benchmarks/fitting.py
+	$(BIN)/python benchmarks/conversions.py
+	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/over_time.py
 	$(BIN)/python benchmarks/mutants.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
 	$(BIN)/python benchmarks/path_finding.py

@@ -3,7 +3,6 @@
 import math
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Iterable
 from typing import assert_never
 
@@ -15,7 +14,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.forks import Condition, Do, Equal, Expired, Forks, Give, Joined, Not, Offered, Return, Side
 from xrl_rules.lowering.lower import HasState, lower
-from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Split, Term, Write
+from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write
 from xrl_rules.lowering.structure import Structure
 from xrl_rules.lowering.timed import Timed, lower_timed
 
@@ -60,6 +59,7 @@ class Coder(ABC):
         except HasState:
             self.timed = lower_timed(policy, clocks=True)
             program = self.timed.tick
+        self.code = program.code
         self.slots, self.default, self.rules = program.features, program.default, len(leaves(policy.root))
         registers = self.timed.registers if self.timed else {}
         self.deadlines = {key[0]: at for key, at in registers.items() if key[1] == "deadline"}
@@ -69,7 +69,6 @@ class Coder(ABC):
         self.statuses = {vertex.status for vertex in vertices if isinstance(vertex, Return)}
         self.keeps_action = any(isinstance(v, Do) and isinstance(v.statement, Give) for v in vertices)
         self.draws = any(isinstance(step, Draw) for step in program.code)
-        self.splits = Counter(step.feature for step in program.code if isinstance(step, Split))
         self.tasks = [place for place in (self.timed.places if self.timed else ()) if isinstance(place.node, Task)]
 
         first = len(policy.features)

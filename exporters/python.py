@@ -1,6 +1,7 @@
 """A Python module that needs only the standard library."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
@@ -21,7 +22,7 @@ from xrl_rules.ir.places import type_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import number_text
 from xrl_rules.lowering.forks import DRAWN, KEPT, Condition, Equal, Expired, Give, Not, Offered, Return, Side, Simple
-from xrl_rules.lowering.program import STOPS, Ask, Offer, Write
+from xrl_rules.lowering.program import STOPS, Ask, Offer, Split, Write
 from xrl_rules.lowering.structure import If, Jump, Label, Statement
 
 MOST_LOCALS = 16  # each spares reading an input again, and costs a little at every call
@@ -59,7 +60,8 @@ class _Python(Coder):
         self.direct = not self.timed and not self.draws and len(self.statuses) == 1  # a tick is only its action
         self.lines: list[str] = []
         self.passed = 0  # the last label so far
-        often = [at for at, count in self.splits.most_common(MOST_LOCALS) if count > 1 and at < len(self.inputs)]
+        splits = Counter(step.feature for step in self.code if isinstance(step, Split))
+        often = [at for at, count in splits.most_common(MOST_LOCALS) if count > 1 and at < len(self.inputs)]
         self.locals = {at: "v" + self.inputs[at].removeprefix("INPUT") for at in often}
 
     def declarations(self) -> Iterator[str]:

@@ -6,7 +6,7 @@ from functools import partial
 from math import inf, isnan, nan  # noqa: F401
 from typing import Any
 
-from xrl_rules.exporters.python_values import Domain, by_position, checked
+from xrl_rules.exporters.python_values import VIEWS, Domain, by_position, checked
 from xrl_rules.runner.splitmix import draw, start
 
 FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)
@@ -65,8 +65,8 @@ class BaseController:
     def row(self, observation: Any) -> Any:
         """The observation as something to index by position."""
         if observation.__class__ is self._array and observation.dtype is self._type and observation.ndim == 1:
-            if len(observation) == self.width:
-                return observation.data
+            if len(observation) == self.width and (view := observation.data).format in VIEWS:
+                return view
         elif observation.__class__ is tuple and len(observation) == self.width:
             return observation
         if observation is None or (hasattr(observation, "keys") and 0 not in observation):

@@ -6,7 +6,7 @@ from typing import Any
 
 Domain = tuple[Any, float, float, bool]  # the type or the members, the least, the most, and whether it may be missing
 PLAIN: set[Any] = {bool, int, float}
-_SINGLE, _VIEWS = Struct("<f"), set("?bBhHiIlLqQfd")
+_SINGLE, VIEWS = Struct("<f"), set("?bBhHiIlLqQfd")
 
 
 def checked(name: str, given: Any, domain: Domain) -> float:
@@ -24,7 +24,7 @@ def checked(name: str, given: Any, domain: Domain) -> float:
 def by_position(row: Any) -> Any:
     """A row to index. A view of NumPy's memory gives Python's own numbers, and pandas would go by its labels."""
     is_vector = type(row).__name__ == "ndarray" and row.ndim == 1 and row.dtype.kind in "biuf"
-    return row.data if is_vector and row.data.format in _VIEWS else getattr(row, "iloc", row)
+    return row.data if is_vector and row.data.format in VIEWS else getattr(row, "iloc", row)
 
 
 def is_unset(value: Any) -> bool:

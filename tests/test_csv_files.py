@@ -49,6 +49,18 @@ def test_numpy_reads_a_block_as_the_csv_module_does(tmp_path_factory, text, need
             assert quickly == read(path, needed)
 
 
+def test_a_file_never_has_two_decimal_marks(tmp_path, monkeypatch):
+    (tmp_path / "rows.csv").write_text("x;y\n1,234;1\n" + "7;1\n" * 200 + "0.5;1\n")
+    monkeypatch.setattr(csv_files, "CHARACTERS_A_BLOCK", 100)
+    assert "rows.csv:203: feature 'x' is 0.5, but this file's decimal mark" in read(tmp_path / "rows.csv", [0, 1])
+
+
+def test_a_column_stands_for_one_feature(tmp_path):
+    (tmp_path / "rows.csv").write_text("a b\n1\n")
+    with pytest.raises(xrl.InputError, match="rows.csv:1: the column 'a b' could be a_b or A_B"):
+        list(blocks(tmp_path / "rows.csv", [xrl.Feature("a_b"), xrl.Feature("A_B")], [0, 1], None))
+
+
 @pytest.mark.parametrize("row", ["0.5,n,2,a", '0.5,"n",2,"a"', "0,5;1.1.2000;2;a", "0.5, n, 2, a", "0.5 n 2 a"])
 def test_the_usual_files_never_go_cell_by_cell(tmp_path, monkeypatch, row):
     separator = next(mark for mark in ";, " if mark in row)

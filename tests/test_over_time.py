@@ -204,6 +204,15 @@ def test_lint_finds_the_same_by_a_walk_as_by_the_solver(policy, assuming):
         assert xrl.lint(policy) == found
 
 
+@pytest.mark.parametrize("summed", ["x + y", "x + n"])
+def test_a_wide_int_may_be_copied_and_summed(summed):
+    policy = xrl.parse(f"""
+        variable m: int in [0, 5] = 0; feature n: int; feature x, y: float64 in [0, 1]; default b
+        sequence {{ set m = n; if {summed} > 1.5 {{ a }} else {{ b }} }}""")
+    assert [result.verdict for result in xrl.verify(policy, "never m > 5; never action == a")] == ["proved", "refuted"]
+    assert xrl.lint(policy) == []
+
+
 def test_lint_needs_no_solver_for_a_large_tree(monkeypatch):
     monkeypatch.delattr(timeline, "Timeline")
     arms = " el".join(f"if x <= {at - 7 * (at == 500)} {{ {at} }}" for at in range(1000))

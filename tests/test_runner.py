@@ -1,5 +1,7 @@
 import pickle
 from collections import Counter
+from contextlib import nullcontext
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
+from xrl_rules.exporters.python_modules import controller_class
 from xrl_rules.runner import splitmix, sweep
 
 POLICY = xrl.parse("""
@@ -150,3 +153,18 @@ def test_any_layout_in_memory_gives_the_models_answers(predict, width):
 def test_a_runner_of_a_long_chain_can_be_copied_after_use():
     runner = xrl.Runner(xrl.parse(" el".join(f"if x <= {at} {{ {at % 3} }}" for at in range(3000)) + " else { 3 }"))
     assert runner.act([2999.0]) == pickle.loads(pickle.dumps(runner)).act([2999.0]) == 2
+
+
+@pytest.mark.parametrize("domain", ["float64 in [0, 10]", "float32 in [0, 10]", "int in [0, 10] or missing"])
+@pytest.mark.parametrize("threshold", [-5, -1, 0, 4.5, 10, 15])
+def test_every_executor_refuses_just_what_is_outside_the_domain(predict, domain, threshold):
+    policy = xrl.parse(f"feature x: {domain}; if x <= {threshold} {{ low }} else {{ high }}")
+    exported = controller_class(xrl.export(policy, "python"))()
+    ways = [xrl.Runner(policy).act, exported.tick, xrl.to_py_trees(policy).tick, lambda row: predict([row], policy)[0]]
+    for value in (-np.inf, -6, -5, -3, -0.5, 0, 4, 4.5, 10, 10.5, 12, 15, 16, np.inf, np.nan):
+        fits = "missing" in domain if np.isnan(value) else 0 <= value <= 10 and not ("int" in domain and value % 1)
+        unaligned = np.zeros(9, np.uint8)[1:].view(float)
+        unaligned[0] = value
+        for way, row in product(ways, ([value], [float(value)], np.array([value], float), unaligned)):
+            with nullcontext() if fits else pytest.raises(ValueError, match="declared domain"):
+                assert way(row) == ("low" if value <= threshold else "high") or not fits

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -106,27 +106,37 @@ class CsvFile:
         worded = {
             f: defaultdict[str, int](count().__next__) for f in columns if unsettled or f.members or f in cells.worded
         }
-        kinds = {column: np.intp if feature in worded else float for feature, column in columns.items()}
         swap = _OTHER_MARK if cells.decimal == "," else {}
         try:
-            table = np.loadtxt(
-                io.StringIO(text.translate(swap), newline="") if swap else texts,
-                [(str(column), kinds.get(column, "U1")) for column in range(self.layout.width)],
-                delimiter=separator,
-                converters={columns[feature]: numbers.__getitem__ for feature, numbers in worded.items()},
-                quotechar='"',
-                comments=None,
-                ndmin=1,
-            )
-            found = {feature: table[str(column)] for feature, column in columns.items()}
+            found = self._loaded(io.StringIO(text.translate(swap), newline="") if swap else texts, columns, worded)
             words = {f: [word.translate(swap).lstrip(" " * padded) for word in worded[f]] for f in worded}
-            filled = (np.array([bool(word.strip()) for word in words[f]])[found[f]] for f in words)
-            if len(table) < len(texts) or (len(words) == len(columns) and not np.any(list(filled), axis=0).all()):
+            if any(len(column) < len(texts) for column in found.values()) or _has_empty_row(found, words):
                 return None
             values = cells.values(words, lines)
         except ValueError:  # `_rows` finds the place
             return None
         return {f.name: values[f.name][column] if f in words else column for f, column in found.items()}
+
+    def _loaded(
+        self, texts: Iterable[str], columns: Mapping[Feature, int], worded: Mapping[Feature, Mapping[str, int]]
+    ) -> dict[Feature, Any]:
+        kinds = {column: np.intp if feature in worded else float for feature, column in columns.items()}
+        table = np.loadtxt(
+            texts,
+            [(str(column), kinds.get(column, "U1")) for column in range(self.layout.width)],
+            delimiter=self.layout.separator,
+            converters={columns[feature]: numbers.__getitem__ for feature, numbers in worded.items()},
+            quotechar='"',
+            comments=None,
+            ndmin=1,
+        )
+        return {feature: table[str(column)] for feature, column in columns.items()}
+
+
+def _has_empty_row(found: dict[Feature, Any], words: dict[Feature, list[str]]) -> bool:
+    """A column of plain numbers has a value in every row."""
+    filled = (np.array([bool(word.strip()) for word in words[feature]])[found[feature]] for feature in words)
+    return len(words) == len(found) and not np.any(list(filled), axis=0).all()
 
 
 def _is_plain(text: str, separator: str, padded: bool) -> bool:

@@ -33,6 +33,9 @@ def layout_for(path: Path, head: list[str], features: Sequence[Feature], needed:
     separator, line, row = max(candidates, key=lambda found: len(names.intersection(map(loosely, found[2]))))
     if names.intersection(map(loosely, row)):
         columns = {at: _column(f"{path}:{line}", row, features[at].name, features) for at in needed}
+        for at in columns if len(set(columns.values())) < len(columns) else ():
+            if len(alike := [features[other].name for other in columns if columns[other] == columns[at]]) > 1:
+                raise InputError(f"{path}:{line}: the column '{row[columns[at]]}' could be {' or '.join(alike)}")
         return Layout(separator, line, max(at for at, text in enumerate(row) if text.strip()) + 1, columns)
     unnamed = all(feature.name == f"feat{at}" for at, feature in enumerate(features))
     tops = [found for found in candidates if found[1] == candidates[0][1]]

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
+from math import inf, nextafter
 from typing import Any
 
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.features import OTHER
 from xrl_rules.runner.machine import SPLIT, Machine
 from xrl_rules.runner.observations import encode
+
+_NO_SPLIT = (None,) * 7
 
 
 class Shortcut:
@@ -17,10 +20,11 @@ class Shortcut:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.features = machine, machine.features
         self.names, self.positions = [feature.name for feature in self.features], list(range(len(self.features)))
-        forks, end = list[Any](), cache(lambda at: (*[None] * 7, at))
+        forks, end = list[Any](), cache(lambda at: (*_NO_SPLIT, at))
         for at, cell in enumerate(machine.cells[: machine.entry + 1]):
             if cell.operation == SPLIT and OTHER not in self.features[cell.index].members:
-                threshold = min(cell.number, cell.most) + 0.0  # a new float, which lies next to the last in memory
+                # Each side then needs a check of just one end. A new float lies near its fork in memory.
+                threshold = min(max(cell.number, nextafter(cell.least, -inf)), cell.most) + 0.0
                 ways = forks[cell.first], forks[cell.second]
                 forks.append((cell.index, cell.least, threshold, cell.most, cell.whole, *ways, at))
             else:
@@ -31,7 +35,7 @@ class Shortcut:
         return Shortcut, (self.machine,)  # the tuples may nest too deeply to be copied
 
     def follow(self, values: Any, keys: Sequence[Any]) -> int:
-        """`~action` if splits alone lead to an action. Else the position from which `step` has to go on."""
+        """Where the splits lead, as `Machine.settled` gives it. A value that does not fit stops at its split."""
         index, least, threshold, most, whole, low, high, at = self.root
         while low is not None:
             try:

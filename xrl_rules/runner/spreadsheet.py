@@ -18,7 +18,7 @@ from xrl_rules.ir.policy import Label
 from xrl_rules.language.spelling import label_text
 
 _WORDS = {
-    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "missing"), math.nan),
+    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "missing"), math.nan),
     **dict.fromkeys(("true", "yes"), 1.0),
     **dict.fromkeys(("false", "no"), 0.0),
 }
@@ -87,11 +87,13 @@ class Cells:
         return {feature.name: self.column(feature, column, lines) for feature, column in columns.items()}
 
     def settle(self, texts: Iterable[str]) -> None:
-        """Take the decimal mark from the first number that shows it."""
-        if self.decimal is None:
-            marked = (_plain(text) for text in texts if "." in text or "," in text)
-            plain = (text for text in marked if not _MAYBE_THOUSANDS.fullmatch(text) and _NUMBER.fullmatch(text))
-            self.decimal = next((mark for text in plain for mark in ".," if mark in text), None)
+        """Take the decimal mark from the first number that shows it. If all are like 1.234, it is the usual one."""
+        marked = (_plain(text) for text in texts if "." in text or "," in text)
+        for number in filter(_NUMBER.fullmatch, marked) if self.decimal is None else ():
+            self.decimal = self.usual
+            if not _MAYBE_THOUSANDS.fullmatch(number):
+                self.decimal = "." if "." in number else ","
+                break
 
     def column(self, feature: Feature, texts: list[str], lines: Sequence[int]) -> Any:
         mark, joined = self.decimal or self.usual, "".join(texts)

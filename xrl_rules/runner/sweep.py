@@ -21,6 +21,7 @@ _CELL = np.dtype(
     align=True,
 )
 _FORK = np.dtype([("threshold", np.float64), ("index", np.uint32), ("ways", np.int32, (3,))])  # low, high, missing
+# `fraction` is the most that a value may have after its point: 0 or 1.
 _DOMAIN = np.dtype([("least", np.float64), ("most", np.float64), ("fraction", np.float64)])
 
 

@@ -3,10 +3,12 @@
 This proves nothing. But most questions have such an answer, which a solver finds at once and a replay confirms.
 """
 
+from collections.abc import Sequence
 from decimal import Decimal
 
-from xrl_rules.exporters.equations import Equations, joined, real
-from xrl_rules.lowering.program import ONE, Less, Term
+from xrl_rules.exporters.equations import Equations, in_arithmetic, joined, real
+from xrl_rules.ir.features import Feature
+from xrl_rules.lowering.program import ONE, Less, Program, Term, Write
 
 SKETCH_SECONDS = 1.0
 GAP = 2.0**-12
@@ -14,14 +16,21 @@ MANY_VALUES = 10_000
 
 
 class Sketch(Equations):
-    def sort(self, at: int) -> str:
-        """An int with many values is a real too, which is rounded afterwards. Solving for whole numbers is slow."""
-        wide = at < len(self.features) and self.features[at].most - self.features[at].least > MANY_VALUES
-        return "Real" if wide else super().sort(at)
+    """An int with many values counts as a real, and is rounded afterwards: solving for whole numbers is slow.
 
-    def helps(self, summed: set[int]) -> bool:
-        """Sums of a few small whole numbers are quick to decide as they are."""
-        return any(self.sort(at) == "Real" for at in summed)
+    It `helps` only if a sum has a real in it. Sums of a few small whole numbers are quick to decide as they are.
+    """
+
+    def __init__(self, features: tuple[Feature, ...], programs: Sequence[Program]) -> None:
+        super().__init__(features)
+        summed = {at for at in in_arithmetic(programs) if at < len(features)}
+        writes = (step for program in programs for step in program.code if isinstance(step, Write))
+        assigned = {at for write in writes for at in (write.target, write.source)}
+        self._wide = {at for at in summed - assigned if features[at].most - features[at].least > MANY_VALUES}
+        self.helps = any(self.sort(at) == "Real" for at in summed)
+
+    def sort(self, at: int) -> str:
+        return "Real" if at in self._wide else super().sort(at)
 
     def less(self, step: Less) -> str:
         difference = self.define(f"(- {self._total(step.left)} {self._total(step.right)})", "Real")

@@ -30,7 +30,7 @@ def solve(
     """An input that meets the goal and replays, or None if there is none. Raises `Undecided` otherwise."""
     deadline = time.monotonic() + timeout
     relaxed, floating = Relaxation(features), in_arithmetic(programs)
-    if (sketch := Sketch(features)).helps(floating):
+    if (sketch := Sketch(features, programs)).helps:
         with suppress(Undecided):
             rough = _check(sketch, [goal(sketch)], min(deadline, time.monotonic() + SKETCH_SECONDS))
             if rough is not None and replays(rough):

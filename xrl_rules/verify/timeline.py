@@ -83,7 +83,7 @@ class Timeline:
         return run
 
     def _sketched(self, wanted: Set[int], length: int, deadline: float) -> list[Moment]:
-        if not (equations := Sketch(self.timed.tick.features)).helps(floating(self.timed)):
+        if not (equations := Sketch(self.timed.tick.features, [self.timed.tick, self.timed.monitor])).helps:
             return []
         sketch = Unrolling(self.timed, equations)
         goal = _holds([sketch.extend() for _ in range(length)][-1], wanted)
