@@ -19,7 +19,7 @@ lint: .venv/.dev
 installs:
 	PYTHON=$(PYTHON) .ci/installs
 
-bench: .venv/.bench .venv/pogema
+bench: .venv/.dev .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/running.py
 	$(BIN)/python benchmarks/exports.py
 	$(BIN)/python benchmarks/proofs.py
