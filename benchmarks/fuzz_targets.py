@@ -3,12 +3,15 @@
 An input is a few texts, such as a map and its scenario. Files go to the current folder.
 """
 
+import csv
+import io
 import re
 from collections.abc import Callable
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import xrl_rules as xrl
 from xrl_rules import mapf
@@ -19,6 +22,10 @@ from xrl_rules.ir.timing import state_of
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
 from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.runner import csv_files
+from xrl_rules.runner.sheets import Sheet
+from xrl_rules.runner.tables import blocks
+from xrl_rules.testing import vectors_csv
 from xrl_rules.testing.writers import FLOATS, SMALL, TimedWriter, Writer
 from xrl_rules.verify.worlds import laws, remembering
 
@@ -196,9 +203,53 @@ def check_map(map_text, scenario):
         assert (mapf.Simulator(found).path_lengths() >= 0).all()
 
 
+SORTER = xrl.parse("""
+feature speed: float32 in [0, 9]; feature `gap size`: float64 or missing; feature lane: int
+feature zone: {aisle, "loading, dock", "=x"} or missing; feature clear: bool
+if zone == aisle and clear { 1 } elif `gap size` > 1.5 { 2 } elif speed > 2 or lane > 0 { 3 } else { 4 }""")
+
+
+def table_seeds(random):
+    yield [vectors_csv(SORTER)]
+    for _ in range(40):
+        separator, mark = random.choice([",.", ",.", ";,", ";.", "\t.", "|.", ",,", " ."])
+        words = random.choice([["0", "1"], ["TRUE", "FALSE"], ["yes", "no"]])
+        gaps, zones = random.choice([[], [""], ["NA"]]), SORTER.features[3].members
+        rows = [["Trial 4"], []] * (random.random() < 0.2) + [[f.name for f in SORTER.features]] * (
+            random.random() < 0.9
+        )
+        for _ in range(random.choice([1, 3, 6, 70])):
+            speed, gap = (f"{random.uniform(0, 4):.{random.randint(0, 3)}f}".replace(".", mark) for _ in range(2))
+            gap, zone = random.choice([gap, gap, *gaps]), random.choice([*zones, *gaps])
+            rows.append([speed, gap, random.randint(-1, 1), zone, random.choice(words)])
+        quoting, ending = random.choice([csv.QUOTE_MINIMAL] * 3 + [csv.QUOTE_ALL]), random.choice(["\n", "\r\n"])
+        csv.writer(text := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=ending).writerows(rows)
+        yield [text.getvalue()]
+
+
+def check_table(text):
+    """NumPy's reader gives what the csv module's does, over several blocks."""
+    path, runner = saved("rows.csv", text), xrl.Runner(SORTER)
+
+    def actions():
+        found = blocks(path, SORTER.features, runner.features_read, None)
+        return [(place(at), action) for rows, place in found for at, action in enumerate(runner.run(rows, place=place))]
+
+    with suppress(xrl.XrlError):
+        dict(Sheet(path))
+    with patch.object(csv_files, "CHARACTERS_A_BLOCK", 100):
+        slow = None
+        with suppress(xrl.XrlError), patch.object(csv_files.CsvFile, "_at_once", lambda *_: None):
+            slow = actions()
+        with never_refused() if slow is not None else nullcontext():
+            quick = actions()
+    assert quick == slow
+
+
 TARGETS = {
     "policy": Target(policy_seeds, check_policy),
     "spec": Target(spec_seeds, check_spec),
     "xml": Target(xml_seeds, check_xml),
+    "table": Target(table_seeds, check_table),
     "map": Target(map_seeds, check_map),
 }
