@@ -76,6 +76,9 @@ def policy_seeds(random):
         ]
     policies = [*map(xrl.parse, texts), xrl.load(ROOT / "examples/navigate.xml")]
     texts += [xrl.export(policy, "xrl" if state_of(policy) else "rules") for policy in policies]
+    texts += [
+        texts[-1] + 'model "<Action ID=\\"BackUp\\"><input_port name=\\"far\\">How far</input_port></Action>"'
+    ] * 3
     undeclared = [re.sub(r"(?m)^(feature|actions) .*\n", "", text) for text in texts[::3]]
     return [[text] for text in texts + undeclared]
 
@@ -83,6 +86,9 @@ def policy_seeds(random):
 def check_policy(text):
     policy = xrl.parse(text)
     keeps_its_promises(policy)
+    if policy.dialect or policy.models:
+        with suppress(xrl.XrlError):
+            xrl.export(policy, "btcpp")
     rules = xrl.export(policy, "rules")
     if not state_of(policy):
         with never_refused():

@@ -158,6 +158,8 @@ HEAD = "actions stop, go; group all = stop, go\nfeature speed: float32; feature 
         ("go (support§) ", "expected a number"),
         ("default go §(support 1)", "unexpected '('"),
         ("when speed > §−1: go", "plain '-'"),
+        ("feature x[§-1]: bool; go", "unknown action -1"),
+        ("feature x[§7]: bool; go", "unknown action 7"),
         ("go; property p: always true; property §p: always true", "already"),
     ],
 )

@@ -153,7 +153,8 @@ def declared_names(scope: Scope, declared: list[Any]) -> list[tuple[Token, str]]
         if index is None:
             found.append((token, name))
         else:
-            actions = (scope.action(index),) if scope.label(index) in scope.actions else scope.group(index).actions
+            is_group = isinstance(label := scope.label(index), str) and label not in scope.actions
+            actions = scope.group(index).actions if is_group else (scope.action(index),)
             found += [(token, indexed(name, scope.actions[action])) for action in actions]
         if len(scope.features) + len(found) > MAX_NODES:
             raise scope.error(token, TOO_MANY.format("features"))
