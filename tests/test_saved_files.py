@@ -1,4 +1,4 @@
-"""Policies, specs, worlds, XML and maps as other editors save them."""
+"""Policies, specs, worlds, XML, maps and tables as other programs save them."""
 
 from pathlib import Path
 
@@ -34,6 +34,14 @@ def test_another_encoding_is_named_as_the_cause(cli, name, encoding):
     Path(name).write_bytes((text + "é").encode(encoding))
     status, _, error = cli(*command, name)
     assert status == 2 and f"{name}: not UTF-8" in error and "save it with the encoding UTF-8" in error
+
+
+@pytest.mark.parametrize("number", ["1,500.5", "1.500,5", "1\xa0500,5", "1'500", "1,000,000"])
+def test_thousands_separators_are_named_as_the_cause(cli, number):
+    Path("rules.txt").write_text("IF gap > 2 THEN far. ELSE near.")
+    Path("rows.csv").write_bytes(f"gap;note\n1;a\n{number};b\n".encode())
+    status, _, error = cli("run", "rules.txt", "rows.csv")
+    assert status == 2 and f"rows.csv:3: feature 'gap' is {number}; remove thousands separators" in error
 
 
 def test_an_include_may_have_a_windows_path(tmp_path):

@@ -1,6 +1,5 @@
 """A CSV file whose columns nothing has declared yet."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,11 +14,10 @@ from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
 from xrl_rules.runner.csv_files import CsvFile
 from xrl_rules.runner.layouts import Layout, first_rows, loosely
-from xrl_rules.runner.spreadsheet import is_value
+from xrl_rules.runner.spreadsheet import GROUPED, is_value
 
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "null"}  # among words, "none" is a word
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
-_GROUPED = re.compile(r"[+-]?\d{1,3}([ ,.'\xa0\u202f]\d{3})+([.,]\d+)?")
 
 
 class Sheet(Mapping[str, NDArray[Any]]):
@@ -66,7 +64,7 @@ class Sheet(Mapping[str, NDArray[Any]]):
         if known and all(text.lower() in _FLAGS for text in known):
             return np.array([_FLAGS.get(text.lower()) for text in texts])
         words = [text for text in known if not is_value(Feature(""), text) or text.lower() in _FLAGS]
-        if words and all(map(_GROUPED.fullmatch, words)):
+        if words and all(map(GROUPED.fullmatch, words)):
             raise InputError(
                 f"{self.place(texts.index(words[0]))}: '{name}' is {words[0]}; remove thousands separators"
             )
@@ -118,7 +116,8 @@ class Sheet(Mapping[str, NDArray[Any]]):
         names = [text if text in self._expected else spelling.get(loosely(text), text.strip()) for text in row]
         if not merit(*best)[0] and merit(*best)[2] < len(list(filter(None, names))):
             raise InputError(f"{self.path}:{line}: the columns have no names; give the file a header of words")
-        for name in (name for name in names if name and names.count(name) > 1):
-            raise InputError(f"{self.path}:{line}: {names.count(name)} columns are called '{name}'")
+        for name, count in Counter(filter(None, names)).items():
+            if count > 1:
+                raise InputError(f"{self.path}:{line}: {count} columns are called '{name}'")
         self._places = {name: at for at, name in enumerate(names) if name}
         return Layout(separator, line, max(self._places.values()) + 1, {})

@@ -24,6 +24,7 @@ _WORDS = {
 }
 _USUAL_WORDS = {spell(word): _WORDS[word] for word in _WORDS for spell in (str.lower, str.upper, str.title)}
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+GROUPED = re.compile(r"[+-]?\d{1,3}([ ,.'\xa0\u202f]\d{3})+([.,]\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -117,10 +118,14 @@ class Cells:
             )
         plain = _plain(text)
         if not _NUMBER.fullmatch(plain):
-            return _WORDS.get(plain.lower(), text)
-        if (other := "," if mark == "." else ".") in plain:
-            raise InputError(
-                f"{self.path}:{lines[texts.index(text)]}: feature '{feature.name}' is {plain}, but this file's decimal "
-                f"mark seems to be '{mark}'. Remove thousands separators, or pass --decimal '{other}' if it is not"
+            if not GROUPED.fullmatch(plain):
+                return _WORDS.get(plain.lower(), text)
+            remedy = "; remove thousands separators"
+        elif (other := "," if mark == "." else ".") in plain:
+            remedy = (
+                f", but this file's decimal mark seems to be '{mark}'. "
+                f"Remove thousands separators, or pass --decimal '{other}' if it is not"
             )
-        return float(plain.replace(",", "."))
+        else:
+            return float(plain.replace(",", "."))
+        raise InputError(f"{self.path}:{lines[texts.index(text)]}: feature '{feature.name}' is {plain}{remedy}")
