@@ -1,5 +1,6 @@
 """The `xrl` command from the start of its process: on small policies, and `xrl run` on a million rows."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -90,6 +91,7 @@ def large_tables():
 
 
 if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its byte code
     with tempfile.TemporaryDirectory() as folder:
         copytree(Path(__file__).parents[1] / "examples", folder, dirs_exist_ok=True)
         with chdir(folder):

@@ -63,18 +63,16 @@ class Sweep:
         """Where plain splits lead each row, a level at a time, as in `run_in_blocks`."""
         (forks, domains, root), first = self._forks, len(self._cells)
         entries, lanes = np.full(len(rows), root), np.arange(len(rows) * (root >= first))
-        places = entries[lanes]
+        places, (least, most) = entries[lanes], self._safe_range
         while len(lanes):
             Sweep.spent += (len(lanes) + FEW_STEPS) // STEPS_IN_NUMPY
             fork = forks.take(places - first)
             index, (low, high, missing) = fork["index"].astype(np.intp), fork["ways"].T
-            value, domain = rows[lanes, index].astype(float), domains.take(index)
+            value = rows[lanes, index].astype(float, copy=False)
             places = low + (high - low) * (value > fork["threshold"])
-            with np.errstate(invalid="ignore"):
-                fits = (domain["least"] <= value) & (value <= domain["most"])
-                fits &= value - np.floor(value) <= domain["fraction"]
-            if not fits.all():
-                places = np.where(fits, places, np.where(np.isnan(value), missing, self.machine.entry))
+            if not (least <= value.min() and value.max() <= most):
+                unfit = np.where(np.isnan(value), missing, self.machine.entry)
+                places = np.where(_fit(value, domains.take(index)), places, unfit)
             entries[lanes], moving = places, np.flatnonzero(places >= first)
             lanes, places = lanes.take(moving), places.take(moving)
         return entries
@@ -99,6 +97,14 @@ class Sweep:
         return np.array(list(map(attrgetter(*_CELL.names or ()), self.machine.cells)), _CELL)
 
     @cached_property
+    def _safe_range(self) -> tuple[float, float]:
+        """The values that fit every split."""
+        splits = self._cells[self._cells["operation"] == SPLIT]
+        if splits["whole"].any():
+            return np.inf, -np.inf
+        return splits["least"].max(initial=-np.inf), splits["most"].min(initial=np.inf)
+
+    @cached_property
     def _forks(self) -> tuple[NDArray[Any], NDArray[Any], int]:
         """The splits alone, in little space; each feature's domain; and where a row starts."""
         split, machine = self._cells["operation"] == SPLIT, self.machine
@@ -110,3 +116,9 @@ class Sweep:
         for name, values in (("least", splits["least"]), ("most", splits["most"]), ("fraction", ~splits["whole"])):
             domains[name][splits["index"]] = values
         return forks, domains, int(ways[machine.entry])
+
+
+def _fit(values: NDArray[Any], domains: NDArray[Any]) -> Any:
+    with np.errstate(invalid="ignore"):
+        whole_enough = values - np.floor(values) <= domains["fraction"]
+    return (domains["least"] <= values) & (values <= domains["most"]) & whole_enough
