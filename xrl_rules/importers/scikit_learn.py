@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
+from xrl_rules.importers.tree_arrays import LEAF, is_sound
 from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import TRUE, Test, Use, all_of
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 Declarations = Mapping[str, str | Feature] | Iterable[Feature]
 
-LEAF = -1
 # A release that adds a field, for categorical splits say, must be refused and not misread.
 _NODE_FIELDS = {
     *("left_child", "right_child", "feature", "threshold", "missing_go_to_left"),
@@ -67,8 +67,6 @@ def _only_where(policy: Policy, known: Test) -> Policy:
 
 
 def _checked_nodes(tree: Any) -> Any:
-    import numpy as np
-
     if (kind := kind_of(tree)) not in ("DecisionTreeClassifier", "ExtraTreeClassifier"):
         raise inexact(
             tree,
@@ -85,12 +83,7 @@ def _checked_nodes(tree: Any) -> Any:
         raise UnsupportedError(f"this release of scikit-learn stores trees differently ({fields})")
     if len(nodes) > MAX_NODES:
         raise LimitError(f"the tree has {len(nodes):,} nodes, and the limit is {MAX_NODES:,}")
-    splits = np.flatnonzero(nodes["left_child"] != LEAF)
-    left, right, feature = (nodes[field][splits] for field in ("left_child", "right_child", "feature"))
-    is_tree = np.array_equal(np.sort(np.r_[0, left, right]), np.arange(len(nodes)))
-    in_order = (np.minimum(left, right) > splits).all() and not np.isnan(nodes["threshold"]).any()
-    fits = ((feature >= 0) & (feature < tree.n_features_in_)).all()
-    if not (is_tree and in_order and fits and tree.tree_.value.shape[2] == len(tree.classes_)):
+    if not is_sound(tree) or tree.tree_.value.shape[2] != len(tree.classes_):
         raise XrlError(f"this {kind} is damaged: its nodes do not form a tree over its features and classes")
     return nodes
 

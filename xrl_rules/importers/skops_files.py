@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-import numpy as np
 import skops.io
 
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.importers.model_files import parts_of, require_trust
+from xrl_rules.importers.tree_arrays import is_sound
 from xrl_rules.importers.wrappers import DISTILL, SEARCHES
 
 # skops holds a tree's storage back because `predict` follows its arrays unchecked. `from_sklearn` checks them.
@@ -55,10 +55,6 @@ def read_runnable_skops(path: Path, trusted: bool) -> Any:
         require_trust(trusted, f"a skops file with {', '.join(others)}")
     model = skops.io.loads(data, trusted=untrusted)
     for part in parts_of(model):
-        if hasattr(part, "tree_") and hasattr(part, "n_features_in_"):
-            tree, count = part.tree_, part.tree_.node_count
-            splits = np.flatnonzero(tree.children_left != -1)
-            ends, features = np.array([tree.children_left, tree.children_right])[:, splits], tree.feature[splits]
-            if not ((splits < ends) & (ends < count) & (features >= 0) & (features < part.n_features_in_)).all():
-                raise XrlError("one of its trees is damaged")
+        if hasattr(part, "tree_") and hasattr(part, "n_features_in_") and not is_sound(part):
+            raise XrlError("one of its trees is damaged")
     return model
