@@ -1,6 +1,7 @@
 """Where a CSV file's header is, how its cells are separated, and which column holds which feature."""
 
 import csv
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -64,7 +65,7 @@ def first_rows(path: Path, head: list[str]) -> list[tuple[str, int, list[str]]]:
 def _split(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
-        for row in (row for row in reader if "".join(row).strip(" \t,;|")):
+        for row in (row for row in reader if re.search(r"[^\s,;|]", "".join(row))):
             yield reader.line_num, row
 
 
