@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
+from importlib.util import cache_from_source
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lark import Lark, Token
@@ -104,6 +106,7 @@ class _Lexer(Lexer):
 
 
 def parser_of(grammars: Collection[str], starts: Collection[str]) -> Lark:
-    """A parser that takes a `Stretch`."""
+    """A parser that takes a `Stretch`. Its tables take long to build, so they are kept beside the byte code."""
+    tables = Path(cache_from_source(__file__)).with_suffix(f".{'-'.join(grammars)}.tables")
     parts = ((files("xrl_rules.grammars") / f"{name}.lark").read_text(encoding="utf-8") for name in grammars)
-    return Lark("\n".join(parts), parser="lalr", lexer=_Lexer, start=list(starts))
+    return Lark("\n".join(parts), parser="lalr", lexer=_Lexer, start=list(starts), cache=str(tables))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import assert_never
 
 from xrl_rules.ir import conditions as c
@@ -79,7 +80,7 @@ class Printer:
         self.features = {feature.name: feature for feature in policy.features + policy.variables}
         self.labels = [label_text(label) for label in policy.actions]
         self._indices = {indexed("", label): text for label, text in zip(policy.actions, self.labels, strict=True)}
-        self._names = {name: self._name(name) for name in self.features}
+        self._name = cache(self._spelled)
 
     def document(self, body: Iterator[str], subtrees: bool = True) -> str:
         """The declarations and the spec around the lines of a body."""
@@ -116,7 +117,7 @@ class Printer:
         features, at = self.policy.features + self.policy.variables, 0
         while at < len(features):
             first = features[at]
-            name, count = self._names[first.name], 1
+            name, count = self._name(first.name), 1
             base = first.name.partition("[")[0]
             for group in self.policy.groups:
                 run = tuple(replace(first, name=indexed(base, self.policy.actions[a])) for a in group.actions)
@@ -299,9 +300,9 @@ class Printer:
         return f"{self.action(atom.left)} {equals} {self.action(atom.right)}"
 
     def feature(self, ref: Ref) -> str:
-        return self._names[ref.name] if ref.variable is None else f"{name_text(ref.name)}[{name_text(ref.variable)}]"
+        return self._name(ref.name) if ref.variable is None else f"{name_text(ref.name)}[{name_text(ref.variable)}]"
 
-    def _name(self, name: str) -> str:
+    def _spelled(self, name: str) -> str:
         base, bracket, index = name.partition("[")
         if is_bare(base) and bracket + index in self._indices:
             return f"{base}[{self._indices[bracket + index]}]"
