@@ -40,7 +40,7 @@ def export(policy: Policy) -> str:
         SubElement(root, "BehaviorTree", ID=name).append(tree)
     try:
         if policy.models:
-            SubElement(root, "TreeNodesModel").extend(fromstring(f"<m>{model}</m>")[0] for model in policy.models)
+            SubElement(root, "TreeNodesModel").extend([fromstring(f"<m>{model}</m>")[0] for model in policy.models])
     except (ParseError, IndexError):
         raise UnsupportedError("a model line does not hold an XML element") from None
     indent(root)

@@ -338,3 +338,15 @@ def test_remarks_and_comparisons_survive_and_no_input_is_overwritten(cli, tree):
     text = xrl.export(tree('<ScriptCondition _description="why" code="p == q"/>', '<include path="s.xml"/>'), "btcpp")
     assert 'code="p == q" _description="why"' in text
     assert "would lose it" in cli("convert", "tree.xml", "-o", "s.xml")[2]
+
+
+def test_a_model_that_is_not_xml_is_refused_on_export():
+    with pytest.raises(xrl.UnsupportedError, match="does not hold an XML element"):
+        xrl.export(xrl.parse('task a; model "<plain words"'), "btcpp")
+
+
+def test_run_takes_the_options_of_xml(cli, tree):
+    tree('<Mine><ScriptCondition code="x"/></Mine>')
+    Path("rows.csv").write_text("x\n1\n")
+    assert "--node Mine=" in cli("run", "tree.xml", "rows.csv")[2]
+    assert "--node" not in cli("run", "tree.xml", "rows.csv", "--node", "Mine=pass")[2]

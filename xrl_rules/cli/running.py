@@ -8,10 +8,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrl_rules.cli.shared import Decimal, Missing, Source, TrustPickle, loaded
+from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
 from xrl_rules.files import refuse_overwriting, replacing
 from xrl_rules.runner.runner import Runner
 
 
+@with_xml_options
 def run(
     source: Source,
     data: Annotated[Path, Argument(help="Observations, one a row: CSV, .npy or .npz.")],
@@ -19,13 +21,14 @@ def run(
     seed: Annotated[int, Option(help="The seed for 'choose'.")] = 0,
     decimal: Decimal = None,
     missing: Missing = None,
+    xml: XmlOptions = None,
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Print the action for each row of a table."""
     from xrl_rules.runner.spreadsheet import action_lines
     from xrl_rules.runner.tables import blocks
 
-    runner = Runner(loaded(source, trust_pickle, missing), seed)
+    runner = Runner(loaded(source, trust_pickle, missing, xml), seed)
     if output:
         refuse_overwriting(output, source, data)
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
