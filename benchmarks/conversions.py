@@ -21,7 +21,7 @@ def jobs(model, folder):
     yield "load .skops", partial(xrl.load, folder / "a.skops")
     for format in xrl.exporters.FORMATS:
         yield f"save {format}", partial(xrl.save, policy, folder / FILES.get(format, "other"), format)
-    for format in ("xrl", "rules"):
+    for format in FILES:
         yield f"load {format}", partial(xrl.load, folder / FILES[format])
     yield "simplify", partial(xrl.simplify, policy)
     yield "diff with that", partial(xrl.diff, policy, xrl.simplify(policy))
