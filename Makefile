@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint installs bench paper learning atari smax
+.PHONY: demo test lint installs bench fuzz paper learning atari smax
 
 demo: .venv/.graphviz
 	$(BIN)/xrl demo
@@ -31,6 +31,9 @@ bench: .venv/.dev .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/mutants.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
 	$(BIN)/python benchmarks/path_finding.py
+
+fuzz: .venv/.dev
+	for parser in policy spec xml table map; do $(BIN)/python benchmarks/fuzz.py $$parser || exit 1; done
 
 paper: .venv/.graphviz
 	$(BIN)/python benchmarks/paper.py

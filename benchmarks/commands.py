@@ -35,7 +35,7 @@ SMALL = [
 # A process starts with its parent's peak of memory, so a small one has to launch the job.
 LAUNCHER = """import resource, subprocess, sys, time
 start = time.perf_counter()
-assert subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode in (0, 1)
+assert subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode in (0, 1)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)"""
 CSV_MODULE = "import csv\nfor row in csv.reader(open('rows.csv', newline=''), delimiter={separator!r}): pass"
 PANDAS = "import pandas; pandas.read_csv('rows.csv', sep={separator!r}, decimal={mark!r})"

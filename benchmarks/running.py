@@ -1,5 +1,6 @@
 """`Runner.predict` and `Runner.act`, beside scikit-learn and onnxruntime."""
 
+import math
 import os
 from functools import cache, partial
 from unittest import mock
@@ -11,9 +12,9 @@ from timing import each_row, seconds, table, turns
 from trees import SHAPES, rows, tree
 
 import xrl_rules as xrl
-from xrl_rules.runner import compiled
+from xrl_rules.runner import compiled, sweep
 
-BATCH, SINGLE = 1_000_000, 2_000
+BATCH, SINGLE = 1_000_000, 20_000
 
 
 @cache
@@ -35,15 +36,18 @@ def batch(features, leaves):
     frame = pd.DataFrame(data, columns=[feature.name for feature in policy.features])
     assert (runner.predict(data) == model.predict(data)).all()
 
-    def speed(predict, given=data):
-        return BATCH / seconds(partial(predict, given)) / 1e6
+    def speed(predict, given=data, repeats=9):
+        return BATCH / seconds(partial(predict, given), repeats) / 1e6
 
-    ours, by_name, plain = speed(runner.predict), speed(runner.predict, frame), speed(model.predict)
-    with mock.patch.object(compiled, "THREADS", 1):
-        alone = speed(runner.predict)
+    with mock.patch.object(sweep, "PYTHON_STEPS", math.inf):
+        at_first, plain = speed(runner.predict, repeats=2), speed(model.predict)
+    with mock.patch.object(sweep, "PYTHON_STEPS", -1):
+        ours, by_name = speed(runner.predict), speed(runner.predict, frame)
+        with mock.patch.object(compiled, "THREADS", 1):
+            alone = speed(runner.predict)
     peer, peer_alone = speed(onnx(features, leaves)), speed(onnx(features, leaves, 1))
     ratios = ours / max(plain, peer), alone / max(plain, peer_alone)
-    return features, leaves, ours, by_name, plain, peer, ratios[0], alone, peer_alone, ratios[1]
+    return features, leaves, ours, by_name, plain, peer, ratios[0], alone, peer_alone, ratios[1], at_first
 
 
 def single(features, leaves):
@@ -51,14 +55,14 @@ def single(features, leaves):
     act = xrl.Runner(policy := xrl.from_sklearn(model)).act
     named = [dict(zip((feature.name for feature in policy.features), row, strict=True)) for row in data.tolist()]
     assert list(map(act, data)) == list(map(act, named)) == model.predict(data).tolist()
-    jobs = (act, data), (act, named), (onnx(features, leaves), data[:, None]), (model.predict, data[:, None])
+    jobs = (act, data), (act, named), (onnx(features, leaves), data[:, None])
     times = [1e6 * time / SINGLE for time in turns(*(each_row(*job) for job in jobs))]
-    return features, leaves, *times, times[2] / times[0]
+    return features, leaves, *times, 1e6 * seconds(each_row(model.predict, data[:500, None])) / 500, times[2] / times[0]
 
 
 if __name__ == "__main__":
     print(f"{os.cpu_count()} cores; predict uses {compiled.THREADS}")
     header = ["features", "leaves", "predict, million rows/s", "a data frame", "scikit-learn", "onnxruntime", "ratio"]
-    table([*header, "predict, one thread", "onnxruntime", "ratio"], (batch(*shape) for shape in SHAPES))
+    table([*header, "predict, one thread", "onnxruntime", "ratio", "before numba"], (batch(*shape) for shape in SHAPES))
     header = ["features", "leaves", "act, µs", "a dict", "onnxruntime", "scikit-learn", "ratio"]
     table(header, (single(*shape) for shape in SHAPES))

@@ -163,6 +163,12 @@ def test_what_doubles_when_it_is_written_out_is_refused(monkeypatch, text):
         xrl.Runner(xrl.parse(text))
 
 
+def test_nested_loops_are_refused_before_they_are_unrolled(monkeypatch):
+    monkeypatch.delattr(lower.Lowering, "add")
+    with pytest.raises(xrl.LimitError, match="5,000,000 steps"):
+        xrl.Runner(xrl.parse("retry times=1000 pace=eager {" * 3 + "task A" + "}" * 3))
+
+
 def test_a_message_does_not_grow_with_the_input():
     with pytest.raises(xrl.ParseError, match="unknown feature") as caught:
         xrl.parse("feature x: bool; check " + "y" * 1_000_000)

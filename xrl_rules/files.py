@@ -4,12 +4,15 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from xrl_rules.errors import LimitError, XrlError
 
 MAX_TEXT_BYTES = 200_000_000
+_PIECE = 1_000_000  # a read sets aside room for all that it asks for, and a pipe has no size to go by
 
 AnyPath = str | os.PathLike[str]
 
@@ -29,7 +32,9 @@ def reading(path: AnyPath) -> Iterator[TextIO]:
 def read_text(path: AnyPath) -> str:
     with reading(path) as file:
         require_text_size(path, os.fstat(file.fileno()).st_size)
-        require_text_size(path, len(text := file.read(MAX_TEXT_BYTES + 1)))  # a pipe does not tell its size
+        require_text_size(
+            path, len(text := "".join(islice(iter(partial(file.read, _PIECE), ""), MAX_TEXT_BYTES // _PIECE + 1)))
+        )  # a pipe does not tell its size
         return text
 
 

@@ -137,9 +137,9 @@ class Lowering:
                 yes = self.test(forbid.test, _bind({}, forbid.action, action), no, yes)
         return yes
 
-    def count_step(self) -> None:
+    def count_step(self, to_come: int = 0) -> None:
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        if self.steps + to_come > MAX_STEPS:
             raise LimitError(
                 f"with its defines, groups, forbids and loops written out, this has over {MAX_STEPS:,} steps"
             )

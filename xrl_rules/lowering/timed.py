@@ -113,6 +113,17 @@ class _TimedLowering(Lowering):
             own = not isinstance(place.node, Task | Set | Control) and place.number not in watched
             self.plain[place.number] = own and all(self.plain[child.number] for child in place.children)
         self.total_rules = len(leaves(policy.root))
+        self.count_step(to_come=self.copies())
+
+    def copies(self) -> int:
+        """How many nodes there are with loops unrolled. Nested loops multiply, so it pays to know beforehand."""
+        counts = [1] * len(self.places)
+        for place in reversed(self.places):
+            if (definition := self.definitions.get(place)) and not self.plain[place.number]:
+                steps = s.reachable(definition.tick, self.definitions.skips_below(place))
+                ticked = (place.children[step.child] for step in steps if isinstance(step, s.Tick))
+                counts[place.number] += sum(counts[child.number] for child in ticked)
+        return counts[0]
 
     def nearby(self) -> list[int]:
         """The variables, and the registers of watched nodes and of those above them."""

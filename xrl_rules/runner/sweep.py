@@ -15,6 +15,7 @@ PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that
 STEPS_IN_NUMPY = 30  # in the time of one of those
 FEW_STEPS = 500  # fewer are not worth any preparation
 ROWS_A_SLICE, ROWS_A_THREAD = 8_192, 20_000
+PARTS_A_THREAD = 4  # so that one slow core does not hold up the rest
 
 _CELL = np.dtype(
     [(field.name, {int: np.int32, float: np.float64, bool: np.bool_}[field.type]) for field in fields(Cell)],  # type: ignore[index]
@@ -88,7 +89,8 @@ class Sweep:
         if (threads := min(THREADS, len(rows) // ROWS_A_THREAD)) < 2:
             run_part(0, len(rows))
         else:
-            edges = np.linspace(0, len(rows), threads + 1, dtype=int).tolist()
+            parts = min(PARTS_A_THREAD * threads, len(rows) // ROWS_A_THREAD)
+            edges = np.linspace(0, len(rows), parts + 1, dtype=int).tolist()
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(run_part, edges, edges[1:]))
 
