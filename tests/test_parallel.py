@@ -260,14 +260,18 @@ def test_failures_of_a_cluster_name_their_cause(cli, monkeypatch):
 
 def test_ctrl_c_ends_the_command_and_its_workers(tmp_path):
     (tmp_path / "mine.py").write_text(CODE)
-    start = (
-        "from xrl_rules import cli, parallel; parallel.WARM_UP = parallel.START_UP = parallel.HANDOVER = 0; cli.main()"
-    )
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job ignores it
+    start += "from xrl_rules import cli, parallel; parallel.WARM_UP = parallel.START_UP = parallel.HANDOVER = 0;"
+    start += "cli.main()"
     command = [sys.executable, "-c", start, "record", "mine.py:endless", "--env", "CartPole-v1", "--workers", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
         while len(busy := [int(path.stem) for path in tmp_path.glob("*.pid")]) < 2:
             assert run.poll() is None
             time.sleep(0.05)
         os.killpg(run.pid, signal.SIGINT)
-        assert (run.communicate(timeout=60)[1].strip(), run.returncode) == ("", 130)
+        try:
+            assert (run.communicate(timeout=60)[1].strip(), run.returncode) == ("", 130)
+        finally:
+            if run.poll() is None:
+                os.killpg(run.pid, signal.SIGKILL)
     assert not any(map(psutil.pid_exists, busy)) and not (tmp_path / "dataset.npz").exists()
