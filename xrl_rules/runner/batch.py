@@ -77,7 +77,7 @@ class Batch:
             raise wrong_length(self.features, array.shape[1], "each row")
         if np.ma.is_masked(table):
             array = np.ma.filled(table.astype(float), np.nan)
-        native = array.dtype in (np.float32, np.float64) and not any(OTHER in f.members for f in self.features)
+        native = array.dtype in (np.float32, np.float64) and not self.machine.has_other
         return array if native else self._stacked(dict(enumerate(array.T)), len(array)), lambda row, at: array[row, at]
 
     def _is_rows(self, frame: Any) -> bool:

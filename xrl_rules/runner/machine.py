@@ -11,7 +11,7 @@ from typing import Any, assert_never
 
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import OTHER, Feature, Kind
 from xrl_rules.ir.floats import cut32, round32
 from xrl_rules.lowering.program import (
     NO_RULE,
@@ -130,6 +130,7 @@ class Machine:
     @collector_paused()
     def __init__(self, program: Program) -> None:
         self.features, self.entry, self.default = program.features, program.entry, program.default
+        self.has_other = any(OTHER in feature.members for feature in program.features)
         self._accepted = [accepted(feature) for feature in program.features]
         self.cells = [Cell(STOP)] * len(program.code)
         lengths: list[int] = []  # along the worst path from each instruction

@@ -92,7 +92,7 @@ class Runner:
             at = shortcut.follow(values, shortcut.positions)
         else:
             at = self._machine.entry
-        action = ~at if at < 0 else self._step(Row(self.policy.features, observation), at)[1]
+        action = ~at if at < 0 else self._decide(observation, at)[1]
         self._ticks += 1
         if action == NO_ACTION:
             raise no_action()
@@ -117,7 +117,7 @@ class Runner:
             status, action, *_ = turn.run(self._draw(), tasks, halts, timers)
             turn.commit(action)
         else:
-            status, action, *_ = self._step(Row(self.policy.features, observation), self._machine.entry)
+            status, action, *_ = self._decide(observation, self._machine.entry)
         self._ticks += 1
         return Tick(
             self.policy.label(action), STOPS[status].status, turn.ticked if turn else [], turn.halted if turn else []
@@ -129,7 +129,7 @@ class Runner:
             turn = Turn(self._memory, observation, dict(self.blackboard))
             return self._explainer.explain(turn.row.read, *turn.run(self._draw(), tasks)[1:])
         row = Row(self.policy.features, observation)
-        _, action, rule, offered = self._step(row, self._machine.entry)
+        _, action, rule, offered = self._step(row, row, self._machine.entry)
         return self._explainer.explain(row.read, action, rule, self._machine.chances(action, self._offers[:offered]))
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
@@ -163,9 +163,15 @@ class Runner:
         random: int = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
         return random
 
-    def _step(self, row: Row, at: int) -> tuple[int, int, int, int]:
+    def _decide(self, observation: Observation, at: int) -> tuple[int, int, int, int]:
+        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)`."""
+        row = Row(self.policy.features, observation)
+        direct = row.observation.__class__ is memoryview and row.observation is not observation
+        return self._step(row, row.observation if direct and not self._machine.has_other else row, at)
+
+    def _step(self, row: Row, values: Any, at: int) -> tuple[int, int, int, int]:
         machine = self._machine
-        outcome = step(machine.cells, at, row, machine.default, self._draw(), self._offers)
+        outcome = step(machine.cells, at, values, machine.default, self._draw(), self._offers)
         if outcome[0] == REFUSED:
             raise refusal(self.policy.features[outcome[1]], row.given(outcome[1]))
         return outcome
