@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from xrl_rules.cli.signatures import showing
+
 _OPTIONS = {
     "workers": Annotated[int | None, Option(min=1, help="The most processes to use. By default one for each core.")],
     "cluster": Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")],
@@ -25,6 +27,4 @@ def with_workers(command: Callable[..., None]) -> Callable[..., None]:
 
     own, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
     more = [inspect.Parameter(name, keyword, default=None, annotation=kind) for name, kind in _OPTIONS.items()]
-    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), *more])
-    run.__annotations__ = command.__annotations__ | _OPTIONS
-    return run
+    return showing(run, [*own.parameters.values(), *more])

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from xrl_rules.cli.signatures import showing
 from xrl_rules.errors import XrlError
 
 XmlOptions = dict[str, Any] | None
@@ -59,6 +60,4 @@ def with_xml_options(command: Callable[..., None]) -> Callable[..., None]:
         command(**given, xml=xml)
 
     shown = [new for old in own.parameters.values() for new in (options.values() if old.name == "xml" else [old])]
-    gathering.__signature__ = own.replace(parameters=shown)  # type: ignore[attr-defined]
-    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
-    return gathering
+    return showing(gathering, shown)
