@@ -32,9 +32,9 @@ def reading(path: AnyPath) -> Iterator[TextIO]:
 def read_text(path: AnyPath) -> str:
     with reading(path) as file:
         require_text_size(path, os.fstat(file.fileno()).st_size)
-        require_text_size(
-            path, len(text := "".join(islice(iter(partial(file.read, _PIECE), ""), MAX_TEXT_BYTES // _PIECE + 1)))
-        )  # a pipe does not tell its size
+        pieces = iter(partial(file.read, _PIECE), "")
+        text = "".join(islice(pieces, MAX_TEXT_BYTES // _PIECE + 1))
+        require_text_size(path, len(text))  # a pipe does not tell its size
         return text
 
 
