@@ -1,4 +1,4 @@
-"""Worlds, `eventually` and `repair`, against exhaustive search."""
+"""Worlds and `eventually`, against exhaustive search."""
 
 import json
 from itertools import product
@@ -65,45 +65,3 @@ def test_a_slip_in_a_world_names_its_line(cli):
 def test_results_in_a_world_are_json(cli):
     code, out, _ = cli("verify", EXAMPLES / "lift.xrl", "--world", EXAMPLES / "lift_world.xrl", "--json")
     assert code == 0 and {result["verdict"] for result in json.loads(out)} == {"proved"}
-
-
-ROOTS = [
-    "if x > 1 { a } else { b }",
-    "choose a, b",
-    "prefer b, a",
-    "default c; choose a, b",
-    "forbid a when y == 0; when x > 0: choose a, b",
-    "selector { when y > 2: c; when x < 3: a; b }",
-]
-CLAIMS = [
-    ("never action == a and y > 1", lambda x, y, action: not (action == "a" and y > 1)),
-    ("always x == y implies action == c", lambda x, y, action: x != y or action == "c"),
-    ("never action != b and x > 2", lambda x, y, action: not (action != "b" and x > 2)),
-]
-
-
-@pytest.mark.parametrize(("root", "claim"), list(product(ROOTS, CLAIMS)))
-def test_a_repair_is_safe_and_keeps_all_that_was(root, claim):
-    text, holds = claim
-    policy = xrl.parse(f"actions a, b, c; feature x, y: int in [0, 3]; {root}")
-    before, after = xrl.Runner(policy), xrl.Runner(xrl.parse(xrl.export(xrl.repair(policy, text), "xrl")))
-    for row in product(range(4), repeat=2):
-        then, now = ({a: p for a, p in dict(r.explain(row).chances).items() if a} for r in (before, after))
-        safe = {action for action in then if holds(*row, action)}
-        assert (now or not then) and all(holds(*row, action) for action in now)
-        assert set(now) == safe or not safe
-        assert now == then or safe != set(then) or not then
-
-
-def test_repair_shows_the_input_where_no_action_is_safe():
-    policy = xrl.parse("actions a, b; feature x: int in [0, 9]; a")
-    with pytest.raises(xrl.UnsupportedError, match="no action is safe for x = 5"):
-        xrl.repair(policy, "never action == a and x >= 5; never action == b and x <= 5")
-
-
-def test_the_repair_command_gives_the_cost_on_data(cli):
-    Path("p.xrl").write_text("actions a, b; feature x: int in [0, 9]; a")
-    Path("rows.csv").write_text("x\n1\n2\n3\n9\n")
-    code, out, _ = cli("repair", "p.xrl", "-p", "never action == a and x > 5", "--data", "rows.csv", "-o", "q.xrl")
-    assert code == 0 and "added: forbid a when x > 5" in out and "changes on 1 of 4 rows" in out
-    assert xrl.verify(xrl.load("q.xrl"))

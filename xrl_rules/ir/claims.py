@@ -6,7 +6,7 @@ from dataclasses import replace
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
 from xrl_rules.ir.nodes import Choose, Prefer, assignments, descendants
-from xrl_rules.ir.policy import Policy, Property, indexed
+from xrl_rules.ir.policy import Policy, Property, Spec, indexed
 from xrl_rules.ir.size import own_tests
 
 Scope = tuple[Each, ...]
@@ -16,6 +16,11 @@ Ranges = dict[str, tuple[int, ...]]
 def violation(claim: Property) -> Test:
     """The test that holds in just those ticks that break the property."""
     return somewhere(claim.forall, claim.test if claim.mode == "never" else c.Not(claim.test))
+
+
+def broken_by(specs: Iterable[Spec]) -> Test:
+    """The test that holds in just those ticks that meet the assumptions of a spec and break one of its properties."""
+    return c.any_of(c.all_of([*spec.assumptions, c.any_of(map(violation, spec.properties))]) for spec in specs)
 
 
 def somewhere(scope: Scope, test: Test) -> Test:

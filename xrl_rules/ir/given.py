@@ -28,7 +28,8 @@ class Given:
                 kind = quantifier if holds else "exists" if quantifier == "forall" else "forall"
                 return inner if isinstance(inner, c.Constant) else c.Quantified(kind, each, inner)
             case c.ActionIs(other):
-                known = other in (action, NO_ACTION) or (isinstance(other, int) and isinstance(action, int))
+                are_both_named = isinstance(other, int) and isinstance(action, int)
+                known = are_both_named or other == action or NO_ACTION in (other, action)
                 test = c.Constant(other == action) if known else c.Same(other, action)
             case c.Use(name) if any(isinstance(atom, c.ActionIs) for atom in reached_atoms(self.policy, [test])):
                 if (define := next(define for define in self.policy.defines if define.name == name)).each:

@@ -67,6 +67,19 @@ class Spec:
     assumptions: tuple[Test, ...] = ()
     properties: tuple[Property, ...] = ()
 
+    def extended(self, other: "Spec") -> "Spec":
+        """This spec, followed by those assumptions and properties of the other that it lacks."""
+        assumptions = [test for test in other.assumptions if test not in self.assumptions]
+        properties = [claim for claim in other.properties if claim not in self.properties]
+        names = {claim.name for claim in self.properties} - {None}
+        for claim in properties:
+            if claim.name in names:
+                raise InputError(
+                    f"the policy already has a different property called '{claim.name}'; "
+                    "give the new one another name, or change the old one in the policy's file"
+                )
+        return Spec((*self.assumptions, *assumptions), (*self.properties, *properties))
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Policy(Displayed):

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -75,6 +76,15 @@ def read_spec(policy: Policy, text: str, file: str) -> Policy:
     statements, scope = sorted_statements(source.parse("spec")), scope_of(policy, source)
     declare(scope, statements)
     return with_spec(policy, scope, statements)
+
+
+def with_given_spec(policy: Policy, texts: Sequence[tuple[str, str]]) -> Policy:
+    """The policy with a given spec in place of its own, if there is one. Each text comes with its name for errors."""
+    if texts:
+        policy = replace(policy, spec=Spec())
+    for text, name in texts:
+        policy = read_spec(policy, text, name)
+    return policy
 
 
 def read_condition(policy: Policy, text: str) -> Test:

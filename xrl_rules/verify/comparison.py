@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 from functools import cached_property
 
-from xrl_rules.exporters.equations import Equations, Outcome, all_of, any_of, joined
+from xrl_rules.exporters.equations import Equations, Outcome, all_of, any_of, integer, joined
 from xrl_rules.lowering.program import SUCCESS, Offer, Program
 from xrl_rules.runner.machine import Machine
 from xrl_rules.verify.boxes import Box, NeedsSolver, Offers, Walker, point_in, whole_domain
@@ -12,18 +13,34 @@ from xrl_rules.verify.witness import Point, replay
 
 
 class Comparison:
-    """Programs part where their actions have different chances or, with `statuses`, their statuses differ."""
+    """Programs part where their actions have different chances or, with `statuses`, their statuses differ.
 
-    def __init__(self, first: Program, second: Program, timeout: float, statuses: bool = False) -> None:
+    `keeping` is a lowered test of the action. With it, the second program is to give just those of the first's
+    actions that pass the test, in the same proportions. Where none passes, the second may give anything.
+    """
+
+    def __init__(
+        self, first: Program, second: Program, timeout: float, statuses: bool = False, keeping: Program | None = None
+    ) -> None:
         self.first, self.second, self.timeout, self.statuses = first, second, timeout, statuses
+        self.keeping = keeping
+        self._action_slot = len(first.features)
 
     @cached_property
-    def _machines(self) -> tuple[Machine, Machine]:
-        return Machine(self.first), Machine(self.second)
+    def _machines(self) -> list[Machine]:
+        return [Machine(program) for program in (self.first, self.second, self.keeping) if program]
 
     def part_at(self, point: Point) -> bool:
-        first, second = (replay(machine, point) for machine in self._machines)
-        return first[:2] != second[:2] if self.statuses else first.chances != second.chances
+        first, second = (replay(machine, point) for machine in self._machines[:2])
+        if self.statuses and first.status != second.status:
+            return True
+        expected = self._kept_chances(first.chances, point) if self.keeping else first.chances
+        return bool(expected) and expected != second.chances
+
+    def _kept_chances(self, chances: dict[int, Fraction], point: Point) -> dict[int, Fraction]:
+        kept = [action for action in chances if replay(self._machines[2], [*point, action]).status == SUCCESS]
+        total = sum(chances[action] for action in kept)
+        return {action: chances[action] / total for action in kept}
 
     def points(self, within: Program | None = None) -> Iterator[Point]:
         """Inputs on which they part and `within` succeeds: one for each pair of rules, or at least one.
@@ -42,20 +59,33 @@ class Comparison:
 
     def _walk(self, within: Program | None) -> Iterator[tuple[tuple[int, int], Box]]:
         walker = Walker(self.first, self.second)
-        box = whole_domain((within or self.first).features)
+        box = whole_domain((within or self.keeping or self.first).features)
         for inside, _, _ in walker.ends(within, box) if within else [(SUCCESS, (), 0)]:
             for status, offers, rule in walker.ends(self.first, box) if inside == SUCCESS else ():
-                for other_status, others, other_rule in walker.ends(self.second, box):
-                    if (self.statuses and status != other_status) or not _alike(offers, others):
-                        yield (rule, other_rule), box
+                for expected in filter(None, self._kept_offers(walker, box, offers)):
+                    for other_status, others, other_rule in walker.ends(self.second, box):
+                        if (self.statuses and status != other_status) or not _alike(expected, others):
+                            yield (rule, other_rule), box
+
+    def _kept_offers(self, walker: Walker, box: Box, offers: Offers) -> Iterator[Offers]:
+        """Each set of the offers that can be kept, with the box narrowed to the inputs on which it is."""
+        if not self.keeping or not offers:
+            yield offers
+            return
+        action, _ = offers[0]
+        box[self._action_slot] = only_action = (action - 1, action, False)
+        for status, _, _ in walker.ends(self.keeping, box):
+            for others in self._kept_offers(walker, box, offers[1:]):
+                yield (offers[0], *others) if status == SUCCESS else others
+            box[self._action_slot] = only_action
 
     def _solve(self, within: Program | None) -> Point | None:
         from xrl_rules.verify.solver import solve
 
-        programs = [self.first, self.second, *([within] if within else [])]
+        programs = [program for program in (self.first, self.second, within, self.keeping) if program]
 
         def goal(equations: Equations) -> str:
-            first, second, *guards = map(equations.program, programs)
+            first, second = self._kept_outcome(equations), equations.program(self.second)
             actions = sorted(first.weights.keys() | second.weights.keys())
             ways = [f"(xor {first.possible(action)} {second.possible(action)})" for action in actions]
             if any(isinstance(step, Offer) for program in programs for step in program.code):
@@ -65,9 +95,23 @@ class Comparison:
                 ]
             if self.statuses:
                 ways += [f"(xor {one} {other})" for one, other in zip(first.stops, second.stops, strict=True)]
-            return all_of([any_of(ways), *(guard.stops[SUCCESS] for guard in guards)])
+            inside = equations.program(within).stops[SUCCESS] if within else "true"
+            some_is_kept = any_of(map(first.possible, actions)) if self.keeping else "true"
+            return all_of([any_of(ways), inside, some_is_kept])
 
         return solve(self.first.features, programs, goal, self.part_at, self.timeout)
+
+    def _kept_outcome(self, equations: Equations) -> Outcome:
+        """The outcome of the first program, in which an action is a candidate only where it is kept."""
+        outcome = equations.program(self.first)
+        if not self.keeping:
+            return outcome
+        weights = {}
+        for action, candidates in outcome.weights.items():
+            equations.current[self._action_slot] = integer(action)
+            is_kept = equations.define(equations.program(self.keeping).stops[SUCCESS])
+            weights[action] = [(all_of([reached, is_kept]), weight) for reached, weight in candidates]
+        return Outcome(outcome.stops, weights)
 
 
 def _weight(outcome: Outcome, actions: list[int], scale: str) -> str:

@@ -1,156 +1,179 @@
-"""`repair`: forbid just the actions that break a property, and see that a rule still has one to give."""
+"""`repair`: remove just the actions that break a property, fill the gaps that this leaves, and prove the result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.claims import reached_atoms, somewhere, violation
-from xrl_rules.ir.conditions import Test, all_of, any_of
+from xrl_rules.ir.claims import broken_by, closed_tests, reached_atoms, violation
+from xrl_rules.ir.conditions import NO_ACTION, ActionIs, IsAllowed, Not, Test, all_of
 from xrl_rules.ir.given import Given
-from xrl_rules.ir.nodes import Act, Choose, Leaf, Node, Option, Prefer, Selector, leaves, with_leaves
-from xrl_rules.ir.policy import Forbid, Label, Policy, Property, Spec, require_policy
+from xrl_rules.ir.nodes import FAIL
+from xrl_rules.ir.policy import Label, Policy, Property, Spec, require_policy
 from xrl_rules.ir.timing import require_stateless, spans_ticks
 from xrl_rules.language.missing import require_missing_tests
-from xrl_rules.language.reader import read_spec
+from xrl_rules.language.printer import Printer
+from xrl_rules.language.reader import with_given_spec
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.lower import lower, lower_test
-from xrl_rules.lowering.program import NO_RULE, SUCCESS, Emit, Offer, Program
-from xrl_rules.runner.machine import Machine
 from xrl_rules.verify.comparison import Comparison
+from xrl_rules.verify.guards import ForbidGuards, WhereGuards
 from xrl_rules.verify.properties import TIMEOUT, decide
-from xrl_rules.verify.results import Undecided, inputs_text
+from xrl_rules.verify.replacements import Replacements, SafeActions
+from xrl_rules.verify.results import Undecided
 from xrl_rules.verify.search import Search
-from xrl_rules.verify.witness import Point, named, notable, plainest, replay
+
+ONE_TICK_ONLY = "repair takes properties and assumptions of one tick"
 
 
 def repair(
     policy: Policy, spec: str | None = None, *, default: Label | None = None, timeout: float = TIMEOUT
 ) -> Policy:
-    """The policy with the least change that makes every property hold, and carrying that spec, proved.
+    """The policy with the least change that makes its own properties and those of `spec` hold. It carries both.
 
-    It acts as before wherever it gave a safe action. A rule that is left without an action gets its next-best safe
-    one, unless a default, its own or `default`, is safe there. Raises an error, with the input, where no action is
-    safe.
+    Before it is returned, it is proved that every property holds and that each safe action is given as before. A rule
+    that is left without an action gets `default`, or the policy's own default, where that is safe, and else its
+    next-best safe action. Raises an error, with the input, where no action is safe.
     """
     require_policy(policy)
+    return repair_texts(policy, [] if spec is None else [(spec, "<spec>")], default, timeout)
+
+
+def repair_texts(policy: Policy, texts: Sequence[tuple[str, str]], default: Label | None, timeout: float) -> Policy:
+    """`repair`, for a spec in several texts. Each comes with the name that errors call it by."""
     require_stateless(policy, "repair")
-    if spec is not None:
-        policy = read_spec(replace(policy, spec=Spec()), spec, "<spec>")
-    claims, assumed = policy.spec.properties, all_of(policy.spec.assumptions)
-    if any(claim.mode == "eventually" for claim in claims) or spans_ticks(policy, [assumed, *map(violation, claims)]):
-        raise UnsupportedError("repair takes properties of one tick")
-    require_missing_tests(policy)
+    own, policy = policy.spec, with_given_spec(policy, texts)
+    given, carried = policy.spec, own.extended(policy.spec)
+    policy = replace(policy, spec=carried)
+    # Each spec has to hold under its own assumptions alone, so that neither weakens the other.
+    specs = [own, given] if own.properties and given.properties else [given if given.properties else carried]
     try:
-        search = Search(policy, timeout)
-        forbids = [forbid for claim in claims for forbid in _forbids(search, claim, assumed)]
-        guarded = replace(policy, forbids=(*policy.forbids, *dict.fromkeys(forbids)), default=_default(policy, default))
-        broken = all_of([assumed, any_of(map(violation, claims))])
-        repaired = _Filling(search, guarded, broken).filled()
-        for at in reversed(range(len(policy.forbids), len(repaired.forbids))):  # drop those that never come into play
-            fewer = replace(repaired, forbids=repaired.forbids[:at] + repaired.forbids[at + 1 :])
-            repaired = fewer if Search(fewer, timeout).find(broken) is None else repaired
+        repairable = [_repairable_part(replace(policy, spec=spec), timeout) for spec in specs]
+        repaired = _repaired(policy, repairable, _action(policy, default), timeout)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
-    for result in decide(repaired, timeout=timeout):
-        if not result:
-            raise UnsupportedError(f"no repair was found: {result.summary()}")
+    for spec in dict.fromkeys([*specs, carried]):
+        _prove(replace(repaired, spec=spec), timeout)
     return repaired
 
 
-def _default(policy: Policy, label: Label | None) -> int | None:
-    texts = [label_text(action) for action in policy.actions]
-    if label is None or label_text(label) in texts:
-        return policy.default if label is None else texts.index(label_text(label))
-    raise XrlError(f"the default {label_text(label)} is not an action; {did_you_mean(str(label), texts)}".strip("; "))
+def require_repairable(policy: Policy, timeout: float = TIMEOUT) -> None:
+    """Raise an error if no policy over these features and actions could be repaired to meet the spec.
 
-
-def _forbids(search: Search, claim: Property, assumed: Test) -> list[Forbid]:
-    """One for each action, or one for a whole group where the property is so written.
-
-    An action that the policy never gives counts too, as it may take the place of a forbidden one.
+    The tree plays no part, so this can be asked before a policy is learned.
     """
-    policy, broken = search.policy, claim.test if claim.mode == "never" else c.Not(claim.test)
-    if any(isinstance(atom, c.IsAllowed) for atom in reached_atoms(policy, [assumed, broken])):
-        if search.find(all_of([assumed, violation(claim)])) is None:
-            return []
-        raise UnsupportedError("a forbid cannot repair a property that tests what is allowed")
-    given = Given(policy)
-    if len(claim.forall) == 1 and c.ActionIs((each := claim.forall[0]).variable) in c.conjuncts(broken):
-        return [Forbid(each, all_of([assumed, given.test(broken, each.variable, True)]))]
-    return [
-        Forbid(action, all_of([assumed, given.test(somewhere(claim.forall, broken), action, True)]))
-        for action in range(len(policy.actions))
-    ]
+    policy = replace(policy, root=FAIL)
+    try:
+        spec = _repairable_part(policy, timeout)
+        for claim in policy.spec.properties:
+            if claim not in spec.properties:
+                raise UnsupportedError(f"{Printer(policy).property(claim)}: {ONE_TICK_ONLY}")
+        broken, given = broken_by([spec]), Given(policy)
+        all_are_unsafe = all_of(given.test(broken, action, True) for action in range(len(policy.actions)))
+        point = Search(policy, timeout).find(all_are_unsafe)
+    except Undecided as error:
+        raise UnsupportedError(f"cannot repair it: {error}") from None
+    if point is not None:
+        SafeActions(policy, broken).refuse(point)
 
 
-class _Filling:
-    """Gives further actions to the rules that the new forbids leave without one, until none is."""
+def _repairable_part(policy: Policy, timeout: float) -> Spec:
+    """The policy's spec with just those properties that the choice of one action can break.
 
-    def __init__(self, before: Search, guarded: Policy, broken: Test) -> None:
-        self.before, self.guarded, self.broken = before, guarded, broken
-        self.breaks = Machine(lower_test(guarded, broken))
-        self.leaves = leaves(guarded.root)
-        self.further: dict[int, list[int]] = {}  # by rule, counted from the end; NO_RULE is after the whole tree
-
-    def filled(self) -> Policy:
-        while True:
-            policy = self._built()
-            found = [(replay(self.before.machine, point).rule, point) for point in self._gaps(policy)]
-            if not found:
-                return policy
-            known = sum(map(len, self.further.values()))
-            for rule, point in found:
-                self._fill(rule, point)
-            if sum(map(len, self.further.values())) == known:
-                raise UnsupportedError(
-                    "no repair was found: the tree can succeed without an action, and that is not safe"
-                )
-
-    def _gaps(self, policy: Policy) -> list[Point]:
-        """Inputs on which nothing is emitted, and that is unsafe or, without a default to take, is new."""
-        timeout = self.before.timeout
-        unsafe = Search(policy, timeout).find_all(self.broken)
-        if policy.default is not None:
-            return list(unsafe)
-        then, now = (_only_whether(lower(side)) for side in (self.before.policy, policy))
-        machine, changed = Machine(now), Comparison(then, now, timeout).points()
-        return [*unsafe, *(point for point in changed if replay(machine, point).rule == NO_RULE)]
-
-    def _fill(self, rule: int, point: Point) -> None:
-        policy, listed = self.guarded, self.further.setdefault(rule, [])
-        leaf = None if rule == NO_RULE else self.leaves[rule]
-        shares = leaf.notes.shares if leaf and leaf.notes else ()
-        ranked = sorted(range(len(policy.actions)), key=lambda a: (-sum(shares[a : a + 1]), a != policy.default))
-        safe = [action for action in ranked if self._safe(action, point)]
-        if not safe:
-            point = plainest(policy.features, point, lambda other: not any(self._safe(a, other) for a in ranked))
-            shown = inputs_text(named(policy.features, point), notable(policy.features, point, set()))
-            raise UnsupportedError(f"no action is safe for {shown}")
-        listed += [] if set(safe) & set(listed) else safe[:1]
-        listed.sort(key=ranked.index)
-
-    def _safe(self, action: int, point: Point) -> bool:
-        allowed = Machine(lower_test(self.guarded, c.IsAllowed(action)))
-        return replay(allowed, [*point, action]).status == SUCCESS != replay(self.breaks, [*point, action]).status
-
-    def _built(self) -> Policy:
-        extended = (_extended(leaf, self.further.get(at - len(self.leaves), [])) for at, leaf in enumerate(self.leaves))
-        root = with_leaves(self.guarded.root, extended)
-        last = self.further.get(NO_RULE)
-        return replace(self.guarded, root=Selector((root, Prefer(tuple(map(Option, last))))) if last else root)
+    Raises an error for a property that fails whatever the action is.
+    """
+    require_missing_tests(policy)
+    assumed = all_of(policy.spec.assumptions)
+    if spans_ticks(policy, [assumed]):
+        raise UnsupportedError(ONE_TICK_ONLY)
+    repairable = []
+    for claim in policy.spec.properties:
+        if not _is_about_one_tick(policy, claim):
+            continue
+        if _tests_for(ActionIs, policy, [claim.test]):
+            repairable.append(claim)
+        elif Search(replace(policy, root=FAIL), timeout).find(all_of([assumed, violation(claim)])) is not None:
+            raise UnsupportedError(f"{Printer(policy).property(claim)}: {_why_no_action_helps(policy, claim)}")
+    return replace(policy.spec, properties=tuple(repairable))
 
 
-def _extended(leaf: Leaf, further: list[int]) -> Node:
-    options = tuple(map(Option, further))
-    if not further:
-        return leaf
-    if isinstance(leaf, Choose):
-        return Selector((leaf, Prefer(options)))
-    return Prefer(((Option(leaf.action),) if isinstance(leaf, Act) else leaf.options) + options, leaf.notes)
-
-
-def _only_whether(program: Program) -> Program:
-    """The program with all actions made one, so that it differs from another only in whether it gives any."""
-    return replace(
-        program, code=[step._replace(action=0) if isinstance(step, Emit | Offer) else step for step in program.code]
+def _why_no_action_helps(policy: Policy, claim: Property) -> str:
+    if _tests_for(IsAllowed, policy, [claim.test]):
+        return "this tests what is allowed and not the action, so no choice of action can repair it"
+    return (
+        "this is about the state and not the action, so no choice of action in one tick can repair it. "
+        "It needs a world that says how actions change the state: check it there with xrl verify --world, "
+        "and repair with a property that says which action to avoid, as in 'never TEST and action == ACTION'"
     )
+
+
+def _repaired(policy: Policy, specs: Sequence[Spec], preferred: int | None, timeout: float) -> Policy:
+    """A policy that breaks none of the specs, and is proved to keep every safe action."""
+    broken, with_default = broken_by(specs), _with_default(policy, preferred, timeout)
+    preferred = policy.default if preferred is None else preferred
+    if Search(with_default, timeout).find(broken) is None:
+        return with_default
+    is_safe: Test = Not(broken)
+    if with_default.default is not None:  # then no tick is left without an action
+        is_safe = all_of([is_safe, Not(ActionIs(NO_ACTION))])
+
+    def keeps_safe_actions(repaired: Policy) -> bool:
+        comparison = Comparison(lower(policy), lower(repaired), timeout, keeping=lower_test(policy, is_safe))
+        return next(comparison.points(), None) is None
+
+    spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
+    if not _tests_for(IsAllowed, policy, [*closed_tests(policy), *spec_tests]):
+        repaired = Replacements(policy, ForbidGuards(with_default, specs), broken, preferred, timeout).filled()
+        repaired = _without_idle_forbids(repaired, len(policy.forbids), broken, timeout)
+        if keeps_safe_actions(repaired):
+            return repaired
+    repaired = Replacements(policy, WhereGuards(with_default, specs), broken, preferred, timeout).filled()
+    if not keeps_safe_actions(repaired):
+        raise UnsupportedError("no repair was found that keeps every safe action")
+    return repaired
+
+
+def _with_default(policy: Policy, default: int | None, timeout: float) -> Policy:
+    """The policy with this default, unless it has one of its own that some tick takes."""
+    if default is None:
+        return policy
+    if (
+        policy.default is not None
+        and Search(replace(policy, default=None), timeout).find(ActionIs(NO_ACTION)) is not None
+    ):
+        return policy
+    return replace(policy, default=default)
+
+
+def _without_idle_forbids(policy: Policy, first_new: int, broken: Test, timeout: float) -> Policy:
+    """The policy without those new forbids that never come into play."""
+    for at in reversed(range(first_new, len(policy.forbids))):
+        fewer = replace(policy, forbids=policy.forbids[:at] + policy.forbids[at + 1 :])
+        if Search(fewer, timeout).find(broken) is None:
+            policy = fewer
+    return policy
+
+
+def _prove(policy: Policy, timeout: float) -> None:
+    for claim, result in zip(policy.spec.properties, decide(policy, timeout=timeout), strict=True):
+        if not result:
+            cause = "no repair was found" if _is_about_one_tick(policy, claim) else ONE_TICK_ONLY
+            raise UnsupportedError(f"{cause}: {result.summary()}")
+
+
+def _is_about_one_tick(policy: Policy, claim: Property) -> bool:
+    return claim.mode != "eventually" and not spans_ticks(policy, [claim.test])
+
+
+def _tests_for(kind: type, policy: Policy, tests: Sequence[Test]) -> bool:
+    return any(isinstance(atom, kind) for atom in reached_atoms(policy, tests))
+
+
+def _action(policy: Policy, label: Label | None) -> int | None:
+    """The position of the action that a user named as the default."""
+    if label is None:
+        return None
+    texts = [label_text(action) for action in policy.actions]
+    if label_text(label) not in texts:
+        hint = did_you_mean(str(label), texts) or "the actions are " + ", ".join(texts[:20])
+        raise XrlError(f"the default {label_text(label)} is not an action; {hint}")
+    return texts.index(label_text(label))
