@@ -50,7 +50,7 @@ def export(policy: Policy) -> str:
     writer = _Writer(policy)
     functions = list(writer.functions())
     modules = ["python_values", "behaviours_runtime", *["behaviours_memory"] * writer.remembers]
-    imports, support = copied("runner.splitmix", *(f"exporters.{module}" for module in modules))
+    imports, support = copied("runner.splitmix", "ir.values", *(f"exporters.{module}" for module in modules))
     classes = (f"class {name}(Generated):\n{body}" for body, name in writer.classes.items())
     more = "\n    roles, initial, task_names = ROLES, INITIAL, TASKS" * writer.remembers
     sections = [

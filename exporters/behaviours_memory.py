@@ -9,7 +9,7 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from xrl_rules.exporters.behaviours_runtime import FAILURE, RUNNING, SUCCESS, BaseController, Inputs, Leaf, made
-from xrl_rules.exporters.python_values import is_unset
+from xrl_rules.ir.values import is_missing
 
 SKIPPED = Status.INVALID  # py_trees has no such status, so only generated nodes are ever given it
 
@@ -135,7 +135,7 @@ class MemoryInputs(Inputs):
             if controller.features[name][3]:
                 return None
             raise
-        if is_unset(value):
+        if is_missing(value):
             raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; unset it instead")
         return value
 
@@ -186,7 +186,7 @@ class MemoryController(BaseController):
     def write(self, name: str, value: Any) -> None:
         if self.roles[name] == "variable":
             self.variables[name] = value
-        elif is_unset(value):
+        elif is_missing(value):
             py_trees.blackboard.Blackboard.storage.pop(self.namespace + name, None)
         else:
             py_trees.blackboard.Blackboard.storage[self.namespace + name] = value

@@ -41,7 +41,7 @@ inside. A float32 feature is rounded, so the numbers that meet it are written ou
 def export(policy: Policy) -> str:
     coder = _Python(policy)
     modules = ["python_values", "python_runtime", *["python_memory"] * bool(coder.timed)]
-    imports, support = copied("runner.splitmix", *(f"exporters.{module}" for module in modules))
+    imports, support = copied("runner.splitmix", "ir.values", *(f"exporters.{module}" for module in modules))
     sections = [
         "\n\n".join([_DOCSTRING, imports, "\n".join(coder.declarations())]),
         "\n".join(coder.function()),

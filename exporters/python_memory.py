@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from xrl_rules.exporters.python_runtime import STATUSES, BaseController, ByName, function_for
-from xrl_rules.exporters.python_values import checked, is_unset
+from xrl_rules.exporters.python_values import checked
+from xrl_rules.ir.values import is_missing
 
 
 class MemoryController(BaseController):
@@ -49,7 +50,7 @@ class MemoryController(BaseController):
         return self.conclude(status, action)
 
     def key(self, name: str) -> float:
-        if name in self.blackboard and is_unset(self.blackboard[name]):
+        if name in self.blackboard and is_missing(self.blackboard[name]):
             raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; delete it to unset it")
         if name not in self.blackboard and not self.features[name][3]:
             raise ValueError(f"the blackboard has no value for the key {name!r}")
@@ -57,7 +58,7 @@ class MemoryController(BaseController):
 
     def write(self, name: str, value: Any) -> None:
         self.blackboard[name] = value
-        if is_unset(value):
+        if is_missing(value):
             del self.blackboard[name]
 
     def store(self, name: str, number: float) -> None:

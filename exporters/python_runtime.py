@@ -6,7 +6,7 @@ from functools import partial
 from math import inf, isnan, nan  # noqa: F401
 from typing import Any
 
-from xrl_rules.exporters.python_values import VIEWS, Domain, by_position, checked
+from xrl_rules.exporters.python_values import VIEWS, Domain, by_position, checked, is_by_name, require_row
 from xrl_rules.runner.splitmix import draw, start
 
 FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)
@@ -69,13 +69,9 @@ class BaseController:
                 return view
         elif observation.__class__ is tuple and len(observation) == self.width:
             return observation
-        if observation is None or (hasattr(observation, "keys") and 0 not in observation):
+        if observation is None or is_by_name(observation):
             return ByName(self.names, {} if observation is None else observation)
-        sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
-        if not sized or isinstance(observation, str | bytes) or getattr(observation, "ndim", 1) != 1:
-            raise ValueError("an observation is a mapping by name, or one row of values in declared order")
-        if len(observation) != self.width:
-            raise ValueError(f"the observation has {len(observation)} values for {self.width} features")
+        require_row(observation, self.width)
         if isinstance(row := by_position(observation), memoryview) and row is not observation:
             self._array, self._type = type(observation), observation.dtype  # to know the next at a glance
         return row

@@ -1,23 +1,34 @@
 """How both Python exports check a value that they read. Its source is copied in."""
 
-import math
 from struct import Struct
 from typing import Any
 
+from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, in_domain, number_for
+
 Domain = tuple[Any, float, float, bool]  # the type or the members, the least, the most, and whether it may be missing
-PLAIN: set[Any] = {bool, int, float}
-_SINGLE, VIEWS = Struct("<f"), set("?bBhHiIlLqQfd")
+VIEWS = set("?bBhHiIlLqQfd")
+_SINGLE = Struct("<f")
 
 
 def checked(name: str, given: Any, domain: Domain) -> float:
     """The value as a number, rounded to its type. A member is its position, and a missing value is NaN."""
-    kind, least, most, missing = domain
-    if type(given) is float and least <= given <= most and kind in ("float32", "float64"):
+    kind, least, most, may_be_missing = domain
+    is_float = kind in ("float32", "float64")
+    if is_float and type(given) is float and least <= given <= most:
         return given if kind == "float64" else _SINGLE.unpack(_SINGLE.pack(given))[0]
-    value = _number(given, kind)
-    if least <= value <= most or (missing and value != value):
+    members = kind if type(kind) is tuple else ()
+    if type(given) in PLAIN and not members and abs(given) <= EXACT_INTEGERS:
+        value = float(given)
+    else:
+        value = number_for(given, members, kind == "float32")
+    if kind == "float32":
+        try:
+            value = _SINGLE.unpack(_SINGLE.pack(value))[0]
+        except OverflowError:
+            value = UNFIT
+    if in_domain(value, least, most, not is_float, may_be_missing):
         return value
-    declared = kind if isinstance(kind, tuple) else f"{kind} from {least} to {most}"
+    declared = members or f"{kind} from {least} to {most}"
     raise ValueError(f"feature {name!r} is {given!r}, which is outside its declared domain, {declared}")
 
 
@@ -27,25 +38,15 @@ def by_position(row: Any) -> Any:
     return row.data if is_vector and row.data.format in VIEWS else getattr(row, "iloc", row)
 
 
-def is_unset(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or (value != value) is True
+def is_by_name(observation: Any) -> bool:
+    """Whether the observation is a mapping by name. A pandas row may have numbers for names, and is then not."""
+    return hasattr(observation, "keys") and 0 not in observation
 
 
-def _number(given: Any, kind: Any) -> float:
-    """The number for a value, or infinity, which is in no domain."""
-    if isinstance(kind, tuple) and isinstance(given, str) and given in kind:
-        return kind.index(given)
-    plain = type(given) in PLAIN
-    if not plain and (given is None or type(given).__name__ == "NAType"):
-        return math.nan
-    if isinstance(kind, tuple) and "(other)" in kind and given == given:
-        return kind.index("(other)")
-    if not plain and isinstance(given, (str, bytes)):
-        return math.inf
-    try:
-        value = float(given)
-        if kind == "float32":
-            value = _SINGLE.unpack(_SINGLE.pack(value))[0]
-    except (TypeError, ValueError, OverflowError):
-        return math.inf
-    return value if kind in ("float32", "float64") or value.is_integer() or value != value else math.inf
+def require_row(observation: Any, width: int) -> None:
+    """Raise ValueError unless the observation is one row of so many values."""
+    sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
+    if not sized or isinstance(observation, (str, bytes)) or getattr(observation, "ndim", 1) != 1:
+        raise ValueError("an observation is a mapping by name, or one row of values in declared order")
+    if len(observation) != width:
+        raise ValueError(f"the observation has {len(observation)} values for {width} features")

@@ -7,23 +7,15 @@ position, and a missing value is NaN.
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from numbers import Real
 from typing import Literal
 
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
-
-OTHER = "(other)"  # a member that stands for every value which is not listed
+from xrl_rules.ir.values import OTHER as OTHER
+from xrl_rules.ir.values import is_missing as is_missing
 
 Role = Literal["feature", "key", "stable key", "variable"]
 Value = bool | int | float | str | None
-
-
-def is_missing(value: object) -> bool:
-    """None, NaN or pandas' NA."""
-    return (
-        value is None or type(value).__name__ == "NAType" or (isinstance(value, (float, Real)) and bool(value != value))
-    )
 
 
 class Kind(StrEnum):

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError, did_you_mean, located
-from xrl_rules.ir.features import Feature, Kind, is_missing
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.values import in_domain, is_missing
 from xrl_rules.language.reader import read_feature
-from xrl_rules.runner.observations import encode, refusal, refuse_image
+from xrl_rules.runner.columns import encode_column, unmasked
+from xrl_rules.runner.observations import refusal, refuse_image
 from xrl_rules.runner.sheets import Sheet
 from xrl_rules.runner.tables import rows_array
 
@@ -30,15 +32,15 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> dict[str, NDArr
     """From a data frame, a mapping of columns, or an array of rows."""
     if isinstance(data, Mapping) or hasattr(data, "columns"):
         keys = list(data)
-        columns = [np.asarray(data[key]) for key in keys]
+        columns = [_array(data[key]) for key in keys]
         own = [key if isinstance(key, str) else f"feat{key}" for key in keys]
     else:
         try:
-            array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+            array = _array(data.toarray() if hasattr(data, "toarray") else data)
         except ValueError:
             raise InputError("the rows have different lengths") from None
         if array.dtype.names:
-            return columns_of({name: array[name] for name in array.dtype.names}, names)
+            return columns_of({name: data[name] for name in array.dtype.names}, names)
         refuse_image("each observation", array.shape[1:])
         columns = list(array.reshape(len(array), -1).T) if array.ndim and array.size else []
         own = [f"feat{at}" for at in range(len(columns))]
@@ -50,6 +52,15 @@ def columns_of(data: Any, names: Sequence[str] | None = None) -> dict[str, NDArr
         if column.shape != (len(columns[0]),):
             raise InputError(f"'{name}' has the shape {column.shape}, and '{own[0]}' has {len(columns[0])} values")
     return dict(zip(own if names is None else names, columns, strict=True))
+
+
+def _array(values: Any) -> NDArray[Any]:
+    """The values as an array: of numbers if all are numbers, and else of the objects that were given."""
+    plain = np.asarray(values)
+    has_masked_rows = isinstance(values, list | tuple) and any(isinstance(row, np.ma.MaskedArray) for row in values)
+    if hasattr(values, "__array__") or has_masked_rows or plain.dtype.kind not in "biuf":
+        return unmasked(values)
+    return plain
 
 
 def selected(columns: Mapping[str, Any], names: Sequence[str] | None, file: str = "") -> dict[str, NDArray[Any]]:
@@ -71,16 +82,21 @@ def table_of(
     features = tuple(given.get(name) or _feature(name, column) for name, column in columns.items())
     rows = np.empty((len(columns[features[0].name]), len(features)))
     for at, (feature, column) in enumerate(zip(features, columns.values(), strict=True)):
-        numbers = rows[:, at] = column if column.dtype.kind in "biuf" else [encode(feature, v) for v in column]
-        numbers = np.asarray(numbers, float)
-        fits = (
-            (feature.least <= numbers)
-            & (numbers <= feature.most)
-            & ((np.floor(numbers) == numbers) | (not feature.whole))
-        )
-        for row in np.flatnonzero(~(fits | (np.isnan(numbers) & feature.missing))):
-            raise refusal(feature, column[row], f"{place(row)}: ")
+        rows[:, at] = _numbers(feature, column, place)
     return Table(features, rows)
+
+
+def _numbers(feature: Feature, column: NDArray[Any], place: Callable[[Any], str]) -> NDArray[np.float64]:
+    """The column as the runner reads it, rounded to the feature's type. A value outside the domain is refused."""
+    numbers = np.asarray(encode_column(feature, column), float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if feature.kind is Kind.FLOAT32:
+            numbers = numbers.astype(np.float32).astype(float)
+        fits = in_domain(numbers, feature.least, feature.most, feature.whole, feature.missing)
+    if not fits.all():
+        row = int(fits.argmin())
+        raise refusal(feature, column[row], f"{place(row)}: ")
+    return numbers
 
 
 def _feature(name: str, column: NDArray[Any]) -> Feature:
@@ -92,6 +108,10 @@ def _feature(name: str, column: NDArray[Any]) -> Feature:
         if (plain := np.array(known)).dtype.kind not in "biuf":
             raise InputError(f"'{name}' holds a {type(known[0]).__name__}; features are numbers, bools or text")
         return replace(_feature(name, plain), missing=len(known) < len(column))
+    if others := [value for value in known if not isinstance(value, str)]:
+        raise InputError(
+            f"'{name}' holds both text, such as {members[0]!r}, and {others[0]!r}; make it one or the other"
+        )
     if len(members) > MOST_MEMBERS:
         raise InputError(
             f"'{name}' holds {len(members):,} different texts, and the limit is {MOST_MEMBERS}; leave it out"

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.features import OTHER
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner import splitmix
+from xrl_rules.runner.columns import encode_column, unmasked
 from xrl_rules.runner.machine import Machine
-from xrl_rules.runner.observations import absence, encode, no_action, refusal, wrong_length
+from xrl_rules.runner.observations import absence, no_action, refusal, wrong_length
 from xrl_rules.runner.sweep import Sweep
 
 _NO_WEIGHTS = np.zeros((0, 0))
@@ -68,15 +68,13 @@ class Batch:
             return self._stacked(columns, len(table)), lambda row, at: columns[at][row]
         if hasattr(table, "toarray"):
             raise InputError("predict takes dense rows; call .toarray() on a sparse matrix")
-        array = np.asarray(table) if hasattr(table, "__array__") else np.array(table, dtype=object)
+        array = unmasked(table)
         if array.shape == (0,):
             array = array.reshape(0, len(self.features))
         if array.ndim != 2:
             raise InputError(f"predict takes rows of equal length, not the shape {array.shape}; act takes one row")
         if array.shape[1] != len(self.features):
             raise wrong_length(self.features, array.shape[1], "each row")
-        if np.ma.is_masked(table):
-            array = np.ma.filled(table.astype(float), np.nan)
         native = array.dtype in (np.float32, np.float64) and not self.machine.has_other
         return array if native else self._stacked(dict(enumerate(array.T)), len(array)), lambda row, at: array[row, at]
 
@@ -94,15 +92,11 @@ class Batch:
                 raise absence(name, names, "the table")
             if names.count(name) > 1:
                 raise InputError(f"the table has {names.count(name)} columns called '{name}'")
-            columns[at] = np.asarray(frame[name])
+            columns[at] = unmasked(frame[name])
         return columns
 
     def _stacked(self, columns: dict[int, NDArray[Any]], length: int) -> NDArray[np.float64]:
         rows = np.zeros((length, len(self.features)), order="F")  # columns that are never written take no memory
         for at in self.machine.features_read:
-            column, feature = columns[at], self.features[at]
-            if column.dtype.kind not in "biuf" or OTHER in feature.members:
-                known = {member: encode(feature, member) for member in feature.members}
-                column = np.array([known[v] if type(v) is str and v in known else encode(feature, v) for v in column])
-            rows[:, at] = column
+            rows[:, at] = encode_column(self.features[at], columns[at])
         return rows

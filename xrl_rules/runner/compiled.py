@@ -1,6 +1,7 @@
 """The machine, compiled by numba. Importing this module takes a moment, so it waits for a large batch."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -18,8 +19,12 @@ CACHE_LINE, WIDEST_STREAMED = 64, 2048  # bytes
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile on first use, keep the result on disk, and let other threads run meanwhile."""
-    compiled: Callable[..., None] = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    """Compile on first use, and let other threads run meanwhile. The result is kept on disk, if it can be."""
+    compiler = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        compiled: Callable[..., None] = compiler(cache=True)
+    except RuntimeError:  # numba may write neither beside the package nor in the home folder
+        compiled = compiler()
     return compiled
 
 

@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from xrl_rules.errors import InputError
+from xrl_rules.files import MAX_TEXT_BYTES
 from xrl_rules.ir.features import Feature
 from xrl_rules.runner.layouts import Layout
 from xrl_rules.runner.spreadsheet import Cells
@@ -34,6 +35,7 @@ class CsvFile:
         decimal: str | None,
         all_optional: bool,
     ) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))  # NumPy's reader takes long cells too
         head = list(islice(file, HEADER_LINES))
         self.path, self.layout, self._all_optional = path, layout_of(head), all_optional
         self.cells = Cells(path, self.layout.separator, decimal)
@@ -97,6 +99,7 @@ class CsvFile:
             self._unclear
             or not columns
             or text.isspace()
+            or len(text) > MAX_TEXT_BYTES
             or cells.decimal == separator
             or not _is_plain(text, separator, padded)
         ):

@@ -5,41 +5,34 @@ from collections.abc import Sequence
 from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
-from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
-from xrl_rules.ir.floats import FLOAT64_MAX
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, number_for
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
 
 MOST_PLAIN_CELLS = 1024  # a larger matrix is taken for a greyscale image
-UNFIT = math.inf  # outside every domain, so the machine refuses it if it reads it
-_PLAIN: set[Any] = {bool, int, float}
 _VIEWABLE = set("?bBhHiIlLqQfd")
 
 
 def encode(feature: Feature, value: Any) -> float:
-    if type(value) in _PLAIN and not feature.members and abs(value) <= FLOAT64_MAX:
+    """The number that the machine reads for a user's value of this feature. See `number_for`."""
+    if type(value) in PLAIN and not feature.members and abs(value) <= EXACT_INTEGERS:
         return float(value)
-    if is_missing(value):
-        return math.nan
-    if OTHER in feature.members:
-        return float(feature.members.index(value if isinstance(value, str) and value in feature.members else OTHER))
-    if feature.members and isinstance(value, str):
-        return float(feature.members.index(value)) if value in feature.members else UNFIT
-    try:
-        return UNFIT if isinstance(value, str | bytes) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        return UNFIT
+    return number_for(value, feature.members, feature.kind is Kind.FLOAT32)
 
 
 def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
     """Why the value cannot be read, and what to do about it."""
+    number = encode(feature, value)
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     declared = f"its declared domain, {domain_text(feature)}"
-    number = encode(feature, value)
     if math.isnan(number):
         cause = f"is missing, which is outside {declared}"
         remedy = "fill it in, or declare it 'or missing' (from_sklearn: missing=True; xrl: --missing)"
+    elif number == UNFIT and math.isfinite(number_for(value, feature.members, float32=False)):
+        cause = f"is {value}, an integer that can be rounded to either of two float32 values"
+        remedy = "round it to float32 yourself"
     else:
         cause = f"is {repr(value)[:60]}, which is outside {declared}"
         remedy = "correct the value, or widen the declaration and prove the policy again"

@@ -164,9 +164,10 @@ class Runner:
         return random
 
     def _decide(self, observation: Observation, at: int) -> tuple[int, int, int, int]:
-        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)`."""
+        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)` or be huge."""
         row = Row(self.policy.features, observation)
         direct = row.observation.__class__ is memoryview and row.observation is not observation
+        direct = direct and not (self._machine.has_float32 and row.observation.format in "lLqQ")
         return self._step(row, row.observation if direct and not self._machine.has_other else row, at)
 
     def _step(self, row: Row, values: Any, at: int) -> tuple[int, int, int, int]:

@@ -1,5 +1,6 @@
 """A CSV file whose columns nothing has declared yet."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +15,14 @@ from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
 from xrl_rules.runner.csv_files import CsvFile
 from xrl_rules.runner.layouts import Layout, first_rows, loosely
-from xrl_rules.runner.spreadsheet import GROUPED, is_value
+from xrl_rules.runner.spreadsheet import FLAGS, GAPS, GROUPED, is_value
 
-_GAPS = {"", "na", "n/a", "#n/a", "nan", "null"}  # among words, "none" is a word
-_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_SIGNS = r"[\s()'\"=+\-\u2010-\u2015\u2212%\u2030°$¢£¤¥\u20a0-\u20c0]*"
+_DIGITS = r"[.,]?\d[\d.,'\s]*(?<![\s'])(?:[eE][+-]?\d+)?"
+_FORMATTED_NUMBER = re.compile(rf"{_SIGNS}{_DIGITS}{_SIGNS}|{_SIGNS}\d+[.,]\d+\s*[^\W\d_][^\d\s]{{0,5}}")
+"""A number as a spreadsheet may show it: in brackets, with a trailing minus, a currency, a percent sign or a unit."""
+_DATE_OR_VERSION = re.compile(r"\d+\.\d{1,2}\.[\d.]+")
+_LONGEST_NUMBER = 60
 
 
 class Sheet(Mapping[str, NDArray[Any]]):
@@ -59,46 +64,57 @@ class Sheet(Mapping[str, NDArray[Any]]):
         if name in self._declared:
             return np.asarray(self._cells.column(self._declared[name], texts, self._lines))
         if spelling := self._spelling(name, texts):
-            return np.array([spelling.get(text, None if text.lower() in _GAPS else text) for text in texts], object)
-        known = {text: count for text, count in Counter(texts).items() if text.lower() not in _GAPS}
-        if known and all(text.lower() in _FLAGS for text in known):
-            return np.array([_FLAGS.get(text.lower()) for text in texts])
-        words = [text for text in known if not is_value(Feature(""), text) or text.lower() in _FLAGS]
-        if words and all(map(GROUPED.fullmatch, words)):
-            raise InputError(
-                f"{self.place(texts.index(words[0]))}: '{name}' is {words[0]}; remove thousands separators"
-            )
-        if words and 2 * sum(known[word] for word in words) < sum(n for t, n in known.items() if t.lower() != "none"):
-            raise InputError(
-                f"{self.place(texts.index(words[0]))}: '{name}' is {words[0]!r}, among numbers; "
-                "correct it, or declare the column as an enumeration"
-            )
+            return np.array([spelling.get(text, None if text.lower() in GAPS else text) for text in texts], object)
+        known = {text: count for text, count in Counter(texts).items() if text.lower() not in GAPS}
+        if known and all(text.lower() in FLAGS for text in known):
+            return np.array([FLAGS.get(text.lower()) for text in texts])
+        words = [text for text in known if not is_value(Feature(""), text) or text.lower() in FLAGS]
+        if words:
+            self._require_text(name, texts, known, words)
         return self.labels(name) if words else self._cells.column(Feature(name), texts, self._lines).astype(float)
 
     def labels(self, name: str) -> NDArray[Any]:
         """The column as text, with None for a gap."""
         texts, seen = [unicodedata.normalize("NFC", text) for text in self._texts(name)], dict[str, str]()
-        for text in (text for text in dict.fromkeys(texts) if text.lower() not in _GAPS):
+        for text in (text for text in dict.fromkeys(texts) if text.lower() not in GAPS):
             if (other := seen.setdefault(text.casefold(), text)) != text:
                 raise InputError(
                     f"{self.place(texts.index(text))}: '{name}' is both {other!r} and {text!r}; spell it one way"
                 )
-        return np.array([None if text.lower() in _GAPS else text for text in texts], object)
+        return np.array([None if text.lower() in GAPS else text for text in texts], object)
 
     def place(self, row: SupportsIndex) -> str:
         return f"{self.path}:{self._lines[row]}"
+
+    def _require_text(self, name: str, texts: list[str], counts: dict[str, int], words: list[str]) -> None:
+        """Refuse a column that is mostly numbers, however they are formatted. `words` are not plain numbers."""
+        real_words = [word for word in words if not _is_formatted_number(word)]
+        filled = sum(count for text, count in counts.items() if text.lower() != "none")
+        if real_words and 2 * sum(counts[word] for word in real_words) >= filled:
+            return
+        word = words[0]
+        if GROUPED.fullmatch(word):
+            cause = f"{word}; remove thousands separators"
+        elif _is_formatted_number(word):
+            cause = f"{word!r}; write it as a plain number, such as -1.5, or declare the column as an enumeration"
+        else:
+            cause = f"{word!r}, among numbers; correct it, or declare the column as an enumeration"
+        raise InputError(f"{self.place(texts.index(word))}: '{name}' is {cause}")
 
     def _texts(self, name: str) -> list[str]:
         return [row[self._places[name]].strip() for row in self._rows]
 
     def _spelling(self, name: str, texts: list[str]) -> dict[str, str]:
-        """A list whose column is not known has to hold most of this one's texts."""
+        """The member that each text stands for. A list whose column is not known has to hold most of the texts.
+
+        A text that only resembles a member is a category of its own if the column also has that member as it is.
+        """
         distinct = set(texts)
         for column, members in self._categories:
-            known = {loosely(member): member for member in members} | {member.strip(): member for member in members}
-            spelling = {
-                t: known.get(t, known.get(loosely(t), "")) for t in distinct if t in known or loosely(t) in known
-            }
+            exact = {member.strip(): member for member in members}
+            loose = {loosely(member): member for member in members if member.strip() not in distinct}
+            spelling = {text: loose[loosely(text)] for text in distinct if loosely(text) in loose}
+            spelling |= {text: exact[text] for text in distinct if text in exact}
             if column == name or (column is None and 2 * len(spelling) > len(distinct)):
                 return spelling
         return {}
@@ -121,3 +137,9 @@ class Sheet(Mapping[str, NDArray[Any]]):
                 raise InputError(f"{self.path}:{line}: {count} columns are called '{name}'")
         self._places = {name: at for at, name in enumerate(names) if name}
         return Layout(separator, line, max(self._places.values()) + 1, {})
+
+
+def _is_formatted_number(text: str) -> bool:
+    if len(text) > _LONGEST_NUMBER or _DATE_OR_VERSION.fullmatch(text):
+        return False
+    return bool(_FORMATTED_NUMBER.fullmatch(text))

@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 
 from xrl_rules.errors import InputError
-from xrl_rules.ir.features import Feature
+from xrl_rules.ir.features import OTHER, Feature
 from xrl_rules.ir.policy import Label
 from xrl_rules.language.spelling import label_text
 
-_WORDS = {
-    **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "missing"), math.nan),
-    **dict.fromkeys(("true", "yes"), 1.0),
-    **dict.fromkeys(("false", "no"), 0.0),
-}
+# How programs write a missing value. Where any text is a value, only these very spellings are missing.
+_WRITTEN_GAPS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"}
+GAPS = {gap.lower() for gap in _WRITTEN_GAPS} - {"none"}  # among words, "none" is a word
+FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_WORDS = dict.fromkeys([*GAPS, "none", "missing"], math.nan) | {word: float(flag) for word, flag in FLAGS.items()}
 _USUAL_WORDS = {spell(word): _WORDS[word] for word in _WORDS for spell in (str.lower, str.upper, str.title)}
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 GROUPED = re.compile(r"[+-]?\d{1,3}([ ,.'\xa0\u202f]\d{3})+([.,]\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -66,13 +66,30 @@ def _plain(text: str) -> str:
 
 
 def _member(feature: Feature, text: str) -> str:
-    """Spaces around a member do not count: pandas keeps one that follows a comma, and this reader drops it."""
+    """The member that a cell names, or else the text itself.
+
+    Letter case and spaces do not count, unless the feature has `(other)`: then `X` beside `x` is a value of its own.
+    Even so a member may start with spaces, as pandas keeps those that follow a comma and this reader drops them.
+    """
     if text in feature.members:
         return text
-    plain = unprotected(text).strip()
-    alike = [member for member in feature.members if member.strip().casefold() == plain.casefold()]
-    alike = [member for member in alike if member.strip() == plain] or alike
+    if OTHER in feature.members:
+        alike = [member for member in feature.members if member.lstrip(" ") == unprotected(text).lstrip(" ")]
+    else:
+        plain = unprotected(text).strip()
+        alike = [member for member in feature.members if member.strip().casefold() == plain.casefold()]
+        alike = [member for member in alike if member.strip() == plain] or alike
     return alike[0] if len(alike) == 1 else text
+
+
+def _category(feature: Feature, text: str) -> float | str:
+    """The cell of an enumeration as a member, as NaN if it is missing, or else as the text itself."""
+    member = _member(feature, text)
+    if member in feature.members:
+        return member
+    if OTHER in feature.members:
+        return math.nan if text.strip() in _WRITTEN_GAPS else text
+    return math.nan if math.isnan(_WORDS.get(text.strip().lower(), 0)) else text
 
 
 class Cells:
@@ -110,12 +127,7 @@ class Cells:
 
     def _value(self, feature: Feature, text: str, mark: str, texts: list[str], lines: Sequence[int]) -> float | str:
         if feature.members:
-            member = _member(feature, text)
-            return (
-                math.nan
-                if member not in feature.members and math.isnan(_WORDS.get(text.strip().lower(), 0))
-                else member
-            )
+            return _category(feature, text)
         plain = _plain(text)
         if not _NUMBER.fullmatch(plain):
             if not GROUPED.fullmatch(plain):

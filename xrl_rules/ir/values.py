@@ -1,0 +1,66 @@
+"""Which number a user's value stands for, whether it is missing, and whether it is in a domain.
+
+The source of this module is copied into both Python exports, so that they read a value as the runner does.
+"""
+
+import math
+from typing import Any
+
+OTHER = "(other)"  # a member that stands for every value which is not listed
+UNFIT = math.inf  # outside every domain, so a tick refuses it if it reads it
+PLAIN: set[Any] = {bool, int, float}
+EXACT_INTEGERS = 2**53  # a float64 holds every whole number up to here
+
+
+def is_missing(value: Any) -> bool:
+    """Whether the value is None, a NaN of any type, NaT, pandas' NA, or a masked element of an array."""
+    if value is None:
+        return True
+    if getattr(value, "ndim", 0):
+        return False
+    try:
+        differs = value != value
+        return type(differs).__name__ in ("NAType", "MaskedConstant") or bool(differs)
+    except ArithmeticError:  # a signalling NaN cannot even be compared
+        return True
+    except (TypeError, ValueError):  # an object that holds arrays has no plain answer
+        return False
+
+
+def number_for(value: Any, members: tuple[str, ...], float32: bool) -> float:
+    """The number for a value of a feature with these members, if any. It is not yet rounded to float32.
+
+    A member is its position and a missing value is NaN. What stands for no number gives `UNFIT`.
+    """
+    if isinstance(value, str) and value in members:
+        return float(members.index(value))
+    if is_missing(value):
+        return math.nan
+    if OTHER in members:
+        return float(members.index(OTHER))
+    if isinstance(value, (str, bytes, bytearray, complex)):
+        return UNFIT
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return UNFIT
+    return UNFIT if float32 and rounds_two_ways(value, number) else number
+
+
+def rounds_two_ways(value: Any, number: float) -> bool:
+    """Whether the value is an integer whose nearest float64, `number`, is halfway between two float32 values.
+
+    scikit-learn rounds such an integer one way in a list, and may round it the other way in an array of integers.
+    """
+    if not EXACT_INTEGERS <= abs(number) < math.inf or int(value) == int(number):
+        return False
+    mantissa, _ = math.frexp(number)
+    return mantissa * 2**25 % 2 == 1
+
+
+def in_domain(number: Any, least: float, most: float, whole: bool, may_be_missing: bool) -> Any:
+    """Whether a number that is rounded to its type is in the domain. An array gets an answer for each element."""
+    fits = (least <= number) & (number <= most)
+    if whole:
+        fits = fits & (number % 1 == 0)
+    return fits | (number != number) if may_be_missing else fits

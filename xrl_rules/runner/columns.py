@@ -1,0 +1,46 @@
+"""Whole columns of users' values as the numbers that the machine reads."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.values import EXACT_INTEGERS, OTHER
+from xrl_rules.runner.observations import encode
+
+
+def unmasked(values: Any) -> NDArray[Any]:
+    """The values as a plain array, in which each masked element is a missing value.
+
+    The rows of a list keep their own objects, as NumPy would turn the numbers in a row with any text into text.
+    """
+    if not hasattr(values, "__array__"):
+        return np.array(_without_masked_rows(values), dtype=object)
+    if not isinstance(values, np.ma.MaskedArray) or values.dtype.names or not np.ma.is_masked(values):
+        return np.asarray(values)
+    filled = np.array(values, dtype=None if values.dtype.kind == "f" else object)
+    filled[values.mask] = np.nan
+    return filled
+
+
+def _without_masked_rows(rows: Any) -> Any:
+    if not isinstance(rows, list | tuple):
+        return rows
+    return [unmasked(row) if isinstance(row, np.ma.MaskedArray) else row for row in rows]
+
+
+def encode_column(feature: Feature, column: NDArray[Any]) -> NDArray[Any]:
+    """The number that `encode` gives for each value of a column."""
+    if column.dtype.kind in "biuf" and OTHER not in feature.members and not _has_huge_integers(feature, column):
+        return column
+    known = {member: encode(feature, member) for member in feature.members}
+    return np.array(
+        [known[value] if type(value) is str and value in known else encode(feature, value) for value in column]
+    )
+
+
+def _has_huge_integers(feature: Feature, column: NDArray[Any]) -> bool:
+    if feature.kind is not Kind.FLOAT32 or column.dtype.kind not in "iu":
+        return False
+    return max(int(column.max(initial=0)), -int(column.min(initial=0))) > EXACT_INTEGERS
