@@ -1,9 +1,14 @@
 """The `xrl` command. Each command parses its arguments, calls the library and prints."""
 
+import errno
+import inspect
 import io
+import os
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
 
 import typer
 
@@ -21,6 +26,9 @@ from xrl_rules.cli import (
 )
 from xrl_rules.cli.shared import BAD_INPUT, INTERNAL_ERROR
 from xrl_rules.errors import XrlError
+
+CLOSED_PIPE = 141  # what a shell reports for any program whose reader has gone
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 app = typer.Typer(
     help="Learned policies as rules, behavior trees, pictures and proofs that mean the same thing.",
@@ -46,21 +54,47 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     *(learning.train, learning.record, distilling.distill, mining.mine, evaluating.evaluate, mining.study),
 )
 for command in _COMMANDS:
-    app.command()(command)
+    summary = (inspect.getdoc(command) or "").partition("\n\n")[0]
+    app.command(short_help=summary)(command)  # a summary that is not given is cut to fit one line
 
 
 def main() -> None:
+    """Run the command. No failure ends with Python's own status, 1, which would read as "refuted"."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app(prog_name="xrl")
+        _run_and_flush()
     except XrlError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail(BAD_INPUT, f"error: {error}\n")
     except MemoryError as error:
         error.__traceback__ = error.__context__ = None  # lets go of what filled the memory
-        print("error: out of memory; the input is too large for what this process may use", file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except Exception:  # Python's own status, 1, would read as "refuted"
-        traceback.print_exc()
-        sys.exit(INTERNAL_ERROR)
+        _fail(BAD_INPUT, "error: out of memory; the input is too large for what this process may use\n")
+    except BrokenPipeError:
+        _fail(CLOSED_PIPE, "")
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            _fail(BAD_INPUT, f"error: cannot write {error.filename or 'the output'}: {error.strerror}\n")
+        _fail(INTERNAL_ERROR, traceback.format_exc())
+
+
+def _run_and_flush() -> None:
+    """Run the command, and raise whatever kept its output from being written."""
+    try:
+        app(prog_name="xrl")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer and Rich turn that into the status 1
+            raise stop.__context__ from None
+        print(end="", flush=True)
+        raise
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    """Print the message if that is possible, and exit with the status."""
+    with suppress(OSError):
+        print(message, end="", file=sys.stderr)
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and then change the status
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
