@@ -28,6 +28,8 @@ from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import AND, bound
 from xrl_rules.language.spelling import number_text
 from xrl_rules.lowering.definitions import Definitions, seconds_of, test_count, test_of
+from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
+from xrl_rules.lowering.timed import lower_timed
 
 LEVELS_A_FUNCTION = 6  # deeper subtrees get a function of their own: Python limits nested brackets
 
@@ -49,8 +51,10 @@ def export(policy: Policy) -> str:
     require_policy(policy)
     writer = _Writer(policy)
     functions = list(writer.functions())
-    modules = ["python_values", "behaviours_runtime", *["behaviours_memory"] * writer.remembers]
-    imports, support = copied("runner.splitmix", "ir.values", *(f"exporters.{module}" for module in modules))
+    modules = ["runner.splitmix", "ir.values", "exporters.python_values", "exporters.behaviours_runtime"]
+    if writer.remembers:
+        modules += ["runner.journal", "exporters.behaviours_memory"]
+    imports, support = copied(*modules)
     classes = (f"class {name}(Generated):\n{body}" for body, name in writer.classes.items())
     more = "\n    roles, initial, task_names = ROLES, INITIAL, TASKS" * writer.remembers
     sections = [
@@ -77,6 +81,8 @@ class _Writer:
         self.places = places(policy.root)
         self.remembers = bool(state_of(policy))
         self.definitions = Definitions(self.places) if self.remembers else None
+        has_tasks = any(isinstance(place.node, Task) for place in self.places)
+        self.reads_ahead = reads_ahead(policy, lower_timed(policy)) if has_tasks else ReadsAhead({}, {})
         self.subtrees = self.places[:1]
         self.classes: dict[str, str] = {}  # by their bodies
 
@@ -133,7 +139,7 @@ class _Writer:
             case Check(test):
                 return [self.check(test)]
             case Task():
-                return [f"Task(c, {string(node.name or node.type)}, {string(node.type)})"]
+                return [self.task(node, place.number)]
             case Set(script):
                 return [f"Set(c, {string(self.printer.head(node))}, {self.script(script)})"]
         if level >= LEVELS_A_FUNCTION:
@@ -142,7 +148,7 @@ class _Writer:
         children = [self.node(child, level + 1 + isinstance(node, If)) for child in place.children]
         kind = node.kind if isinstance(node, Control) else type(node).__name__.lower()
         name = name_of(node) or (None if place.parent else self.policy.name) or kind
-        if not (self.definitions and any(self.definitions.skips_below(place))):
+        if self.may_be_stock(place):
             if isinstance(node, When):
                 return _call("when(", [[self.check(node.test)], *children])
             if isinstance(node, If):
@@ -150,6 +156,19 @@ class _Writer:
             if stock := stock_call(node if isinstance(node, Control) else Control(kind, node.children), name):
                 return _call(stock[0], [[string(name)], *children, *([argument] for argument in stock[1])])
         return _call(f"{self.generated(place, kind)}(", [[f"c, {string(name)}"], *children, *self.extras(node)])
+
+    def may_be_stock(self, place: Place) -> bool:
+        """py_trees' own nodes know of no child that is skipped, and of no error that ends a tick half way."""
+        if self.definitions is None:
+            return True
+        return not any(self.definitions.skips_below(place)) and not self.definitions.errs[place.number]
+
+    def task(self, node: Task, number: int) -> str:
+        arguments = ["c", string(node.name or node.type), string(node.type)]
+        for keyword, reads in (("after_call", self.reads_ahead.calls), ("after_halt", self.reads_ahead.halts)):
+            if names := [string(self.policy.features[at].name) for at in reads.get(number, ())]:
+                arguments.append(f"{keyword}=[{', '.join(names)}]")
+        return f"Task({', '.join(arguments)})"
 
     def chain(self, node: If, children: list[list[str]]) -> list[str]:
         arms = [

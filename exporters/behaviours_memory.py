@@ -1,7 +1,8 @@
 """What an exported py_trees module needs for tasks, keys and nodes that py_trees lacks. Its source is copied in."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, MutableMapping
+from functools import partial
 from typing import Any
 
 import py_trees
@@ -10,8 +11,14 @@ from py_trees.common import Status
 
 from xrl_rules.exporters.behaviours_runtime import FAILURE, RUNNING, SUCCESS, BaseController, Inputs, Leaf, made
 from xrl_rules.ir.values import is_missing
+from xrl_rules.runner.journal import Journal, write_key
 
 SKIPPED = Status.INVALID  # py_trees has no such status, so only generated nodes are ever given it
+_STATUSES = {"success": SUCCESS, "failure": FAILURE, "running": RUNNING}
+
+
+class ConditionSkipped(Exception):
+    """Ends a tick at once with the status "error", where BehaviorTree.CPP would throw."""
 
 
 def parallel(name: str, *children: Behaviour, needs: str, synchronise: bool) -> Behaviour:
@@ -23,33 +30,46 @@ def parallel(name: str, *children: Behaviour, needs: str, synchronise: bool) -> 
     return py_trees.composites.Parallel(name, policy, list(children))
 
 
-class Task(Behaviour):
-    """Hands its tick to the behaviour that is bound to its name or type, or else to the `tasks` of this tick."""
+class Task(Leaf):
+    """Hands its tick to the behaviour that is bound to its name or type, or else to the `tasks` of this tick.
 
-    def __init__(self, controller: "MemoryController", name: str, kind: str) -> None:
+    `after_call` and `after_halt` name the inputs that a tick can still read once it has called or halted this task.
+    """
+
+    def __init__(
+        self, controller: "MemoryController", name: str, kind: str, after_call: Any = (), after_halt: Any = ()
+    ) -> None:
         super().__init__(name)
+        self.controller, self.after_call, self.after_halt = controller, after_call, after_halt
+        self.number = len(controller.task_nodes)
+        controller.task_nodes.append(self)
         key = next((key for key in (name, kind) if key in controller.task_bindings), None)
-        self.controller, self.bound = controller, None if key is None else made(key, controller.task_bindings[key])
-        controller.bound += [self.bound] if self.bound else []
+        self.bound = None if key is None else made(key, controller.task_bindings[key])
+        if self.bound is not None:
+            controller.bound.append(self.bound)
+            controller.journal.stoppers[self.number] = partial(self.bound.stop, Status.INVALID)
 
     def update(self) -> Status:
-        self.controller.ticked.append(self.name)
-        if self.bound is not None:
-            self.bound.tick_once()
-        elif self.controller.tasks is None:
+        controller = self.controller
+        controller.check_ahead(self.after_call)
+        if self.bound is None and not callable(controller.tasks):
             raise ValueError(f"the task {self.name!r} has no binding, and this tick was given no tasks")
-        answer = self.bound.status if self.bound else self.controller.tasks(self.name)
-        self.controller.inputs.forget_keys()
-        if (status := str(getattr(answer, "value", answer)).upper()) not in ("SUCCESS", "FAILURE", "RUNNING"):
-            raise ValueError(f"the task {self.name!r} gave {answer!r}, not success, failure or running")
-        return Status(status)
+        outcome = controller.journal.call(self.number, self.name, self._ask)
+        controller.inputs.forget_keys()
+        return _STATUSES[outcome]
 
-    def terminate(self, new_status: Status) -> None:
+    def stop(self, new_status: Status) -> None:
         if new_status == Status.INVALID and self.status == RUNNING:
-            self.controller.halted.append(self.name)
-            if self.bound is not None:
-                self.bound.stop(Status.INVALID)
+            self.controller.check_ahead(self.after_halt)
+            self.controller.journal.halt(self.number, self.name)
             self.controller.inputs.forget_keys()
+        self.status = new_status
+
+    def _ask(self, name: str) -> Any:
+        if self.bound is None:
+            return self.controller.tasks(name)
+        self.bound.tick_once()
+        return self.bound.status
 
 
 class Set(Leaf):
@@ -118,8 +138,56 @@ class Generated(py_trees.composites.Composite):
         return time.monotonic() >= self.deadline
 
 
+class SavedNodes:
+    """The attributes of a tree's nodes before a tick. `keepers` are the nodes that remember even through a stop.
+
+    Any other node whose status is INVALID starts afresh when it is ticked, and so does all below it. Those are not
+    saved, so that saving takes about as many steps as the last tick did.
+    """
+
+    def __init__(self, root: Behaviour, keepers: set[Behaviour]) -> None:
+        self.root = root
+        self.saved: list[tuple[Behaviour, dict[str, Any]]] = []
+        nodes, invalid = [root, *keepers], Status.INVALID
+        for node in nodes:  # the list grows as it is walked
+            self.saved.append((node, node.__dict__.copy()))
+            for child in node.children:
+                if child.status is not invalid and child not in keepers:
+                    nodes.append(child)
+
+    def restore(self) -> None:
+        for node in self.root.iterate():
+            node.status = Status.INVALID
+        for node, attributes in self.saved:
+            node.__dict__.clear()
+            node.__dict__.update(attributes)
+
+
+class SharedKeys(MutableMapping[str, Any]):
+    """The entries of py_trees' blackboard under a namespace, by their names within it."""
+
+    def __init__(self, namespace: str) -> None:
+        self.prefix = f"/{namespace.strip('/')}/".replace("//", "/")
+
+    def __getitem__(self, name: str) -> Any:
+        return py_trees.blackboard.Blackboard.storage[self.prefix + name]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        py_trees.blackboard.Blackboard.storage[self.prefix + name] = value
+
+    def __delitem__(self, name: str) -> None:
+        del py_trees.blackboard.Blackboard.storage[self.prefix + name]
+
+    def __iter__(self) -> Iterator[str]:
+        names = py_trees.blackboard.Blackboard.storage
+        return (name.removeprefix(self.prefix) for name in names if name.startswith(self.prefix))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 class MemoryInputs(Inputs):
-    """Keys are read from py_trees' blackboard, and variables from the controller."""
+    """Keys are read from the controller's blackboard, and variables from the controller."""
 
     controller: "MemoryController"
 
@@ -130,7 +198,7 @@ class MemoryInputs(Inputs):
         if controller.roles[name] == "variable":
             return controller.variables[name]
         try:
-            value = py_trees.blackboard.Blackboard.get(controller.namespace + name)
+            value = controller.key(name)
         except KeyError:
             if controller.features[name][3]:
                 return None
@@ -138,6 +206,13 @@ class MemoryInputs(Inputs):
         if is_missing(value):
             raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; unset it instead")
         return value
+
+    def is_set(self, name: str) -> bool:
+        try:
+            self.controller.key(name)
+        except KeyError:
+            return False
+        return True
 
     def forget_keys(self) -> None:
         for key in [key for key in self if not isinstance(key, str) or self.controller.roles.get(key) == "key"]:
@@ -160,7 +235,10 @@ class MemoryInputs(Inputs):
 class MemoryController(BaseController):
     """`bindings` also maps a task's name or type to a behaviour, or to a function that makes one for each node.
 
-    Keys live on py_trees' blackboard under `namespace`. Give each controller its own if they are not to share them.
+    `blackboard` holds the keys. They are this controller's own, unless it is given a `namespace`: then they live
+    under that on py_trees' blackboard, where behaviours and other controllers share them.
+
+    If a tick raises, the tasks that it started are halted, and the nodes, variables and keys are as they were.
     """
 
     roles: dict[str, str]
@@ -168,39 +246,107 @@ class MemoryController(BaseController):
     task_names: list[str]
     inputs: MemoryInputs
     inputs_type = MemoryInputs
+    _ticking = _condition_skipped = False
 
-    def __init__(self, seed: int = 0, bindings: Any = None, stream: int = 0, namespace: str = "/") -> None:
+    def __init__(self, seed: int = 0, bindings: Any = None, stream: int = 0, namespace: str | None = None) -> None:
         self.task_bindings = {key: bound for key, bound in (bindings or {}).items() if key in self.task_names}
-        self.variables: dict[str, Any] = {}
+        self.blackboard: MutableMapping[str, Any] = {} if namespace is None else SharedKeys(namespace)
+        self._keys = {name: at for at, name in enumerate(self.features) if "key" in self.roles.get(name, "")}
+        self._forget_tasks()
         actions = {key: bound for key, bound in (bindings or {}).items() if key not in self.task_names}
         super().__init__(seed, actions, stream, namespace)
         self._start()
+        self.width -= len(self.variables)
+        for name in self.initial.keys() & self._keys:
+            self.blackboard.setdefault(name, self.initial[name])  # a shared key keeps the value that it has
+        if namespace is None:
+            self._refuse_shared_keys()
 
     def observe(self, observation: Any) -> None:
         super().observe(observation)
-        self.ticked, self.halted = [], []
-        for at, name in enumerate(self.features):
-            if "key" in self.roles.get(name, "") and (not self.inputs.by_name or name in observation):
-                self.write(name, Inputs.given(self.inputs, name, at))
+        self.journal.begin(self.blackboard, self.halts)
+        self.ticked, self.halted = self.journal.ticked, self.journal.halted
+        for name, at in self._keys.items():
+            if not self.inputs.by_name or name in observation:
+                write_key(self.blackboard, name, Inputs.given(self.inputs, name, at))
+
+    @property
+    def status(self) -> str:
+        return "error" if self._condition_skipped else super().status
+
+    def key(self, name: str) -> Any:
+        """The value of a key, or KeyError. On py_trees' blackboard, `a.b` may also be the attribute b of a."""
+        if isinstance(self.blackboard, SharedKeys) and name not in self.blackboard:
+            return py_trees.blackboard.Blackboard.get(self.blackboard.prefix + name)
+        return self.blackboard[name]
 
     def write(self, name: str, value: Any) -> None:
         if self.roles[name] == "variable":
             self.variables[name] = value
-        elif is_missing(value):
-            py_trees.blackboard.Blackboard.storage.pop(self.namespace + name, None)
         else:
-            py_trees.blackboard.Blackboard.storage[self.namespace + name] = value
+            write_key(self.blackboard, name, value)
 
-    def width(self) -> int:
-        return len(self.features) - len(self.variables)
+    def check_ahead(self, names: list[str]) -> None:
+        """Before the first call or halt of a tick, refuse what the rest of the tick could refuse."""
+        if not self._ticking or self.ticked or self.halted:
+            return
+        for name in names:
+            if self.roles.get(name) != "key" or self.inputs.is_set(name):  # a task may yet write an unset key
+                self.inputs[name]  # reading it checks it
 
     def reset(self) -> None:
         """Some nodes remember through a stop, so `root` is built anew."""
         super().reset()
         self.bound = list(self.bindings.values())
+        self._forget_tasks()
         self.root = self.build()
         self._start()
+        if self.namespace is None:
+            self.blackboard.clear()
+        self.blackboard.update({name: self.initial[name] for name in self._keys if name in self.initial})
+
+    def _forget_tasks(self) -> None:
+        self.journal = Journal(list(self._keys))
+        self.task_nodes: list[Task] = []
 
     def _start(self) -> None:
-        for name, value in self.initial.items():
-            self.write(name, value)
+        """Give the variables their first values, and make the root's ticks all or nothing, whoever ticks it."""
+        self.variables = {name: self.initial.get(name) for name, role in self.roles.items() if role == "variable"}
+        keeping = (Generated, py_trees.decorators.OneShot)
+        self._keepers: set[Behaviour] = {node for node in self.root.iterate() if isinstance(node, keeping)}
+        self._condition_skipped = False
+        self.root.tick = partial(self._tick_whole, self.root.tick)  # type: ignore[method-assign]
+
+    def _tick_whole(self, tick: Callable[[], Iterator[Behaviour]]) -> Iterator[Behaviour]:
+        """Run the root's own tick to its end or roll it back, and then yield the nodes that it visited."""
+        if self.inputs.observation is None:
+            raise ValueError("there is no observation yet; call tick or observe")
+        nodes, variables = SavedNodes(self.root, self._keepers), dict(self.variables)
+        self._ticking = True
+        try:
+            visited = list(tick())
+            self._condition_skipped = False
+        except ConditionSkipped:
+            visited = [self.root]
+            self.root.status, self._condition_skipped = SKIPPED, True
+        except BaseException:
+            nodes.restore()
+            self.variables, self.emitted = variables, None
+            self.journal.roll_back()
+            raise
+        finally:
+            self._ticking = False
+        self.journal.commit()
+        yield from visited
+
+    def _refuse_shared_keys(self) -> None:
+        """A bound behaviour that uses a key on py_trees' blackboard would never meet this controller's own."""
+        for behaviour in (node for bound in self.bound for node in bound.iterate()):
+            for client in behaviour.blackboards:
+                used = client.read | client.write | client.exclusive
+                for name in self._keys:
+                    if "/" + name.partition(".")[0] in used:
+                        raise ValueError(
+                            f"the behaviour {behaviour.name!r} uses the key {name!r} on py_trees' blackboard; "
+                            'pass namespace="/" to keep the controller\'s keys there too'
+                        )

@@ -9,7 +9,7 @@ import py_trees
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
-from xrl_rules.exporters.python_values import Domain, by_position, checked
+from xrl_rules.exporters.python_values import Domain, by_position, checked, is_by_name, require_row
 from xrl_rules.runner.splitmix import draw, start
 
 SUCCESS, FAILURE, RUNNING = Status.SUCCESS, Status.FAILURE, Status.RUNNING
@@ -126,7 +126,7 @@ class Inputs(dict[Any, Any]):
 
     def __init__(self, controller: "BaseController", observation: Any) -> None:
         self.controller, self.observation = controller, observation
-        self.by_name = hasattr(observation, "keys") and 0 not in observation
+        self.by_name = is_by_name(observation)
         self.source = observation if self.by_name else by_position(observation)
 
     def __missing__(self, key: Any) -> Any:
@@ -163,11 +163,13 @@ class BaseController:
     build: Callable[..., Behaviour]
     inputs_type = Inputs
     tasks: Any = None
+    halts: Any = None
 
     def __init__(
-        self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0, namespace: str = "/"
+        self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0, namespace: str | None = None
     ) -> None:
-        self.namespace = "/" + namespace.strip("/") + "/" * bool(namespace.strip("/"))
+        self.namespace = namespace
+        self.width = len(self.features)  # of an observation
         self.domains = {name: (at, domain) for at, (name, domain) in enumerate(self.features.items())}
         self.indices = {
             key: str(label).lower() if type(label) is bool else label for key, label in self.actions.items()
@@ -183,24 +185,27 @@ class BaseController:
         self._state, self._ticks = start(operator.index(seed), operator.index(stream)), 0
         self.root = self.build()
 
-    def tick(self, observation: Any = None, tasks: Any = None) -> Any:
+    def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None) -> Any:
         """The action for a mapping by name or a sequence in declared order; None if the policy gives none.
 
-        `tasks(name)` gives the outcome of any task that has no binding.
+        `tasks(name)` gives the outcome of any task that has no binding, and `halts(name)` hears of each halt.
         """
-        self.tasks = tasks
+        self.tasks, self.halts = tasks, halts
         self.observe({} if observation is None else observation)
         self.root.tick_once()
         return self.conclude()
 
     def observe(self, observation: Any) -> None:
         """The start of `tick`, for those who tick `root` within a tree of their own."""
-        self.inputs, self.emitted = self.inputs_type(self, observation), None
-        if not self.inputs.by_name and len(observation) != self.width():
-            raise ValueError(f"the observation has {len(observation)} values for {self.width()} features")
+        inputs = self.inputs_type(self, observation)
+        if not inputs.by_name:
+            require_row(observation, self.width)
+        self.inputs, self.emitted = inputs, None
 
-    def width(self) -> int:
-        return len(self.features)
+    @property
+    def status(self) -> str:
+        """The status of the root in the last tick, in the words of the other executors."""
+        return "skipped" if self.root.status == Status.INVALID else str(self.root.status.value).lower()
 
     def conclude(self) -> Any:
         """The end of `tick`: apply the default, drive the bound behaviour, and give the action."""

@@ -7,7 +7,7 @@ from string import Template
 
 from xrl_rules.errors import LimitError
 from xrl_rules.exporters.c_parts import HELPERS, INTERFACE, NEEDS, START
-from xrl_rules.exporters.coding import INDENT, WIDTH, Coder, caller_name, identifiers
+from xrl_rules.exporters.coding import INDENT, WIDTH, Coder, identifiers
 from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.features import Kind
@@ -16,8 +16,9 @@ from xrl_rules.ir.nodes import Choose, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.forks import DRAWN, KEPT, Expired, Give, Offered, Return, Simple
-from xrl_rules.lowering.program import Ask, Offer, Write
+from xrl_rules.lowering.program import Ask, Halted, Offer, Write
 from xrl_rules.lowering.structure import If, Jump, Label, Statement
+from xrl_rules.lowering.timed import caller_name
 from xrl_rules.runner.machine import accepted
 
 LONGEST_STRING = 4095
@@ -50,6 +51,9 @@ class CCoder(Coder):
             self.inputs[at] = self.constant("key_") + self.inputs[at].removeprefix(self.constant("input_"))
         self.task_ids = self._ids([task.number for task in self.tasks], "task_")
         self.timer_ids = self._ids(sorted(self.deadlines), "timer_")
+        registers = self.timed.registers if self.timed else {}
+        ticked = [task.number for task in self.tasks if (task.number, "running") in registers]
+        self.task_nodes = {place: at for at, place in enumerate(ticked)}
         self.used: set[str] = set()
 
     def _ids(self, places: list[int], kind: str) -> dict[str, str]:
@@ -60,9 +64,13 @@ class CCoder(Coder):
         body = list(self.block(self.structure.body, INDENT))
         used = self.used | {NEEDS.get(name, name) for name in self.used}
         commit = ["t->memory.last_action = action;", "t->state->memory = t->memory;"] * bool(self.timed)
+        hashed, roll_back = policy_hash(self.policy), _lines(self.roll_back(), "")
         fields = {
             "p": self.prefix,
-            "hash": policy_hash(self.policy),
+            "hash": hashed,
+            "short_hash": hashed[:12],
+            "roll_back": roll_back,
+            "otherwise": f" else {{\n{INDENT * 2}roll_back(t);\n{INDENT}}}" if roll_back else "",
             "constants": "\n".join(self.constants()),
             "memory_type": _lines(self.memory_type(), ""),
             "state_fields": _lines(self.state_fields()),
@@ -113,10 +121,50 @@ class CCoder(Coder):
     def turn_fields(self) -> Iterator[str]:
         if self.timed:
             yield f"{self.prefix}_memory memory;"
+        if self.key_at:
+            yield f"double keys_before[{self.constant('keys')}];"
+        if self.task_nodes:
+            yield "int begun; /* a task has been called or halted */"
+            yield f"int running[{len(self.task_nodes)}]; /* for each task node, whether this tick left it running */"
         if self.draws:
             choices = (leaf.options for leaf in leaves(self.policy.root) if isinstance(leaf, Choose))
             most = max(sum(len(self.policy.members(option.action)) for option in options) for options in choices)
             yield from ("int offered;", f"struct {{ int action; uint32_t weight; }} offers[{max(most, 1)}];")
+
+    def roll_back(self) -> Iterator[str]:
+        """The function that undoes a refused tick, if there is anything to undo."""
+        if not self.task_nodes and not self.key_at:
+            return
+        yield ""
+        yield "/* Halt the tasks that a refused tick started, and put the keys back. */"
+        yield from ("static void roll_back(const turn *t)", "{")
+        for place, node in self.task_nodes.items():
+            started = f"t->running[{node}] && !t->state->memory.node{place}_running"
+            yield f"{INDENT}if ({started} && t->hooks->halt) {{"
+            yield f"{INDENT * 2}t->hooks->halt(t->hooks->context, {self.task_id(place)});"
+            yield f"{INDENT}}}"
+        yield from self.copy_keys("t->keys_before", "t->state->keys")
+        yield "}"
+
+    def copy_keys(self, source: str, target: str) -> Iterator[str]:
+        for at in self.key_at:
+            yield f"{INDENT}{target}[{self.inputs[at]}] = {source}[{self.inputs[at]}];"
+
+    def check_ahead(self, event: Ask | Halted, indent: str) -> Iterator[str]:
+        """Before the first call or halt of a tick, refuse what the rest of the tick could refuse."""
+        if not (ahead := self.reads_ahead.after(event)):
+            return
+        yield f"{indent}if (!t.begun) {{ /* check what may be read later */"
+        for at in ahead:
+            if self.slots[at].role == "key":  # one that is unset may yet be written by a task
+                yield f"{indent}{INDENT}if (!isnan(state->keys[{self.inputs[at]}])) {{ {self.read(at)}; }}"
+            else:
+                yield f"{indent}{INDENT}{self.read(at)};"
+        yield f"{indent}}}"
+
+    def task_id(self, place: int) -> str:
+        assert self.timed
+        return self.task_ids[caller_name(self.timed, place)]
 
     def domain(self, at: int) -> str:
         feature = self.slots[at]
@@ -147,7 +195,13 @@ class CCoder(Coder):
         yield f"{INDENT}turn t = {{.state = state, .inputs = inputs, .hooks = hooks{memory}}};"
         yield from [f"{INDENT}int action = {self.actions[self.default]};"] * self.keeps_action
         yield from [f"{INDENT}int answer;"] * ("call" in self.used)
-        yield from ("", *body, "}")
+        yield ""
+        yield from self.copy_keys("state->keys", "t.keys_before")
+        if self.deadlines:
+            yield f"{INDENT}if (!hooks || !(hooks->now || hooks->expired)) {{"
+            yield f'{INDENT * 2}t.refused = "hooks->now"; /* no timer could ever expire */'
+            yield f"{INDENT}}}"
+        yield from (*body, "}")
 
     def block(self, statements: list[Statement], indent: str) -> Iterator[str]:
         for statement in statements:
@@ -163,6 +217,8 @@ class CCoder(Coder):
             elif isinstance(statement, Label):
                 yield f"{indent.removesuffix(INDENT)}part_{statement.number}:"
             else:
+                if isinstance(statement, Ask | Halted):
+                    yield from self.check_ahead(statement, indent)
                 rule = self.rule(statement.rule) if isinstance(statement, Return | Give) else ""
                 yield f"{indent}{self.simple(statement)};" + f" /* {rule} */" * bool(rule)
 
@@ -179,9 +235,10 @@ class CCoder(Coder):
                 if target in self.memory:
                     return f"{self.slot(target)} = {value}"
                 return self.helper("store", self.inputs[target], value)
-        assert self.timed
-        task = self.task_ids[caller_name(self.timed, statement.place)]
-        return f"answer = {self.helper('call', task)}" if isinstance(statement, Ask) else self.helper("halt", task)
+        arguments = self.task_id(statement.place), str(self.task_nodes[statement.place])
+        if isinstance(statement, Ask):
+            return f"answer = {self.helper('call', *arguments)}"
+        return self.helper("halt", *arguments)
 
     def helper(self, name: str, *arguments: str) -> str:
         self.used.add(name)

@@ -15,8 +15,12 @@ INTERFACE = """\
  * It allocates nothing, and all that changes is in the state. Every value is a double: a bool is 0 or 1, a member of
  * an enumeration is its constant below, and a missing value or an unset key is NAN.
  */
+#if defined(${p}_declared) && !defined(${p}_declared_$short_hash)
+#error "two policies in this program are called ${p}; give each a name of its own"
+#endif
 #ifndef ${p}_declared
 #define ${p}_declared
+#define ${p}_declared_$short_hash
 
 #include <stdint.h>
 
@@ -33,7 +37,8 @@ typedef struct {
     int status;
     int action;
     /* If a value is outside its declared domain, or a task gives no outcome, the status is ${p}_refused and this is
-     * the name of the feature or task. Such a tick has no action, calls nothing more, and does not count. */
+     * the name of the feature or task. Such a tick has no action and does not count: it halts any task that it
+     * started, and leaves the state as it was. */
     const char *refused;
 } ${p}_result;
 
@@ -42,7 +47,7 @@ typedef struct {
     void *context;
     int (*tick)(void *context, int task);     /* gives ${p}_success, ${p}_failure or ${p}_running */
     void (*halt)(void *context, int task);    /* may be NULL */
-    double (*now)(void *context);             /* in seconds; without it, no timer expires */
+    double (*now)(void *context);             /* in seconds; timers need this or the next */
     int (*expired)(void *context, int timer); /* if not NULL, it is asked in place of the clock */
 } ${p}_hooks;
 $memory_type
@@ -85,7 +90,7 @@ typedef struct {
     const ${p}_hooks *hooks;
     const char *refused;
 $turn_fields} turn;
-
+$roll_back
 /* SplitMix64. */
 static uint64_t mix(uint64_t z)
 {
@@ -102,7 +107,7 @@ static ${p}_result finish(turn *t, int status, int action)
         result.status = status;
         result.action = action;
         t->state->ticks += 1;
-$commit    }
+$commit    }$otherwise
     return result;
 }
 """
@@ -197,10 +202,14 @@ static int choose(const turn *t)
 }
 """,
     "call": """\
-static int call(turn *t, int task)
+/* A task that gives no outcome counts as running, as it may have begun. */
+static int call(turn *t, int task, int node)
 {
     if (!t->refused) {
-        int outcome = t->hooks && t->hooks->tick ? t->hooks->tick(t->hooks->context, task) : ${p}_refused;
+        int can_call = t->hooks && t->hooks->tick;
+        int outcome = can_call ? t->hooks->tick(t->hooks->context, task) : ${p}_refused;
+        t->begun = 1;
+        t->running[node] = can_call && outcome != ${p}_success && outcome != ${p}_failure;
         if (outcome == ${p}_success || outcome == ${p}_failure || outcome == ${p}_running) {
             return outcome;
         }
@@ -210,10 +219,14 @@ static int call(turn *t, int task)
 }
 """,
     "halt": """\
-static void halt(const turn *t, int task)
+static void halt(turn *t, int task, int node)
 {
-    if (!t->refused && t->hooks && t->hooks->halt) {
-        t->hooks->halt(t->hooks->context, task);
+    if (!t->refused) {
+        t->begun = 1;
+        t->running[node] = 0;
+        if (t->hooks && t->hooks->halt) {
+            t->hooks->halt(t->hooks->context, task);
+        }
     }
 }
 """,

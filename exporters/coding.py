@@ -9,12 +9,12 @@ from typing import assert_never
 from xrl_rules.errors import LimitError
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task, leaves
-from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.forks import Condition, Do, Equal, Expired, Forks, Give, Joined, Not, Offered, Return, Side
 from xrl_rules.lowering.lower import HasState, lower
 from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write
+from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
 from xrl_rules.lowering.structure import Structure
 from xrl_rules.lowering.timed import Timed, lower_timed
 
@@ -37,12 +37,6 @@ def require_short(parts: int) -> None:
         raise LimitError(f"a compiler cannot take a sum of {parts:,} parts; the limit is {MOST_PARTS:,}")
 
 
-def caller_name(timed: Timed, place: int) -> str:
-    """What the runner calls the task or the timer at a place."""
-    node = timed.places[place].node
-    return name_of(node) or getattr(node, "kind", "")
-
-
 class Coder(ABC):
     """Slots are numbered as the program's features are: the policy's inputs, then its variables, then registers."""
 
@@ -62,7 +56,8 @@ class Coder(ABC):
         self.code = program.code
         self.slots, self.default, self.rules = program.features, program.default, len(leaves(policy.root))
         registers = self.timed.registers if self.timed else {}
-        self.deadlines = {key[0]: at for key, at in registers.items() if key[1] == "deadline"}
+        self.deadlines = self.timed.deadlines if self.timed else {}
+        self.reads_ahead = reads_ahead(policy, self.timed) if self.timed else ReadsAhead({}, {})
         forks = Forks(program, self.deadlines)
         self.structure = Structure(forks)
         vertices = forks.vertices.values()

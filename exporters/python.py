@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from xrl_rules.exporters.coding import INDENT, Coder, caller_name
+from xrl_rules.exporters.coding import INDENT, Coder
 from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.exporters.python_modules import (
     copied,
@@ -22,8 +22,9 @@ from xrl_rules.ir.places import type_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import number_text
 from xrl_rules.lowering.forks import DRAWN, KEPT, Condition, Equal, Expired, Give, Not, Offered, Return, Side, Simple
-from xrl_rules.lowering.program import STOPS, Ask, Offer, Split, Write
+from xrl_rules.lowering.program import STOPS, Ask, Halted, Offer, Split, Write
 from xrl_rules.lowering.structure import If, Jump, Label, Statement
+from xrl_rules.lowering.timed import caller_name
 
 MOST_LOCALS = 16  # each spares reading an input again, and costs a little at every call
 
@@ -32,7 +33,7 @@ _DOCSTRING = '''"""A policy in plain Python, written by xrl-rules. Change the po
     controller = Controller(seed=0)
     action = controller.tick(observation)
 
-A value is checked when a tick reads it: one outside its declared domain raises ValueError. A missing one is NaN
+A tick that reads a value outside its declared domain raises ValueError, and changes nothing. A missing value is NaN
 inside. A float32 feature is rounded, so the numbers that meet it are written out in full.
 """'''
 
@@ -40,8 +41,10 @@ inside. A float32 feature is rounded, so the numbers that meet it are written ou
 @collector_paused()
 def export(policy: Policy) -> str:
     coder = _Python(policy)
-    modules = ["python_values", "python_runtime", *["python_memory"] * bool(coder.timed)]
-    imports, support = copied("runner.splitmix", "ir.values", *(f"exporters.{module}" for module in modules))
+    modules = ["runner.splitmix", "ir.values", "exporters.python_values", "exporters.python_runtime"]
+    if coder.timed:
+        modules += ["runner.journal", "exporters.python_memory"]
+    imports, support = copied(*modules)
     sections = [
         "\n\n".join([_DOCSTRING, imports, "\n".join(coder.declarations())]),
         "\n".join(coder.function()),
@@ -77,6 +80,8 @@ class _Python(Coder):
             names = (name for task in self.tasks for name in (caller_name(timed, task.number), type_of(task.node)))
             yield f"TASKS = [{', '.join(map(label_literal, dict.fromkeys(names)))}]"
             yield "KEYS = {" + ", ".join(f"{string(k.name)}: {value_literal(k, k.initial)}" for k in keys) + "}"
+            stable = [feature.name for feature in policy.features if feature.role == "stable key"]
+            yield f"STABLE_KEYS = [{', '.join(map(string, stable))}]"
             yield "# After a reset. Nodes are numbered from 0, in reading order."
             yield "MEMORY = {"
             yield from (f'{INDENT}"{name}": {self.literal(at, timed.state[at])},' for at, name in self.memory.items())
@@ -103,7 +108,7 @@ class _Python(Coder):
         yield f"class Controller({'Memory' if self.timed else 'Base'}Controller):"
         yield f"{INDENT}features, actions = FEATURES, ACTIONS"
         if self.timed:
-            yield f"{INDENT}first_memory, first_keys, task_names = MEMORY, KEYS, TASKS"
+            yield f"{INDENT}first_memory, first_keys, stable_keys, task_names = MEMORY, KEYS, STABLE_KEYS, TASKS"
         if self.direct:
             yield f'{INDENT}status = "{STOPS[min(self.statuses)].status}"'
         yield f"{INDENT}tick = tick" if self.direct else f"{INDENT}decide = decide"
@@ -141,6 +146,9 @@ class _Python(Coder):
             self.lines.append(f"{indent}skip_to = {self.structure.labels[statement.vertex]}")
             return self.structure.labels[statement.vertex]
         assert not isinstance(statement, Label)
+        if isinstance(statement, Ask | Halted) and (ahead := self.reads_ahead.after(statement)):
+            names = ", ".join(string(self.slots[at].name) for at in ahead)
+            self.lines.append(f"{indent}self.check_ahead(x, {names})")
         rule = self.rule(statement.rule) if isinstance(statement, Return | Give) else ""
         self.lines.append(indent + self.simple(statement) + f"  # {rule}" * bool(rule))
         return 0
@@ -199,8 +207,10 @@ class _Python(Coder):
         assert self.timed
         name, kind = caller_name(self.timed, statement.place), type_of(self.timed.places[statement.place].node)
         if isinstance(statement, Ask):
-            return f"answer = self.call({', '.join(map(label_literal, dict.fromkeys([name, kind])))})"
-        return f"self.halt({string(name)})"
+            return (
+                f"answer = self.call({statement.place}, {', '.join(map(label_literal, dict.fromkeys([name, kind])))})"
+            )
+        return f"self.journal.halt({statement.place}, {string(name)})"
 
     def action(self, action: int) -> str:
         if action == KEPT:

@@ -7,6 +7,7 @@ from typing import Any
 from xrl_rules.exporters.python_runtime import STATUSES, BaseController, ByName, function_for
 from xrl_rules.exporters.python_values import checked
 from xrl_rules.ir.values import is_missing
+from xrl_rules.runner.journal import Journal, write_key
 
 
 class MemoryController(BaseController):
@@ -17,6 +18,7 @@ class MemoryController(BaseController):
 
     first_memory: dict[str, float]
     first_keys: dict[str, Any]
+    stable_keys: list[str]
     task_names: list[str]
     clock = staticmethod(time.monotonic)
 
@@ -25,29 +27,49 @@ class MemoryController(BaseController):
         self._task_bindings = {key: function_for(key, actions.pop(key)) for key in self.task_names if key in actions}
         self.blackboard: dict[str, Any] = {}
         super().__init__(seed, actions, stream)
-        self._keys = [(at, name) for at, name in enumerate(self.names) if name in self.first_keys]
+        self._positions = {name: at for at, name in enumerate(self.names)}
 
     def reset(self) -> None:
         super().reset()
         self.memory = dict(self.first_memory)
+        self.journal = Journal(list(self.first_keys))
         self.blackboard.clear()
         for name, value in self.first_keys.items():
-            self.write(name, value)
+            write_key(self.blackboard, name, value)
 
     def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None, timers: Any = None) -> Any:
         """The action for a mapping by name or a sequence in declared order; None if the policy gives none.
 
         `tasks(name)` gives the outcome of any task that has no binding, and `halts(name)` hears of each halt.
-        `timers(name)` says whether a node's time is up, in place of the clock. An error leaves `memory` as it was.
+        `timers(name)` says whether a node's time is up, in place of the clock. After an error, the tasks that this
+        tick started are halted, and the memory and the keys are as they were.
         """
-        row, memory = self.row(observation), dict(self.memory)
-        for at, name in self._keys:
-            if not isinstance(row, ByName) or name in row.observation:
-                self.write(name, row[at])
-        self._tasks, self._halts, self._timers, self.ticked, self.halted = tasks, halts, timers, [], []
-        status, action = self.decide(row, memory)
-        self.memory, memory["last_action"] = memory, action
+        row, memory, journal = self.row(observation), dict(self.memory), self.journal
+        journal.begin(self.blackboard, halts)
+        self._tasks, self._timers = tasks, timers
+        self.ticked, self.halted = journal.ticked, journal.halted
+        try:
+            for name in self.first_keys:
+                if not isinstance(row, ByName) or name in row.observation:
+                    write_key(self.blackboard, name, row[self._positions[name]])
+            status, action = self.decide(row, memory)
+        except BaseException:
+            journal.roll_back()
+            raise
+        journal.commit()
+        memory["last_action"] = action
+        self.memory = memory
         return self.conclude(status, action)
+
+    def check_ahead(self, row: Any, *names: str) -> None:
+        """Before the first call or halt of a tick, refuse what the rest of the tick could refuse."""
+        if self.ticked or self.halted:
+            return
+        for name in names:
+            if name not in self.first_keys:
+                self.read(row, self._positions[name])
+            elif name in self.blackboard or name in self.stable_keys:  # any other may yet be written by a task
+                self.key(name)
 
     def key(self, name: str) -> float:
         if name in self.blackboard and is_missing(self.blackboard[name]):
@@ -56,32 +78,19 @@ class MemoryController(BaseController):
             raise ValueError(f"the blackboard has no value for the key {name!r}")
         return checked(name, self.blackboard.get(name), self.features[name])
 
-    def write(self, name: str, value: Any) -> None:
-        self.blackboard[name] = value
-        if is_missing(value):
-            del self.blackboard[name]
-
     def store(self, name: str, number: float) -> None:
         """Write a key as a user would: a member by its name."""
         kind, value = self.features[name][0], None if number != number else number
         if value is not None and kind not in ("float32", "float64"):
             value = kind[int(value)] if isinstance(kind, tuple) else bool(value) if kind == "bool" else int(value)
-        self.write(name, value)
+        write_key(self.blackboard, name, value)
 
-    def call(self, name: str, kind: str | None = None) -> int:
-        self.ticked.append(name)
+    def call(self, node: int, name: str, kind: str | None = None) -> int:
         bound = self._task_bindings.get(name) or self._task_bindings.get(kind or name)
         if bound is None and not callable(self._tasks):
             raise ValueError(f"the task {name!r} has no binding, and this tick was given no tasks")
-        answer = bound() if bound else self._tasks(name)
-        if (outcome := str(getattr(answer, "value", answer)).lower()) not in STATUSES[:3]:
-            raise ValueError(f"the task {name!r} gave {answer!r}, not success, failure or running")
-        return STATUSES.index(outcome)
-
-    def halt(self, name: str) -> None:
-        self.halted.append(name)
-        if self._halts:
-            self._halts(name)
+        task = self._tasks if bound is None else lambda _: bound()
+        return STATUSES.index(self.journal.call(node, name, task))
 
     def expired(self, name: str, deadline: float) -> bool:
         return bool(self._timers(name)) if self._timers else self.clock() >= deadline

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import partial
 from math import inf, isnan, nan  # noqa: F401
+from threading import RLock
 from typing import Any
 
 from xrl_rules.exporters.python_values import VIEWS, Domain, by_position, checked, is_by_name, require_row
@@ -11,6 +12,7 @@ from xrl_rules.runner.splitmix import draw, start
 
 FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)
 STATUSES = "failure", "success", "running", "skipped", "error"
+_DRAWING = RLock()  # threads may share a controller without state, and each tick has a draw of its own
 
 
 class ByName:
@@ -51,11 +53,13 @@ class BaseController:
 
     def reset(self) -> None:
         """Go back to the state before the first tick, draws included."""
-        self._ticks = 0
+        with _DRAWING:
+            self._ticks = 0
 
     def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None, timers: Any = None) -> Any:
         """The action for a mapping by name or a sequence in declared order; None if the policy gives none."""
-        return self.conclude(*self.decide(self.row(observation)))
+        with _DRAWING:
+            return self.conclude(*self.decide(self.row(observation)))
 
     def conclude(self, status: int, action: int) -> Any:
         self.status = STATUSES[status]

@@ -49,8 +49,7 @@ def _lines(step: s.Step, skips: Sequence[bool]) -> Iterator[str]:
         case s.Halt(start, stop):
             yield from [f"self.halt_children({start}, {stop})"] * (start < stop)
         case s.Return(status):
-            thrown = 'raise ValueError(f"the condition of {self.name!r} was skipped")'
-            yield thrown if status == ERROR else f"return {STOPS[status].status.upper()}"
+            yield "raise ConditionSkipped" if status == ERROR else f"return {STOPS[status].status.upper()}"
         case s.Run(script):
             yield f"self.run({script})"
         case s.Restart():

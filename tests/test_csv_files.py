@@ -1,12 +1,19 @@
+from pathlib import Path
 from unittest import mock
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules.runner import csv_files
 from xrl_rules.runner.observations import encode
+from xrl_rules.runner.sheets import Sheet
 from xrl_rules.runner.tables import blocks
 
 FEATURES = xrl.parse('feature x, y: float64 or missing; feature zone: {a, " a", "b.c", "b,c"}; go').features
@@ -69,3 +76,38 @@ def test_the_usual_files_never_go_cell_by_cell(tmp_path, monkeypatch, row):
     monkeypatch.delattr(csv_files.CsvFile, "_rows")
     found = read(tmp_path / "rows.csv", [0, 1, 2])
     assert found == [(f"{tmp_path}/rows.csv:{line}", ["0.5", "2.0", "0.0"]) for line in range(2, 202)]
+
+
+@pytest.mark.parametrize("quoted", ["{}", '"{}"', '"a ""{}"""'])
+@pytest.mark.parametrize("rows_before", [0, 100])
+def test_a_long_cell_is_taken_by_either_reader(tmp_path, quoted, rows_before):
+    long_row = f"2,{quoted.format('n' * 200_000)}\n"
+    (tmp_path / "rows.csv").write_text("x,note\n" + "1,short\n" * rows_before + long_row)
+    assert [values for _, values in read(tmp_path / "rows.csv", [0])] == [["1.0"]] * rows_before + [["2.0"]]
+    assert Sheet(tmp_path / "rows.csv")["x"].tolist() == [1] * rows_before + [2]
+
+
+def test_an_unseen_category_is_not_taken_for_one_that_resembles_it(cli):
+    seen = pd.DataFrame({"zone": ["x", "y", "z", np.nan] * 2, "load": 1})
+    encoder = OneHotEncoder(handle_unknown="ignore")
+    model = make_pipeline(encoder, DecisionTreeClassifier(random_state=0)).fit(seen, ["a", "b", "c", "d"] * 2)
+    xrl.save(xrl.from_sklearn(model), "model.xrl")
+    zones = ["x", "X", "y", "Y", "z", "Z", "x ", "y ", "z ", "NA", "", "None", "none", "missing", "na"]
+    Path("rows.csv").write_text("zone,load\n" + "".join(f"{zone},1\n" for zone in zones))
+    assert cli("run", "model.xrl", "rows.csv")[1].split()[1:] == model.predict(pd.read_csv("rows.csv")).tolist()
+    assert Sheet(Path("rows.csv"), categories=[("zone", ["x", "y", "z"])])["zone"][:2].tolist() == ["x", "X"]
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-", "${}", "{} €", "{}%", "'{}", "\N{EN DASH}{}", "$({})", "{} kg"])
+@pytest.mark.parametrize("plain_rows", [0, 2, 9])
+def test_a_column_of_formatted_numbers_is_never_read_as_text(tmp_path, form, plain_rows):
+    cells = [form.format(number) for number in ("1.0", "2.5", "30.25")] + ["4.5"] * plain_rows
+    (tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{cell},1\n" for cell in cells), encoding="utf-8")
+    with pytest.raises(xrl.InputError, match="rows.csv:2: 'x' is .*plain number"):
+        Sheet(tmp_path / "rows.csv")["x"]
+
+
+@pytest.mark.parametrize("cells", [["18-25", "26-64", "65+"], ["1st", "2nd"], ["<=50K", ">50K"], ["1.2.3", "1.10.0"]])
+def test_categories_with_digits_stay_text(tmp_path, cells):
+    (tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert Sheet(tmp_path / "rows.csv")["x"].tolist() == cells

@@ -120,7 +120,7 @@ def test_an_observation_takes_any_of_the_usual_forms():
 
 
 @pytest.mark.parametrize("make", [in_python, in_c])
-def test_a_refused_tick_calls_nothing_more_and_does_not_count(make):
+def test_a_refused_tick_calls_nothing_and_does_not_count(make):
     policy = xrl.parse("feature x: int in [0, 1]; sequence memory { task A; check x > 0; task B; choose a, b, c }")
     controller, calls = make(policy, 5), []
     with pytest.raises(ValueError, match="'x'"):
@@ -128,7 +128,7 @@ def test_a_refused_tick_calls_nothing_more_and_does_not_count(make):
     with pytest.raises(ValueError, match="'A'"):
         controller.tick([1], lambda _: "done")
     runner = xrl.Runner(policy, 5)
-    assert calls == ["A"]
+    assert calls == []
     assert [controller.tick([1], Outcomes({})) for _ in range(9)] == [
         runner.tick([1], Outcomes({})).action for _ in range(9)
     ]

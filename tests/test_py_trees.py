@@ -133,16 +133,11 @@ def test_every_kind_of_node_ticks_in_py_trees_as_in_the_runner(writer, seed, exp
     policy = xrl.parse(text.replace("seconds=9", "seconds=1e-12").replace("hz=0.1", "hz=2e9") if expired else text)
     assert xrl.parse(xrl.export(policy, "xrl")) == policy
     runner, controller, random = xrl.Runner(policy, seed), xrl.to_py_trees(policy, seed), Random(seed)
-    ours, theirs = World(seed, runner.blackboard.__setitem__), World(seed, Blackboard.set)
+    ours, theirs = World(seed, runner.blackboard.__setitem__), World(seed, controller.blackboard.__setitem__)
     for number in range(25):
         observation = {name: random.random() < 0.5 for name in "abk"[: 2 if number % 3 else 3]}
         tick = runner.tick(observation, ours, timers=lambda _: expired)
-        if tick.status == "error":
-            with pytest.raises(ValueError, match="was skipped"):
-                controller.tick(observation, theirs)
-            break
-        action, status = controller.tick(observation, theirs), controller.root.status.value.lower()
-        assert (action, status.replace("invalid", "skipped")) == (tick.action, tick.status)
+        assert (controller.tick(observation, theirs), controller.status) == (tick.action, tick.status)
         assert (controller.ticked, controller.halted) == (tick.ticked, tick.halted)
 
 
@@ -229,6 +224,52 @@ def test_a_key_that_holds_none_is_outside_the_proof_and_refused():
     runner = xrl.Runner(policy)
     runner.blackboard["mode"] = None
     Blackboard.set("mode", None)
-    for tick in (runner.tick, xrl.to_py_trees(policy).tick):
+    for tick in (runner.tick, xrl.to_py_trees(policy, namespace="/").tick):
         with pytest.raises(ValueError, match="None or NaN"):
             tick()
+
+
+ARMING = xrl.parse("""
+    feature press: bool; stable key armed: bool = false
+    selector { sequence { check press; set armed = true; hold }; when armed: fire; hold }""")
+
+
+@pytest.mark.parametrize(("options", "seen_by_other"), [({}, "hold"), ({"namespace": "team"}, "fire")])
+def test_controllers_share_keys_only_under_a_namespace(options, seen_by_other):
+    first, second = xrl.to_py_trees(ARMING, **options), xrl.to_py_trees(ARMING, **options)
+    first.tick({"press": True})
+    assert second.tick({"press": False}) == seen_by_other
+    xrl.to_py_trees(ARMING, **options)
+    assert first.tick({"press": False}) == "fire"
+    assert Blackboard.storage == ({"/team/armed": True} if options else {})
+
+
+def test_a_reset_forgets_the_keys_as_in_the_runner():
+    policy = xrl.parse("key seen: bool or missing; if seen is missing { search } else { follow }")
+    controller = xrl.to_py_trees(policy)
+    assert controller.tick({"seen": True}) == controller.tick({}) == "follow"
+    controller.reset()
+    assert controller.tick({}) == "search"
+
+
+def test_a_behaviour_that_uses_a_key_on_the_shared_blackboard_needs_a_namespace():
+    policy = xrl.parse("key found: bool or missing; sequence { task Look; if found { grab } else { wait } }")
+    bindings = {"Look": lambda: behaviours.SetBlackboardVariable("look", "found", True, overwrite=True)}
+    with pytest.raises(ValueError, match="'look' uses the key 'found'.*namespace="):
+        xrl.to_py_trees(policy, bindings=bindings)
+    assert xrl.to_py_trees(policy, bindings=bindings, namespace="/").tick() == "grab"
+
+
+@pytest.mark.parametrize("namespace", [None, "/"])
+def test_a_key_with_a_dot_in_its_name_is_read_as_it_was_given(namespace):
+    policy = xrl.parse("key `pose.x`: int or missing; if `pose.x` > 0 { back } else { ahead }")
+    assert xrl.to_py_trees(policy, namespace=namespace).tick({"pose.x": 1}) == "back"
+
+
+def test_a_skipped_condition_gives_the_default_and_the_tasks_are_still_halted():
+    policy = xrl.parse("""feature on, skip: bool; default stop
+        sequence { check on; parallel { task Drive; if_then_else { guard skip_if (skip) { task A }; task B } } }""")
+    controller = xrl.to_py_trees(policy)
+    assert (controller.tick([True, True], lambda _: "running"), controller.status) == ("stop", "error")
+    controller.tick([False, True])
+    assert (controller.status, controller.halted) == ("failure", ["Drive"])

@@ -19,6 +19,9 @@ def run(
     data: Annotated[Path, Argument(help="Observations, one a row: CSV, .npy or .npz.")],
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV file to write; else standard output.")] = None,
     seed: Annotated[int, Option(help="The seed for 'choose'.")] = 0,
+    period: Annotated[
+        float | None, Option(metavar="SECONDS", help="The time from one row to the next, for a policy with timers.")
+    ] = None,
     decimal: Decimal = None,
     missing: Missing = None,
     xml: XmlOptions = None,
@@ -34,6 +37,6 @@ def run(
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         header = b"action\n"
         for rows, place in blocks(data, runner.policy.features, runner.features_read, decimal):
-            file.write(header + action_lines(runner.run(rows, place=place)))
+            file.write(header + action_lines(runner.run(rows, period=period, place=place)))
             header = b""
         file.write(header)

@@ -11,7 +11,7 @@ from xrl_rules.ir.places import Place, name_of
 from xrl_rules.lowering import composites, decorators
 from xrl_rules.lowering.composites import Settings, Skips
 from xrl_rules.lowering.program import FAILURE, SUCCESS
-from xrl_rules.lowering.steps import Definition, may_skip
+from xrl_rules.lowering.steps import Definition, may_err, may_skip
 
 _BY_KIND: dict[str, Callable[[Settings, Skips], Definition]] = {
     "sequence": partial(composites.series, goes_on=SUCCESS),
@@ -65,15 +65,21 @@ def seconds_of(node: Node) -> float | None:
 
 
 class Definitions:
-    """`skips` says for each place whether its node can be skipped. A leaf has no definition."""
+    """`skips` says for each place whether its node can be skipped. A leaf has no definition.
+
+    `errs` says for each place whether a tick can end with an error at its node or below it.
+    """
 
     def __init__(self, places: list[Place]) -> None:
         self.skips = [False] * len(places)
+        self.errs = [False] * len(places)
         self._found: dict[int, Definition] = {}
         for place in reversed(places):  # what can be skipped follows from the children
             if definition := self._define(place, kept=False):
                 self._found[place.number] = definition
                 self.skips[place.number] = may_skip(definition, self.skips_below(place))
+                below = any(self.errs[child.number] for child in place.children)
+                self.errs[place.number] = below or may_err(definition, self.skips_below(place))
         for place in places:  # and what is kept, from the parent
             for at in self._found[place.number].keeps if place.number in self._found else ():
                 if definition := self._define(place.children[at], kept=True):

@@ -106,6 +106,7 @@ NOWHERE = -1
 NO_RULE = 0
 STOPS = tuple(map(Stop, Status))
 FAILURE, SUCCESS, RUNNING, SKIPPED, ERROR = range(5)  # every program starts with STOPS, so these are their positions
+_CODES: dict[str, int] = {stop.status: code for code, stop in enumerate(STOPS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,7 @@ class Program:
 
 
 def code_of(status: str) -> int:
-    return STOPS.index(Stop(Status(status)))
+    return _CODES[status]
 
 
 def successors(instruction: Instruction) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xrl_rules.ir.conditions import Operator
-from xrl_rules.lowering.program import SKIPPED
+from xrl_rules.lowering.program import ERROR, SKIPPED
 
 
 class Step:
@@ -116,6 +116,12 @@ def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[Step]:
 
 def may_skip(definition: Definition, skips: Sequence[bool]) -> bool:
     return any(isinstance(step, Return) and step.status == SKIPPED for step in reachable(definition.tick, skips))
+
+
+def may_err(definition: Definition, skips: Sequence[bool]) -> bool:
+    """Whether a child that is skipped can make the node end the whole tick with an error."""
+    ticks = (step for step in reachable(definition.tick, skips) if isinstance(step, Tick))
+    return any(skips[tick.child] and Return(ERROR) in tick.skipped for tick in ticks)
 
 
 def when(register: str, operator: Operator, value: int, yes: Steps, no: Steps = ()) -> Branch:

@@ -13,7 +13,7 @@ from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import NO_ACTION, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Assignment, Control, Script, Set, Task, leaves
-from xrl_rules.ir.places import Place, meant, places
+from xrl_rules.ir.places import Place, meant, name_of, places
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering import steps as s
 from xrl_rules.lowering.definitions import Definitions, seconds_of, test_of
@@ -48,6 +48,17 @@ class Timed:
     last_action: int
     answer: int
     registers: dict[tuple[int, str], int]
+
+    @property
+    def deadlines(self) -> dict[int, int]:
+        """The register that each timer writes when it restarts, by place. There are none without `clocks`."""
+        return {place: at for (place, name), at in self.registers.items() if name == "deadline"}
+
+
+def caller_name(timed: Timed, place: int) -> str:
+    """What the executors call the task or the timer at a place."""
+    node = timed.places[place].node
+    return name_of(node) or getattr(node, "kind", "")
 
 
 @collector_paused()

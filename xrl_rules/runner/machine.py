@@ -13,6 +13,7 @@ from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.features import OTHER, Feature, Kind
 from xrl_rules.ir.floats import cut32, round32
+from xrl_rules.ir.values import in_domain
 from xrl_rules.lowering.program import (
     NO_RULE,
     ONE,
@@ -144,6 +145,11 @@ class Machine:
         self.features_read = sorted({at for instruction in program.code for at in features_read(instruction)})
         self.longest_path: int = lengths[self.entry]
         self.most_offers: int = offers[self.entry]
+
+    def accepts(self, at: int, number: float) -> bool:
+        """Whether a tick that reads this number for the feature at this position goes on."""
+        feature = self.features[at]
+        return bool(in_domain(number, *self._accepted[at], feature.whole, feature.missing))
 
     def settled(self, at: int) -> int:
         """`~action` if all that is left from this position is to emit the action; else the position."""

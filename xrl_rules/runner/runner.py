@@ -1,21 +1,25 @@
 """`Runner`: a policy that can be asked for actions."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from operator import index
+from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-from xrl_rules.errors import located
+from xrl_rules.errors import InputError, located
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy, require_policy, typed
 from xrl_rules.ir.timing import require_stateless
 from xrl_rules.lowering.lower import HasState, lower
-from xrl_rules.lowering.program import STOPS, Status
+from xrl_rules.lowering.program import RUNNING, STOPS, Status
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.machine import REFUSED, Machine, step
-from xrl_rules.runner.memory import Callback, Memory, Turn
+from xrl_rules.runner.memory import Callback, Clock, Memory, Outside, Turn
 from xrl_rules.runner.observations import Observation, Row, no_action, plain_values, refusal
 from xrl_rules.runner.shortcut import Shortcut
 
@@ -41,13 +45,17 @@ class Tick:
 class Runner:
     """Runs a policy. A seed gives the same draws in every executor; each `stream` has draws of its own.
 
-    A value is checked against its declared domain when the tick reads it. `blackboard` holds the keys: an
-    observation's are copied there, and tasks may write to it.
+    A value is checked against its declared domain when the tick reads it, or earlier if the tick would first call or
+    halt a task. A tick that is refused uses no draw and changes nothing. Threads may share a runner.
+
+    `blackboard` holds the keys: an observation's are copied there, and tasks may write to it. Timers follow `clock`,
+    a function that gives the time in seconds.
     """
 
     def __init__(self, policy: Policy, seed: int = 0, *, stream: int = 0) -> None:
         require_policy(policy)
         self.policy = policy
+        self.clock: Clock = time.monotonic
         self._memory: Memory | None = None
         try:
             self._machine = Machine(lower(policy))
@@ -55,9 +63,17 @@ class Runner:
             self._memory = Memory(policy)
             self._machine = self._memory.driver.machine
         self.blackboard = self._memory.blackboard if self._memory else {}
-        self._offers = [0] * self._machine.most_offers
-        self._state = splitmix.start(index(seed), index(stream))
-        self._ticks = 0
+        self._draws = self._machine.most_offers > 0
+        self._start = splitmix.start(index(seed), index(stream))
+        self._ticks = 0  # counted only where a draw or the memory depends on it
+        self._lock = RLock()  # held by whatever uses the count of ticks or the memory
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A lock cannot be copied, so a copy of the runner gets a new one."""
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=RLock())
 
     @property
     def features_read(self) -> list[int]:
@@ -66,11 +82,12 @@ class Runner:
 
     def reset(self, seed: int | None = None, *, stream: int = 0) -> None:
         """Go back to the state before the first tick, draws included. With a seed, the draws are that seed's."""
-        if seed is not None:
-            self._state = splitmix.start(index(seed), index(stream))
-        self._ticks = 0
-        if self._memory:
-            self._memory.reset()
+        with self._lock:
+            if seed is not None:
+                self._start = splitmix.start(index(seed), index(stream))
+            self._ticks = 0
+            if self._memory:
+                self._memory.reset()
 
     def remember(self, action: Label) -> None:
         """Say which action was really taken, if not the one that was given. It becomes `last_action`."""
@@ -82,9 +99,7 @@ class Runner:
     def act(self, observation: Observation) -> Label:
         """The action for one observation: a mapping by name, or a sequence in declared order."""
         if self._memory:
-            if (label := self.tick(observation).action) is None:
-                raise no_action()
-            return label
+            return _action_of(self.tick(observation))
         shortcut = self._shortcut
         if observation.__class__ is dict and 0 not in observation:
             at = shortcut.follow(observation, shortcut.names)
@@ -92,8 +107,7 @@ class Runner:
             at = shortcut.follow(values, shortcut.positions)
         else:
             at = self._machine.entry
-        action = ~at if at < 0 else self._decide(observation, at)[1]
-        self._ticks += 1
+        action = ~at if at < 0 and not self._draws else self._decide(observation, at)[1]
         if action == NO_ACTION:
             raise no_action()
         return self.policy.actions[action]
@@ -109,73 +123,120 @@ class Runner:
         """One tick, with or without an action.
 
         `tasks(name)` gives "success", "failure" or "running" at each call, and `halts(name)` hears of each halt.
-        `timers(name)` says whether a node's time is up; without it, none ever is.
+        `timers(name)` says whether a node's time is up, in place of the clock. If a callback raises, the tasks that
+        this tick started are halted, and the memory and the keys are as they were.
         """
-        observation, turn = {} if observation is None else observation, None
+        observation = {} if observation is None else observation
         if self._memory:
-            turn = Turn(self._memory, observation, self.blackboard)
-            status, action, *_ = turn.run(self._draw(), tasks, halts, timers)
-            turn.commit(action)
-        else:
-            status, action, *_ = self._decide(observation, self._machine.entry)
-        self._ticks += 1
-        return Tick(
-            self.policy.label(action), STOPS[status].status, turn.ticked if turn else [], turn.halted if turn else []
-        )
+            outside = Outside(self.blackboard, self.clock, tasks, halts, timers)
+            return self._tick_with(self._memory, observation, outside)
+        status, action = self._decide(observation, self._machine.entry)
+        return Tick(self.policy.label(action), STOPS[status].status, [], [])
 
     def explain(self, observation: Observation, tasks: Callback = None) -> Explanation:
         """What the next tick would do with this observation, and why. It does not count as a tick."""
         if self._memory:
-            turn = Turn(self._memory, observation, dict(self.blackboard))
-            return self._explainer.explain(turn.row.read, *turn.run(self._draw(), tasks)[1:])
-        row = Row(self.policy.features, observation)
-        _, action, rule, offered = self._step(row, row, self._machine.entry)
-        return self._explainer.explain(row.read, action, rule, self._machine.chances(action, self._offers[:offered]))
+            with self._lock:
+                turn = Turn(self._memory.fork(), observation, Outside(self.blackboard, self.clock, tasks))
+                ending = turn.run(self._next_draw())
+                turn.journal.roll_back()
+            return self._explainer.explain(turn.row.read, ending.action, ending.rule, ending.chances)
+        with self._lock:
+            random = self._next_draw()
+        row, offers = Row(self.policy.features, observation), [0] * self._machine.most_offers
+        _, action, rule, offered = self._step(row, row, self._machine.entry, random, offers)
+        return self._explainer.explain(row.read, action, rule, self._machine.chances(action, offers[:offered]))
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
         """The action for each row of an array or a data frame, as `act` would give them in turn.
 
-        A data frame's columns are found by name. `place` words the position of a row in an error.
+        A data frame's columns are found by name. `place` words the position of a row in an error. If there is an
+        error, no row counts as a tick.
         """
         if self._memory:
             require_stateless(self.policy, "predict", "; call run, or tick for each observation")
-        labels = self._batch.predict(rows, self._state, self._ticks, place)
-        self._ticks += len(labels)
+        if not self._draws:
+            return self._batch.predict(rows, 0, 0, place)
+        with self._lock:
+            labels = self._batch.predict(rows, self._start, self._ticks, place)
+            self._ticks += len(labels)
         return labels
 
-    def run(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> list[Label]:
-        """The rows as ticks in a row. Unlike `predict`, it also takes a policy with state."""
+    def run(
+        self, rows: Any, *, period: float | None = None, place: Callable[[int], str] = "row {}".format
+    ) -> list[Label]:
+        """The action for each row, with the rows as ticks in a row. Unlike `predict`, it takes a policy with state.
+
+        A policy with timers needs `period`, the seconds from one row to the next. If there is an error, no row counts
+        as a tick.
+        """
+        if period is not None and not 0 < period < math.inf:
+            raise InputError(f"the period is {period}; give the seconds from one row to the next, above 0")
         if not self._memory:
             return list(self.predict(rows, place=place).tolist())
-        labels = []
-        for at in range(len(rows)):
-            with located(place(at)):
-                labels.append(
-                    self.act(
-                        {name: getattr(rows[name], "iloc", rows[name])[at] for name in rows.columns}
-                        if hasattr(rows, "columns")
-                        else rows[at]
-                    )
-                )
+        if period is None and self._memory.durations:
+            raise InputError(
+                "the policy has timers, and rows do not tell the time; "
+                "give the seconds from one row to the next with --period (period= in Python)"
+            )
+        seconds = Fraction(str(period or 0))
+        outside = Outside(self.blackboard, lambda: self._ticks * seconds)
+        with self._lock:
+            memory, ticks, keys = self._memory.fork(), self._ticks, dict(self.blackboard)
+            try:
+                labels = []
+                for at in range(len(rows)):
+                    with located(place(at)):
+                        labels.append(_action_of(self._tick_with(memory, _row_of(rows, at), outside)))
+            except BaseException:
+                self._ticks = ticks
+                self.blackboard.clear()
+                self.blackboard.update(keys)
+                raise
+            self._memory.adopt(memory)
         return labels
 
-    def _draw(self) -> int:
-        random: int = splitmix.draw(self._state, self._ticks + 1) if self._offers else 0
-        return random
+    def _tick_with(self, memory: Memory, observation: Observation, outside: Outside) -> Tick:
+        """One tick of a policy with state."""
+        with self._lock:
+            turn = Turn(memory, observation, outside)
+            ending = turn.run(self._next_draw())
+            turn.commit(ending.action)
+            self._ticks += 1
+            journal = memory.journal
+            return Tick(self.policy.label(ending.action), STOPS[ending.status].status, journal.ticked, journal.halted)
 
-    def _decide(self, observation: Observation, at: int) -> tuple[int, int, int, int]:
-        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)` or be huge."""
+    def _decide(self, observation: Observation, at: int) -> tuple[int, int]:
+        """The status and the action of a tick without state, from where the shortcut left it."""
+        if at < 0:
+            with self._lock:
+                self._ticks += 1
+            return RUNNING, ~at
         row = Row(self.policy.features, observation)
-        direct = row.observation.__class__ is memoryview and row.observation is not observation
-        direct = direct and not (self._machine.has_float32 and row.observation.format in "lLqQ")
-        return self._step(row, row.observation if direct and not self._machine.has_other else row, at)
+        values = row.observation if self._reads_directly(row.observation, observation) else row
+        if not self._draws:
+            return self._step(row, values, at, 0, [])[:2]
+        with self._lock:
+            outcome = self._step(row, values, at, self._next_draw(), [0] * self._machine.most_offers)
+            self._ticks += 1
+        return outcome[:2]
 
-    def _step(self, row: Row, values: Any, at: int) -> tuple[int, int, int, int]:
+    def _reads_directly(self, view: Any, observation: Observation) -> bool:
+        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)` or be huge."""
+        if view.__class__ is not memoryview or view is observation or self._machine.has_other:
+            return False
+        return not (self._machine.has_float32 and view.format in "lLqQ")
+
+    def _step(self, row: Row, values: Any, at: int, random: int, offers: list[int]) -> tuple[int, int, int, int]:
         machine = self._machine
-        outcome = step(machine.cells, at, values, machine.default, self._draw(), self._offers)
+        outcome = step(machine.cells, at, values, machine.default, random, offers)
         if outcome[0] == REFUSED:
             raise refusal(self.policy.features[outcome[1]], row.given(outcome[1]))
         return outcome
+
+    def _next_draw(self) -> int:
+        random: int = splitmix.draw(self._start, self._ticks + 1) if self._draws else 0
+        return random
 
     @cached_property
     def _shortcut(self) -> Shortcut:
@@ -190,3 +251,16 @@ class Runner:
         from xrl_rules.runner.batch import Batch
 
         return Batch(self.policy, self._machine)
+
+
+def _action_of(tick: Tick) -> Label:
+    if tick.action is None:
+        raise no_action()
+    return tick.action
+
+
+def _row_of(rows: Any, at: int) -> Observation:
+    """One row of an array, or of a data frame by the names of its columns."""
+    if not hasattr(rows, "columns"):
+        return rows[at]
+    return {name: getattr(rows[name], "iloc", rows[name])[at] for name in rows.columns}

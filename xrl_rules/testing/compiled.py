@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
@@ -15,10 +16,11 @@ from xrl_rules.errors import InputError, UnsupportedError, XrlError
 from xrl_rules.exporters.c99 import CCoder
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.lowering.program import STOPS, Status, code_of
+from xrl_rules.runner.journal import outcome_of
 from xrl_rules.runner.memory import Callback
 from xrl_rules.runner.observations import Observation, Row, encode
 from xrl_rules.runner.splitmix import MASK
-from xrl_rules.testing.steps import OUTCOMES, given
+from xrl_rules.testing.steps import given
 
 FLAGS = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror")
 OPTIMIZED_BELOW = 500_000  # characters: optimizing one huge function takes minutes
@@ -27,16 +29,11 @@ _LAYOUT = """
 const size_t layout[] = {sizeof(${p}_state), $keys};
 """
 _Ask = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)
+_Now = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
 
 
 class _Hooks(ctypes.Structure):
-    _fields_ = (
-        ("context", ctypes.c_void_p),
-        ("tick", _Ask),
-        ("halt", _Ask),
-        ("now", ctypes.c_void_p),
-        ("expired", _Ask),
-    )
+    _fields_ = (("context", ctypes.c_void_p), ("tick", _Ask), ("halt", _Ask), ("now", _Now), ("expired", _Ask))
 
 
 class _Result(ctypes.Structure):
@@ -64,7 +61,7 @@ def build(source: str, *flags: str) -> ctypes.CDLL:
 
 
 class CompiledC:
-    """The policy's C export, with the `tick`, `reset`, `status` and `blackboard` of the Python export's controller."""
+    """The policy's C export, with the `tick`, `reset`, `status`, `blackboard` and `clock` of the Python export."""
 
     def __init__(self, policy: Policy, seed: int = 0, stream: int = 0, *, flags: tuple[str, ...] = ()) -> None:
         require_policy(policy)
@@ -79,7 +76,9 @@ class CompiledC:
         self._tick, self._reset = library[f"{p}_tick"], library[f"{p}_reset"]
         self._tick.restype = _Result
         library[f"{p}_start"](self._state, ctypes.c_uint64(seed & MASK), ctypes.c_uint64(stream & MASK))
-        self._hooks = _Hooks(None, _Ask(self._call), _Ask(self._halt), None, _Ask(self._expired))
+        self.clock = time.monotonic
+        always = None, _Ask(self._call), _Ask(self._halt), _Now(lambda _: self.clock())
+        self._with_clock, self._with_timers = _Hooks(*always), _Hooks(*always, _Ask(self._expired))
         self._tasks, self._timers = list(coder.task_ids), list(coder.timer_ids)
         self.status: Status | None = None
         self.blackboard: dict[str, Any] = {}
@@ -95,16 +94,20 @@ class CompiledC:
         features, self._callbacks = self.policy.features, (tasks, halts, timers)
         row = Row(features, {} if observation is None else observation)
         present = [not row.by_name or feature.name in row.observation for feature in features]
+        blackboard, state = dict(self.blackboard), bytes(self._state)
         self.blackboard |= {features[at].name: row.given(at) for at in self._coder.key_at if present[at]}
         inputs = [row[at] if present[at] else math.inf for at in self._coder.input_at]
         self._store_keys()
         self._error: BaseException | None = None
-        result = self._tick(self._state, (ctypes.c_double * len(inputs))(*inputs), ctypes.byref(self._hooks))
+        hooks = self._with_timers if timers else self._with_clock
+        result = self._tick(self._state, (ctypes.c_double * len(inputs))(*inputs), ctypes.byref(hooks))
+        if self._error and result.refused is None:  # C cannot hear that a halt or a timer raised
+            ctypes.memmove(self._state, state, len(state))
+        if self._error or result.refused is not None:
+            self.blackboard.clear()
+            self.blackboard |= blackboard
+            raise self._error or InputError(f"the C export refused '{result.refused.decode()}'")
         self._fetch_keys()
-        if self._error:
-            raise self._error
-        if result.refused is not None:
-            raise InputError(f"the C export refused '{result.refused.decode()}'")
         self.status = STOPS[result.status].status
         return self.policy.label(result.action)
 
@@ -129,8 +132,8 @@ class CompiledC:
             self._store_keys()
 
     def _call(self, _: int, task: int) -> int:
-        outcome = self._outside(0, self._tasks[task])
-        return code_of(outcome) if outcome in OUTCOMES else -1
+        outcome = None if self._error else outcome_of(self._outside(0, self._tasks[task]))
+        return -1 if outcome is None else code_of(outcome)
 
     def _halt(self, _: int, task: int) -> int:
         self._outside(1, self._tasks[task])

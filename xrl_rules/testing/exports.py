@@ -45,7 +45,7 @@ def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = Non
     if format != "py_trees":
         return assert_agrees(bare, subject, seed=0, refusals=format in ("python", "c"), ticks=ticks)
     with patch("time.monotonic", itertools.count(0, -1).__next__):  # its timers read the clock; so none expires
-        return assert_agrees(bare, subject, seed=0, ticks=ticks)
+        return assert_agrees(bare, subject, seed=0, refusals=True, ticks=ticks)
 
 
 def _running(policy: Policy, format: str) -> Any:

@@ -1,18 +1,20 @@
 """The policy as the reference in a test: what it does in a tick, and what its spec says about that tick."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from xrl_rules.exporters.coding import caller_name
 from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import NO_ACTION, all_of
 from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.lowering.program import NO_RULE, SUCCESS, Ask, Halted, code_of
-from xrl_rules.lowering.timed import EVENTS, lower_timed
+from xrl_rules.lowering.reads import reads_ahead
+from xrl_rules.lowering.timed import EVENTS, caller_name, lower_timed
 from xrl_rules.runner import splitmix
-from xrl_rules.runner.timed import Driver
+from xrl_rules.runner.machine import REFUSED
+from xrl_rules.runner.timed import Driver, Ending
 from xrl_rules.testing.steps import Outcomes, Step
 
 Calls = list[tuple[str, str]]
@@ -30,8 +32,18 @@ class Expected(NamedTuple):
     halted: list[str]
 
 
+class _RefusedAhead(Exception):
+    """A value that the rest of the tick could read is outside its domain."""
+
+    def __init__(self, feature: int) -> None:
+        self.feature = feature
+
+
 class Model:
-    """It drives the same machine as a `Runner`. Each `tick` is followed by a `judge`. `values` has every slot."""
+    """It drives the same machine as a `Runner`. `values` has every slot.
+
+    A `tick` that is refused changes nothing. Any other is followed by a `judge`.
+    """
 
     def __init__(self, policy: Policy, claims: Sequence[Property] = (), seed: int = 0) -> None:
         self.policy, self.claims, self.rules = policy, claims, len(leaves(policy.root))
@@ -41,6 +53,7 @@ class Model:
         self.tasks = {p.number: caller_name(timed, p.number) for p in timed.places if isinstance(p.node, Task)}
         self.timers = {place: caller_name(timed, place) for place in asked - self.tasks.keys()}
         self.keys = [at for at, feature in enumerate(policy.features) if feature.role != "feature"]
+        self._reads_ahead = reads_ahead(policy, timed)
         self._start = splitmix.start(seed, 0)
         self._first = [timed.state.get(at, 0.0) for at in range(len(timed.tick.features))]
         self.reset()
@@ -49,12 +62,14 @@ class Model:
         self.values, self.ticks = list(self._first), 0
 
     def tick(self, step: Step) -> Expected:
-        values, outcomes, calls, halted = self.values, Outcomes(step.outcomes), Calls(), list[str]()
+        values, outcomes, calls, halted = list(self.values), Outcomes(step.outcomes), Calls(), list[str]()
 
         def outside(_: int, event: Ask | Halted) -> int:
             if event.place in self.timers:
                 return self.timers[event.place] in step.expired
             name = self.tasks[event.place]
+            if not calls and not halted:
+                self._check_ahead(event, values)
             if isinstance(event, Halted):
                 halted.append(name)
                 return 0
@@ -69,9 +84,21 @@ class Model:
         for key in step.kept:
             self._observed[key] = values[key]
         values[: len(step.inputs)] = self._observed
-        self.ticks += 1
-        status, action, rule, chances = self._tick.run(values, outside, splitmix.draw(self._start, self.ticks))
+        try:
+            ending = self._tick.run(values, outside, splitmix.draw(self._start, self.ticks + 1))
+        except _RefusedAhead as refused:
+            ending = Ending(REFUSED, refused.feature, NO_RULE, {})
+        status, action, rule, chances = ending
+        if status != REFUSED:
+            self.values = values
+            self.ticks += 1
         return Expected(status, action, chances, None if rule == NO_RULE else self.rules + rule + 1, calls, halted)
+
+    def _check_ahead(self, event: Ask | Halted, values: list[float]) -> None:
+        for at in self._reads_ahead.after(event):
+            is_unset_key = self.policy.features[at].role == "key" and math.isnan(values[at])
+            if not is_unset_key and not self._tick.machine.accepts(at, values[at]):
+                raise _RefusedAhead(at)
 
     def overrule(self, calls: Calls, halted: list[str]) -> None:
         """Let the spec see these tasks in place of the policy's own."""

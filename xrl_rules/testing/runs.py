@@ -64,12 +64,13 @@ def advance(steering: Steering, random: Random, goal: int | None) -> Step | None
 
 
 def spoiled(run: Run, features: tuple[Feature, ...], random: Random) -> Run:
-    """The start of a run, with values outside their domains in its last tick."""
-    *start, last = run[: random.randint(1, min(len(run), 4))]
+    """The start of a run, with one more tick that has values outside their domains. Those after it show any trace."""
+    at = random.randrange(min(len(run), 4))
+    step = run[at]
     share = random.choice([1.0, 0.5, 1 / len(features)])
-    pairs = zip(features, last.inputs, strict=True)
+    pairs = zip(features, step.inputs, strict=True)
     inputs = [random.choice(_unfit(feature)) if random.random() < share else value for feature, value in pairs]
-    return [*start, replace(last, inputs=inputs)]
+    return [*run[:at], replace(step, inputs=inputs), *run[at : at + 3]]
 
 
 def _unfit(feature: Feature) -> list[float]:

@@ -42,7 +42,9 @@ class Subject:
             self.instance = self._class(**self._options)
 
     def tick(self, step: Step) -> Seen:
+        """Tick the subject. Even if it raises, `calls` and `heard` then have the calls and halts that it made."""
         instance, outcomes, calls, heard = self.instance, Outcomes(step.outcomes), Calls(), list[str]()
+        self.calls, self.heard = calls, heard
 
         def tasks(name: str) -> str:
             for key, number in step.writes.get(name, {}).items():
@@ -55,7 +57,7 @@ class Subject:
         hooks = {"tasks": tasks, "halts": heard.append, "timers": step.expired.__contains__}
         result = getattr(instance, "tick", instance)(self._shown(step), **{name: hooks[name] for name in self.takes})
         teller = result if isinstance(result, Tick) else instance
-        status = getattr(getattr(teller, "root", teller), "status", None)
+        status = getattr(teller, "status", None) or getattr(getattr(teller, "root", None), "status", None)
         status = status and str(getattr(status, "value", status)).lower().replace("invalid", "skipped")
         halted = heard if "halts" in self.takes else getattr(teller, "halted", None)
         action: Any = result.action if isinstance(result, Tick) else result

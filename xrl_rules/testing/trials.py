@@ -10,7 +10,7 @@ from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy, Property, typed
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import value_text
-from xrl_rules.lowering.program import ERROR, STOPS
+from xrl_rules.lowering.program import STOPS
 from xrl_rules.runner.machine import REFUSED
 from xrl_rules.runner.observations import encode
 from xrl_rules.testing.model import Expected, Model
@@ -63,7 +63,7 @@ class Trial:
             return None
 
     def tick(self, step: Step) -> Fault | None:
-        if step.kept and not self.history:
+        if step.kept and not self.model.ticks:
             raise Over
         step = step if "timers" in self.subject.takes or not step.expired else replace(step, expired=frozenset())
         expected = self.model.tick(step)
@@ -85,12 +85,15 @@ class Trial:
         self.tasks.update(name for name, _ in expected.calls)
         return fault
 
-    def _raised(self, error: Exception, expected: Expected) -> Fault:
-        """A tick whose status is an error may raise one, as BehaviorTree.CPP does."""
-        if expected.status in (REFUSED, ERROR) and isinstance(error, ValueError):
-            self.refusals += expected.status == REFUSED
-            raise Over
-        return Fault(f"the subject raised {type(error).__name__}: {error}", error)
+    def _raised(self, error: Exception, expected: Expected) -> Fault | None:
+        """Only a refused tick may raise, and before it calls or halts a task. The run then goes on without it."""
+        if expected.status != REFUSED or not isinstance(error, ValueError):
+            return Fault(f"the subject raised {type(error).__name__}: {error}", error)
+        touched = [name for name, _ in self.subject.calls] + self.subject.heard
+        if touched and not expected.calls and not expected.halted:
+            return Fault(f"the subject calls or halts {touched[0]} before it refuses the input", error)
+        self.refusals += 1
+        return None
 
     def _judged(self, action: int) -> list[Property]:
         if (broken := self.model.judge(action)) is None:
