@@ -139,7 +139,10 @@ class Equations:
         return self._widened(at, self.variable(at))
 
     def as_real(self, at: int) -> str:
-        symbol = self.variable(at)
+        return self.real_value(at, self.variable(at))
+
+    def real_value(self, at: int, symbol: str) -> str:
+        """A symbol of this feature's sort, as a real number."""
         return {"Bool": f"(ite {symbol} 1.0 0.0)", "Int": f"(to_real {symbol})"}.get(self.sort(at), symbol)
 
     def number(self, at: int, number: float) -> str:

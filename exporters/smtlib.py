@@ -69,8 +69,9 @@ def _over_time(policy: Policy, printer: Printer) -> str:
         lines += ["", f"; Tick {number + 1}."]
         run.extend()
     if spec.assumptions or not spec.properties:
-        lines += ["", "; Is there any first tick at all? If not, every answer after this one is vacuous.", "(push 1)"]
-        lines += [f"(assert {run.ticks[0].assumed})", "(check-sat)", "(pop 1)"]
+        lines += ["", *(f"; assume {printer.test(test)}" for test in spec.assumptions)]
+        lines += ["; Is there any run this long at all? If not, every answer after this one is vacuous.", "(push 1)"]
+        lines += [f"(assert {run.ticks[-1].assumed})", "(check-sat)", "(pop 1)"]
     for at, claim in enumerate(spec.properties):
         broken = any_of(all_of([tick.assumed, tick.results[at]]) for tick in run.ticks)
         lines += ["", f"; {printer.property(claim)}", "(push 1)", f"(assert {broken})", "(check-sat)", "(pop 1)"]

@@ -117,6 +117,54 @@ def test_a_fault_that_no_map_realises_is_unknown():
     assert xrl.verify(policy, world="mapf")[1].verdict == "unknown"
 
 
+def test_a_collision_that_needs_a_third_agent_is_refuted():
+    policy = xrl.parse(
+        "actions wait, north, south; feature agent[north]: int in [0, inf]\nif agent[north] > 0 { south } else { wait }"
+    )
+    bumping, colliding = xrl.verify(policy, world="mapf")
+    assert (bumping.verdict, colliding.verdict) == ("refuted", "refuted") and len(colliding.scene.goals) == 3
+
+
+def test_a_policy_that_can_give_no_action_proves_nothing():
+    policy = xrl.parse("actions wait, north; feature distance: int in [0, inf]; when distance < 3: wait")
+    results = xrl.verify(policy, "eventually distance > 0 or distance == 0; never action == none", "mapf")
+    assert [result.verdict for result in results] == ["unknown", "unknown", "unknown", "refuted", "refuted"]
+    last = results[-1]
+    assert last.name == "has_action" and "A none" in last.summary()
+    assert last.counterexample[-1].action is None and last.counterexample[-1].inputs["distance"] >= 3
+
+
+def test_a_collision_counts_only_while_every_agent_gives_an_action():
+    policy = xrl.parse("actions north; feature blocked[north]: bool; when not blocked[north]: north")
+    assert [result.verdict for result in xrl.verify(policy, world="mapf")] == ["unknown", "unknown", "refuted"]
+
+
+WAITING = "actions wait, north, east; feature distance: int in [0, inf]; feature heading[north]: float32 in [0, 1]\n"
+
+
+@pytest.mark.parametrize(
+    ("tree", "claim", "warnings"),
+    [
+        ("wait", "always distance < 0 implies action == wait", ("the premise can never hold: distance < 0",)),
+        ("wait", "never action == north", ("the action north never occurs",)),
+        ("wait", "always 0.1 * heading[north] <= 0.1", ()),
+        ("wait", "always heading[north] <= 0.5 implies 0.3 * heading[north] <= 0.15", ()),
+        ("if last_action == east { north } else { wait }", "never action == north", ("the action north never occurs",)),
+    ],
+)
+def test_what_is_proved_for_any_input_is_proved_on_any_map_with_the_same_warnings(tree, claim, warnings):
+    for world in (None, "mapf"):
+        result = xrl.verify(xrl.parse(WAITING + tree), claim, world)[-1]
+        assert result and result.warnings == warnings
+
+
+def test_a_premise_that_no_map_meets_is_named():
+    result = xrl.verify(
+        xrl.parse(WAITING + "wait"), "always distance == 0 and heading[north] > 0 implies false", "mapf"
+    )
+    assert result[-1] and result[-1].warnings[0].startswith("the premise can never hold")
+
+
 def test_greed_loops_and_following_the_route_arrives():
     head = "actions wait, north, south, west, east; group moves = north, south, west, east; default wait\n"
     head += "feature distance: int in [0, inf]; feature blocked[moves], route[moves]: bool\n"

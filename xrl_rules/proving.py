@@ -7,6 +7,7 @@ from dataclasses import replace
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.policy import Policy, Spec, require_policy
+from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
 from xrl_rules.verify.properties import TICKS, TIMEOUT, decide
@@ -35,6 +36,7 @@ def verify_texts(
     policy: Policy, specs: Sequence[tuple[str, str]], world: AnyPath | None, timeout: float, ticks: int
 ) -> Results:
     """Each spec is its text, and the name that errors call it by. It may speak of the world's state."""
+    own = policy
     policy, laws = replace(policy, spec=Spec()) if specs else policy, None
     if world is not None and world != "mapf":
         laws, policy = read_world(policy, *world_text(world))
@@ -45,9 +47,17 @@ def verify_texts(
         policy = with_every_sensor(policy)
     for text, name in specs:
         policy = read_spec(policy, text, name)
-    if world == "mapf":
-        return verify_mapf(trimmed(policy), timeout)
-    return decide(policy, laws, timeout, ticks)
+    results = verify_mapf(trimmed(policy), timeout, ticks) if world == "mapf" else decide(policy, laws, timeout, ticks)
+    results.unchecked = _unchecked(own, policy.spec)
+    return results
+
+
+def _unchecked(policy: Policy, checked: Spec) -> tuple[str, ...]:
+    """The policy's own properties that the spec lacks, or has only under further assumptions."""
+    assumes_more = not set(checked.assumptions) <= set(policy.spec.assumptions)
+    covered = set() if assumes_more else {replace(claim, name=None) for claim in checked.properties}
+    left_out = [claim for claim in policy.spec.properties if replace(claim, name=None) not in covered]
+    return tuple(claim.name or Printer(policy).claim(claim) for claim in left_out)
 
 
 def world_text(world: AnyPath) -> tuple[str, str]:

@@ -19,7 +19,8 @@ class Change:
 class World:
     """Of the changes to one state, the first that applies decides; if none does, it stays.
 
-    Inputs are free in each tick, and so is a feature that is not sensed.
+    Inputs are free in each tick, and so is a feature that is not sensed. A sensed feature that is declared
+    `or missing` may be missing in any tick.
     """
 
     name: str
@@ -29,3 +30,8 @@ class World:
     senses: tuple[tuple[str, Sum | Test], ...]
     changes: tuple[Change, ...]
     assumptions: tuple[Test, ...]
+
+    @property
+    def determined(self) -> frozenset[str]:
+        """The names of the states and of the sensed features."""
+        return frozenset([*(state.name for state in self.states), *(name for name, _ in self.senses)])

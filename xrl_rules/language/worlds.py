@@ -13,6 +13,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.world import Change, World
 from xrl_rules.language import reader
 from xrl_rules.language.expressions import read_parts, read_test
+from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_value
 from xrl_rules.language.syntax import Source
@@ -50,13 +51,14 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
             read_test(scope, value, "forbid") if feature.kind is Kind.BOOL else _value(scope, feature, value, names)
         )
         _require_state(scope, policy, senses[feature.name], names, value)
-    changes = []
+    changes: list[Change] = []
     for declared, value, _, test in (statement.children for statement in statements["next"]):
         if (state := scope.target(declared)).name not in own["STATE"]:
             raise scope.error(declared, f"'{state.name}' is not a state")
-        changes.append(
-            Change(state.name, _value(scope, state, value, names), read_test(scope, test, "property") if test else TRUE)
-        )
+        term = _value(scope, state, value, names)
+        if test is None and all(change.state != state.name for change in changes):
+            _require_reachable_range(scope, state, term, value)
+        changes.append(Change(state.name, term, read_test(scope, test, "property") if test else TRUE))
 
     start = all_of(read_test(scope, statement.children[0], "assume") for statement in statements["start"])
     added = tuple(state for found in own.values() for state in found.values() if state not in policy.features)
@@ -76,6 +78,17 @@ def _require_state(scope: Scope, policy: Policy, value: Sum | Test, names: set[s
     )
     for name in sorted(Mentions(with_defines, [test]).features - names):
         raise scope.error(place, f"'{name}' is not a state or an input of the world")
+
+
+def _require_reachable_range(scope: Scope, state: Feature, term: Sum, place: Any) -> None:
+    """Refuse a next value that applies in every tick and never fits, as no run would have a second tick."""
+    least = most = 0.0
+    for coefficient, ref in term.parts:
+        ends = (scope.declaration(ref).least, scope.declaration(ref).most) if ref else (1.0,)
+        least += min(coefficient * end for end in ends)
+        most += max(coefficient * end for end in ends)
+    if most < state.least or least > state.most:
+        raise scope.error(place, f"this is never within the range of {state.name}, {domain_text(state)}")
 
 
 def _value(scope: Scope, target: Feature, syntax: Any, names: set[str]) -> Sum:

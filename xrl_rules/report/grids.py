@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from xrl_rules.envs.mapf.scenes import Scene
-from xrl_rules.envs.mapf.sensors import ACTIONS, MOVES
+from xrl_rules.envs.mapf.sensors import MOVES
 
 
 class Agent(NamedTuple):
@@ -31,9 +31,9 @@ def grid(scene: Scene, tick: int) -> Grid:
     last = tick == len(scene.actions) - 1
     arrays = (scene.positions[tick], scene.goals, scene.actions[tick], scene.faulty)
     agents = [
-        Agent(letter, place, goal, ACTIONS[action], MOVES[action], last and bool(faulty))
-        for letter, place, goal, action, faulty in zip(
-            scene.letters, *(array.tolist() for array in arrays), strict=True
+        Agent(letter, place, goal, name, MOVES[action], last and bool(faulty))
+        for letter, name, place, goal, action, faulty in zip(
+            scene.letters, scene.asked[tick], *(array.tolist() for array in arrays), strict=True
         )
     ]
     walls = list(zip(*(axis.tolist() for axis in scene.obstacles.nonzero()), strict=True))
@@ -43,5 +43,5 @@ def grid(scene: Scene, tick: int) -> Grid:
 
 def moves_asked(scene: Scene) -> dict[str, list[list[str]]]:
     """A column for each agent."""
-    pairs = zip(scene.letters, scene.actions.T.tolist(), strict=True)
-    return {f"{letter} asks for": [[ACTIONS[action]] for action in actions] for letter, actions in pairs}
+    ticks = scene.asked
+    return {f"{letter} asks for": [[tick[agent]] for tick in ticks] for agent, letter in enumerate(scene.letters)}

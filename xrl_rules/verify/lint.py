@@ -17,8 +17,9 @@ from xrl_rules.lowering.definitions import test_count, test_of
 from xrl_rules.lowering.lower import lower_test
 from xrl_rules.lowering.program import SUCCESS, features_read
 from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.verify.assumptions import model_assumptions
 from xrl_rules.verify.boxes import NeedsSolver, Walker, whole_domain
-from xrl_rules.verify.properties import TICKS, TIMEOUT
+from xrl_rules.verify.properties import TICKS, TIMEOUT, Prover
 from xrl_rules.verify.results import CounterexampleTick, Undecided, table
 from xrl_rules.verify.runs import Moment
 
@@ -36,15 +37,20 @@ class _Answers(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`kind` is "never ticked", "never varies", "skipped guard" or "undecided". `place` counts nodes from 0."""
+    """`kind` is "never ticked", "never varies", "skipped guard" or "undecided". `place` counts nodes from 0.
+
+    The first two are proofs, which rest on the `assumptions`.
+    """
 
     kind: str
     place: int
     text: str
     example: list[CounterexampleTick] = field(default_factory=list)
+    assumptions: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        return "\n  ".join([f"{self.kind}: {self.text}", *(table(self.example) if self.example else ())])
+        lines = [f"{self.kind}: {self.text}", *(table(self.example) if self.example else ())]
+        return "\n  ".join([*lines, *(f"assuming {text}" for text in self.assumptions)])
 
 
 def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
@@ -53,7 +59,10 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
     The first two are proved, and the last comes with a run that shows it. The policy's own assumptions apply.
     """
     require_policy(policy)
+    if vacuity := Prover(policy, timeout, TICKS).vacuity:
+        return [Finding("undecided", 0, str(vacuity))]
     everywhere, printer = places(policy.root), Printer(policy)
+    assumed = (*map(printer.test, policy.spec.assumptions), *model_assumptions(policy))
     questions: dict[Key, Test] = {
         ("ticked", place.number, 0): Happened("ticked", place.number) for place in everywhere
     } | {key: test for place in everywhere for key, test in (*_outcomes(place), *_skipped_guards(place))}
@@ -65,11 +74,12 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
         where = _described(printer, everywhere, place)
         dead = ("ticked", number, 0) in never
         if question == "ticked" and dead and not (place.parent and ("ticked", place.parent.number, 0) in never):
-            findings.append(Finding("never ticked", number, where))
+            findings.append(Finding("never ticked", number, where, assumptions=assumed))
         elif question in ("true", "false") and not dead:
             if ("false" if question == "true" else "true", number, which) not in never:
                 test = printer.test(_condition(place.node, which))
-                findings.append(Finding("never varies", number, f"{test} is never {question}, in {where}"))
+                text = f"{test} is never {question}, in {where}"
+                findings.append(Finding("never varies", number, text, assumptions=assumed))
         elif question == "guard" and key in answers.examples:
             text = f"a later step goes on although {where} would stop it"
             findings.append(Finding("skipped guard", number, text, answers.examples[key]))

@@ -1,60 +1,77 @@
 """`verify`: a verdict for each property of a spec."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from xrl_rules.errors import UnsupportedError, XrlError
-from xrl_rules.ir.claims import Mentions, premises, violation
-from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionIs, IsMissing, Ref, Test, all_of
+from xrl_rules.ir.claims import Mentions, violation
+from xrl_rules.ir.conditions import TRUE, IsMissing, Ref, Test, all_of
 from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.places import places
-from xrl_rules.ir.policy import Policy, Property
+from xrl_rules.ir.policy import Policy, Property, Spec
 from xrl_rules.ir.timing import spans_ticks
 from xrl_rules.ir.world import World
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer, domain_text
 from xrl_rules.lowering.lower import HasState
 from xrl_rules.runner.runner import Runner
-from xrl_rules.verify.results import Bounded, CounterexampleTick, Result, Results, Undecided, Verdict
+from xrl_rules.verify.assumptions import model_assumptions, require_endless_run
+from xrl_rules.verify.results import CounterexampleTick, Result, Results, Undecided, Vacuous, Verdict
 from xrl_rules.verify.search import Search
+from xrl_rules.verify.warnings import WARNING_TIMEOUT, warnings
 from xrl_rules.verify.witness import Point, named, notable
-from xrl_rules.verify.worlds import PLACES_ADDED, laws, remembering
+from xrl_rules.verify.worlds import PLACES_ADDED, laws, remembering, split_assumptions
 
 TIMEOUT = 60.0
 TICKS = 100
-WARNING_TIMEOUT = 3.0
+
+_log = logging.getLogger(__name__)
 
 
 def decide(policy: Policy, world: World | None = None, timeout: float = TIMEOUT, ticks: int = TICKS) -> Results:
     """A verdict on each of the policy's properties. In a world, its ranges and assumptions are to be proved too."""
     spec = policy.spec
-    if not spec.properties and not (world and spec.assumptions):
+    given, owed = split_assumptions(world, policy) if world else (spec.assumptions, ())
+    if not spec.properties and not owed:
         raise XrlError("there is no property to verify; give one, such as 'never action == none'")
-    require_missing_tests(policy)
+    policy = replace(policy, spec=Spec(given, spec.properties))
+    require_missing_tests(replace(policy, spec=spec.extended(Spec(given))))
     if world is None:
-        return Results(map(_Prover(policy, all_of(spec.assumptions), None, timeout, ticks).result, spec.properties))
-    facts, ranges = laws(world, policy)
-    prover = _Prover(policy, facts, world, timeout, ticks)
-    within = replace(
-        prover.result(Property("ranges", "always", ranges), warn=False), claim="every value stays within its range"
-    )
-    results = [
-        prover.result(claim) for claim in (*spec.properties, *(Property(None, "always", t) for t in spec.assumptions))
-    ]
-    if not within:  # past a value out of range, the world says nothing
-        doubt = "it holds only for as long as every value stays within its range"
-        results = [replace(r, verdict=Verdict.UNKNOWN, reason=doubt) if r else r for r in results]
-    return Results([*results, within])
+        return Results(map(Prover(policy, timeout, ticks).result, spec.properties))
+
+    facts, sensed_in_range, next_in_range = laws(world, policy)
+    in_range = Property("ranges", "always", all_of([sensed_in_range, next_in_range]))
+    ranges = Prover(policy, timeout, ticks, world, facts).result(in_range, warn=False)
+    ranges = replace(ranges, claim="every value stays within its range")
+    prover = Prover(policy, timeout, ticks, world, all_of([facts, sensed_in_range]))
+    results = [prover.result(claim) for claim in spec.properties]
+    results += [as_assumption(prover.result(Property(None, "always", test))) for test in owed]
+    if ranges.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
+        doubt = "no run breaks it before a value leaves its range, and the world says nothing of what follows"
+        results = [result.in_doubt(doubt) for result in results]
+    return Results([*results, ranges])
 
 
-class _Prover:
-    def __init__(self, policy: Policy, assumed: Test, world: World | None, timeout: float, ticks: int) -> None:
+def as_assumption(result: Result) -> Result:
+    """The result for an `assume` that had to be proved. If it is refuted, it says why it was not taken as given."""
+    if result.verdict is not Verdict.REFUTED:
+        return result
+    return replace(result, reason="this assume has to be proved: a world takes as given only its own about inputs")
+
+
+class Prover:
+    """Decides properties of one policy under its assumptions. In a world, `laws` is what holds in every tick."""
+
+    def __init__(
+        self, policy: Policy, timeout: float, ticks: int, world: World | None = None, laws: Test = TRUE
+    ) -> None:
         self.policy, self.printer, self.timeout, self.ticks = policy, Printer(policy), timeout, ticks
-        self.assumed, self.world = assumed, world
+        self.world, self.laws = world, laws
+        self.assumed = all_of([laws, *policy.spec.assumptions])
         self.states = [state.name for state in world.states + world.inputs] if world else []
-        self.assumptions = tuple(self._assumptions() if world is None else self._world_assumptions(world))
 
     @cached_property
     def search(self) -> Search | None:
@@ -68,20 +85,34 @@ class _Prover:
 
     def result(self, claim: Property, warn: bool = True) -> Result:
         text = self.printer.claim(claim)
-        result = Result(claim.name or text, text, Verdict.PROVED, self.assumptions)
+        _log.info("deciding %s", claim.name or text)
+        result = Result(claim.name or text, text, Verdict.PROVED, self._assumptions)
         try:
-            counterexample, reason = (
-                self._endless(claim) if claim.mode == "eventually" else (self._counterexample(violation(claim)), "")
-            )
-            if counterexample:
-                return replace(result, verdict=Verdict.REFUTED, counterexample=counterexample, reason=reason)
-            if self.assumed != TRUE and not self._possible(TRUE, self.timeout):
-                return replace(result, verdict=Verdict.VACUOUS, reason="no input meets the assumptions")
+            if claim.mode == "eventually":
+                counterexample, reason = self._endless(claim)
+            else:
+                counterexample, reason = self._counterexample(violation(claim)), ""
         except Undecided as error:
-            return replace(
-                result, verdict=Verdict.BOUNDED if isinstance(error, Bounded) else Verdict.UNKNOWN, reason=str(error)
-            )
-        return replace(result, warnings=tuple(self._warnings(claim)) if warn else ())
+            return replace(result, verdict=error.verdict, reason=str(error))
+        if counterexample:
+            return replace(result, verdict=Verdict.REFUTED, counterexample=counterexample, reason=reason)
+        if self.vacuity:
+            return replace(result, verdict=self.vacuity.verdict, reason=str(self.vacuity))
+        return replace(result, warnings=tuple(warnings(self.policy, claim, self.can_hold_soon)) if warn else ())
+
+    @cached_property
+    def vacuity(self) -> Undecided | None:
+        """Why a property that no run breaks is not proved after all. None if a run meets the assumptions for ever."""
+        if self.assumed == TRUE:
+            return None
+        try:
+            if not self.can_hold(TRUE, self.timeout):
+                return Vacuous("no input meets the assumptions")
+            if not self._one_tick(TRUE):
+                require_endless_run(self._remembering(), self.world, self.laws, self.timeout, self.ticks)
+        except Undecided as error:
+            return error
+        return None
 
     def _remembering(self, *more: str) -> Policy:
         return remembering(self.policy, [*self.states, *more]) if self.states or more else self.policy
@@ -114,18 +145,17 @@ class _Prover:
         mentioned = Mentions(self.policy, [broken]).features.union(self.states)
         return self._unshifted(timeline.described(run, 0, mentioned), policy) if run else []
 
-    def _possible(self, test: Test, timeout: float) -> bool:
+    def can_hold(self, test: Test, timeout: float) -> bool:
+        """Whether the test holds in some tick that meets the assumptions. Raises `Undecided` if that stays open."""
         if search := self._one_tick(test):
             return search.find(all_of([self.assumed, test])) is not None
         from xrl_rules.verify.timeline import Timeline
 
         return bool(Timeline(self._remembering(), [test], self.assumed).shortest({0}, timeout, self.ticks))
 
-    def _never(self, test: Test) -> bool:
-        """Whether the test is known never to hold under the assumptions."""
-        with suppress(Undecided):
-            return not self._possible(test, min(self.timeout, WARNING_TIMEOUT))
-        return False
+    def can_hold_soon(self, test: Test) -> bool:
+        """`can_hold`, with the short time that a warning is worth."""
+        return self.can_hold(test, min(self.timeout, WARNING_TIMEOUT))
 
     def _tick(self, search: Search, broken: Test, point: Point) -> CounterexampleTick:
         point, action = search.plainest(all_of([self.assumed, broken]), point)
@@ -151,39 +181,34 @@ class _Prover:
         fired = (p for p in places(self.policy.root) if isinstance(p.node, Leaf) and p.rules_before + 1 == rule)
         return {place.number: "running" for place in fired}
 
-    def _warnings(self, claim: Property) -> Iterator[str]:
-        """Signs that a property holds for a reason that its author did not intend."""
-        for premise in premises(claim.test, claim.forall):
-            if self._never(premise):
-                yield f"the premise can never hold: {self.printer.test(premise)}"
-        for action in sorted(Mentions(self.policy, [violation(claim)]).actions - {NO_ACTION}):
-            if self._never(ActionIs(action)):
-                yield f"the action {self.printer.action(action)} never occurs"
+    @cached_property
+    def _assumptions(self) -> tuple[str, ...]:
+        """All that a proof rests on, in words."""
+        stated = [*map(self.printer.test, self.policy.spec.assumptions), *model_assumptions(self.policy)]
+        if self.world is None:
+            return (*stated, *self._domains())
+        return (f"the world is {self.world.name}", *stated, *self._unsensed(self.world))
 
-    def _world_assumptions(self, world: World) -> Iterator[str]:
-        yield f"the world is {world.name}"
-        yield from map(self.printer.test, world.assumptions)
-        settled = {*(name for name, _ in world.senses), *self.states}
+    def _unsensed(self, world: World) -> Iterator[str]:
+        settled = world.determined.union(self.states)
         for feature in (feature for feature in self.policy.features if feature.name not in settled):
             yield f"{self.printer.feature(Ref(feature.name))} is any {domain_text(feature)}"
 
-    def _assumptions(self) -> Iterator[str]:
+    def _domains(self) -> Iterator[str]:
         features, printer = self.policy.features, self.printer
-        yield from map(printer.test, self.policy.spec.assumptions)
-        if self.policy.dialect:
-            yield f"nodes behave as in the dialect {self.policy.dialect}"
-        if any(feature.missing and feature.role != "feature" for feature in features):
-            yield "a key is missing only by being unset: none is set to None or NaN"
-        if stable := [printer.feature(Ref(feature.name)) for feature in features if feature.role == "stable key"]:
-            yield "stable (no task writes it): " + ", ".join(stable)
         for feature in features:
             if feature.has_range or feature.role != "feature":
                 yield f"{printer.feature(Ref(feature.name))}: {domain_text(feature)}"
         narrowed = Mentions(self.policy, [self.assumed]).features
         optional = {f.name for f in features if f.missing}
-        optional -= {name for name in optional & narrowed if self._never(IsMissing(Ref(name)))}
+        optional -= {name for name in optional & narrowed if self._is_assumed_present(name)}
         present = [feature.name for feature in features if feature.name not in optional]
         if len(present) > 12 and not optional:
             yield f"present (never missing): all {len(present)} features"
         elif present:
             yield "present (never missing): " + ", ".join(printer.feature(Ref(name)) for name in present)
+
+    def _is_assumed_present(self, name: str) -> bool:
+        with suppress(Undecided):
+            return not self.can_hold_soon(IsMissing(Ref(name)))
+        return False

@@ -1,7 +1,7 @@
 """What a proof found."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from itertools import zip_longest
@@ -15,20 +15,30 @@ from xrl_rules.lowering.program import Status
 from xrl_rules.runner.explanation import action_text
 
 
-class Undecided(Exception):
-    """The solver settled nothing; the message says why."""
-
-
-class Bounded(Undecided):
-    """There is no violation within some ticks, and no proof beyond."""
-
-
 class Verdict(StrEnum):
     PROVED = "proved"
     REFUTED = "refuted"
     BOUNDED = "bounded"
     UNKNOWN = "unknown"
     VACUOUS = "vacuous"
+
+
+class Undecided(Exception):
+    """The solver settled nothing; the message says why."""
+
+    verdict = Verdict.UNKNOWN
+
+
+class Bounded(Undecided):
+    """There is no violation within some ticks, and no proof beyond."""
+
+    verdict = Verdict.BOUNDED
+
+
+class Vacuous(Undecided):
+    """No run meets the assumptions for ever, so that nothing follows from them."""
+
+    verdict = Verdict.VACUOUS
 
 
 def inputs_text(inputs: dict[str, Value], notable: tuple[str, ...]) -> str:
@@ -105,6 +115,17 @@ class Result(Displayed):
     def __str__(self) -> str:
         return str(Results([self]))
 
+    @property
+    def is_eventually(self) -> bool:
+        """Whether the claim is about some tick of every run, and not about every tick."""
+        return self.claim.startswith("eventually ")
+
+    def in_doubt(self, reason: str) -> "Result":
+        """The result, given that something which the search rested on is not proved. A counterexample still stands."""
+        if self.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
+            return self
+        return replace(self, verdict=Verdict.UNKNOWN, reason=reason, warnings=())
+
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
         title = self.claim if self.name == self.claim else f"{self.name}: {self.claim}"
@@ -120,13 +141,23 @@ class Result(Displayed):
 
 
 class Results(list[Result], Displayed):
-    """True only if every property is proved, so that `assert verify(...)` means what it seems to."""
+    """True only if every property is proved, so that `assert verify(...)` means what it seems to.
+
+    Where a spec was given in place of the policy's own, `unchecked` names the own properties that it left out.
+    """
+
+    unchecked: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return len(self) > 0 and all(self)
 
     def __str__(self) -> str:
-        return "\n".join([*(result.summary() for result in self), *(f"assumes  {text}" for text in self.assumptions)])
+        lines = [result.summary() for result in self]
+        lines += (f"assumes  {text}" for text in self.assumptions)
+        return "\n".join([*lines, *self.unchecked_lines()])
+
+    def unchecked_lines(self) -> list[str]:
+        return [f"not checked  the policy's own property {name}" for name in self.unchecked]
 
     def tally(self) -> str:
         """How many have each verdict."""

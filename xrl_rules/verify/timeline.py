@@ -1,8 +1,10 @@
 """Is there a run in which a test holds? Bounded search finds the shortest; induction or Spacer shows there is none."""
 
+import logging
 import time
 from collections.abc import Sequence, Set
 from contextlib import suppress
+from typing import NamedTuple
 
 from xrl_rules.exporters.equations import Equations, all_of, any_of
 from xrl_rules.exporters.unrolling import Symbols, TickTerms, Unrolling, floating
@@ -20,6 +22,19 @@ from xrl_rules.verify.solver import Model, Solver, unreachable
 INDUCTION_DEPTH = 3
 TIDYING_SECONDS = 2.0
 EARLY_TICKS = 6  # searched before Spacer is tried
+
+_log = logging.getLogger(__name__)
+
+
+class Lasso(NamedTuple):
+    """A run of `length` ticks whose ticks from `loop_start` on can repeat for ever. Ticks count from 0.
+
+    An empty `run` means that there is no run of that length at all.
+    """
+
+    run: list[Moment]
+    loop_start: int
+    length: int
 
 
 def _holds(tick: TickTerms, wanted: Set[int]) -> str:
@@ -61,6 +76,7 @@ class Timeline:
 
     def of_length(self, wanted: Set[int], length: int, deadline: float, also: str = "true") -> list[Moment]:
         """A run of this length that ends with one of the tests true, already replayed."""
+        _log.debug("searching runs of %s", counted(length, "tick"))
         while len(self._run.ticks) < length:
             self._run.extend()
         if also == "true" and length <= EARLY_TICKS and (run := self._sketched(wanted, length, deadline)):
@@ -93,7 +109,21 @@ class Timeline:
                 return run
         return []
 
-    def loop(self, wanted: Set[int], length: int, deadline: float) -> tuple[list[Moment], int]:
+    def lasso(self, wanted: Set[int], deadline: float, most: int) -> Lasso:
+        """A shortest run that ends in a loop, with one of the tests true. Raises `Bounded` if none is found."""
+        for length in range(1, most + 1):
+            try:
+                if not self.of_length(wanted, length, deadline):
+                    return Lasso([], 0, length)
+                run, loop_start = self._loop(wanted, length, deadline)
+            except Undecided:
+                most = length - 1
+                break
+            if run:
+                return Lasso(run, loop_start, length)
+        raise Bounded(f"no loop within {counted(most, 'tick')}")
+
+    def _loop(self, wanted: Set[int], length: int, deadline: float) -> tuple[list[Moment], int]:
         """Such a run that ends in a state which it was in before, and after how many ticks that was."""
         *earlier, last = (tick.state for tick in self._run.ticks[:length])
         again = any_of(all_of(f"(= {state[at]} {last[at]})" for at in last) for state in earlier)

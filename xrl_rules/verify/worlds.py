@@ -1,19 +1,34 @@
 """A policy and a world as one policy over time, so that the ordinary proofs apply.
 
 The world's states become inputs, variables keep their values of the tick before, and an assumption ties each tick
-to the last. Where a value would leave its range the assumption says nothing, so that no run is lost; that it never
-does is a property of its own.
+to the last. A run ends where a value would leave its range; that this never happens is a property of its own, on which
+the others rest.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import TRUE, Implies, Linear, Not, Past, Ref, Sum, Test, all_of, negation
+from xrl_rules.ir.conditions import (
+    TRUE,
+    Implies,
+    IsMissing,
+    Linear,
+    Not,
+    Past,
+    Ref,
+    Sum,
+    Test,
+    all_of,
+    any_of,
+    negation,
+)
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Assignment, Sequence, Set
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.world import World
+from xrl_rules.verify.assumptions import excluded_outcome, is_about_inputs
 
 LATER = Past("previously", TRUE)
 PLACES_ADDED = 2  # the sequence and the set that `remembering` puts before the tree
@@ -39,28 +54,59 @@ def remembering(policy: Policy, names: Iterable[str]) -> Policy:
     return replace(policy, variables=tuple(variables), root=Sequence((Set(tuple(script)), policy.root)))
 
 
-def laws(world: World, policy: Policy) -> tuple[Test, Test]:
-    """What holds in every tick; and that all values stay within their ranges, which is to be proved."""
+def split_assumptions(world: World, policy: Policy) -> tuple[tuple[Test, ...], tuple[Test, ...]]:
+    """The assumptions that are taken as given, and those that are to be proved.
+
+    Only the world's own about inputs and task outcomes are given. One about state would merely hide the runs that
+    break it.
+    """
+    given, owed = [], list(policy.spec.assumptions)
+    for test in world.assumptions:
+        about_state = []
+        for part in c.conjuncts(test):
+            if is_about_inputs(policy, part, world) or excluded_outcome(policy, part):
+                given.append(part)
+            else:
+                about_state.append(part)
+        if about_state:
+            owed.append(all_of(about_state))
+    return tuple(given), tuple(test for test in dict.fromkeys(owed) if test not in given)
+
+
+class Laws(NamedTuple):
+    """`facts` holds in every tick. The other two are to be proved.
+
+    They say that what each feature senses in this tick, and each state's next value, is within its range.
+    """
+
+    facts: Test
+    sensed_in_range: Test
+    next_in_range: Test
+
+
+def laws(world: World, policy: Policy) -> Laws:
     features = {feature.name: feature for feature in policy.features}
-    facts, ranges = [Implies(Not(LATER), world.start), *world.assumptions], []
+    facts: list[Test] = [Implies(Not(LATER), world.start)]
+    sensed_in_range, next_in_range = [], []
     for name, value in world.senses:
         if isinstance(value, Sum):
-            ranges.append(fits := _fits(value, features[name]))
-            facts.append(Implies(fits, Linear(alone(name), "==", value)))
+            sensed_in_range.append(fits := _fits(value, features[name]))
+            reads_truly: Test = Implies(fits, Linear(alone(name), "==", value))
         else:
-            facts += [Implies(value, c.Flag(Ref(name))), Implies(Not(value), c.Compare(Ref(name), "==", 0.0))]
+            is_true, is_false = c.Flag(Ref(name)), c.Compare(Ref(name), "==", 0.0)
+            reads_truly = all_of([Implies(value, is_true), Implies(Not(value), is_false)])
+        facts.append(any_of([IsMissing(Ref(name)), reads_truly]) if features[name].missing else reads_truly)
     for state in world.states:
         passed: list[Test] = []
         cases = [(change.test, change.value) for change in world.changes if change.state == state.name]
         for test, value in [*cases, (TRUE, alone(state.name))]:
             applies = all_of([*passed, test])
-            ranges.append(Implies(applies, _fits(value, state)))
-            happened = Past("previously", all_of([applies, _fits(value, state)]))
-            facts.append(Implies(happened, Linear(alone(state.name), "==", before(value))))
+            next_in_range.append(Implies(applies, _fits(value, state)))
+            facts.append(Implies(Past("previously", applies), Linear(alone(state.name), "==", before(value))))
             passed.append(negation(test))
-    return all_of(facts), all_of(ranges)
+    return Laws(all_of(facts), all_of(sensed_in_range), all_of(next_in_range))
 
 
 def _fits(value: Sum, feature: Feature) -> Test:
-    ends = ((">=", feature.least), ("<=", feature.most))
-    return all_of(Linear(value, sign, Sum(((end, None),))) for sign, end in ends if abs(end) < 2.0**52)  # type: ignore[arg-type]
+    least, most = Sum(((feature.least, None),)), Sum(((feature.most, None),))
+    return all_of([Linear(value, ">=", least), Linear(value, "<=", most)])

@@ -22,7 +22,6 @@ from xrl_rules.envs.mapf.sensors import (
 from xrl_rules.errors import InputError
 from xrl_rules.exporters.equations import Equations, all_of, any_of, integer
 from xrl_rules.exporters.unrolling import TickTerms
-from xrl_rules.ir.features import Kind
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import domain_text
 
@@ -123,17 +122,11 @@ class Agent:
         return f"(to_real {value})"
 
     def runs(self, policy: Policy, tick: TickTerms) -> None:
-        """Tie the inputs of a tick to what this agent senses."""
+        """Tie the inputs of a tick to what this agent senses. `meets_test` is then the tick's one test, if any."""
         for at, (symbol, missing) in tick.inputs.items():
-            kind = policy.features[at].kind
-            value = (
-                f"(ite {symbol} 1.0 0.0)"
-                if kind is Kind.BOOL
-                else f"(to_real {symbol})"
-                if kind is Kind.INT
-                else symbol
-            )
+            value = self.patch.equations.real_value(at, symbol)
             self.patch.hold(f"(= {value} {self.sensed(column(policy.features[at].name))})", f"(not {missing})")
+        self.meets_test = all_of(tick.results)
         numbers = [action_number(label) for label in policy.actions]
         self.asks = [
             any_of(f"(= {tick.action} {at})" for at, own in enumerate(numbers) if own == n) for n in range(len(MOVES))

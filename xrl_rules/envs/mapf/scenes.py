@@ -27,13 +27,33 @@ Fault = Callable[[Step], Any]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scene:
-    """A run from a reset that ends in a fault, with the positions before each tick and the actions asked for."""
+    """A run from a reset that ends in a fault, with the positions before each tick and the actions asked for.
+
+    `idle` tells which agents gave no action in the last tick; `actions` has them wait. `remark` is about a loop.
+    """
 
     obstacles: Any
     goals: Any
     positions: Any
     actions: Any
     faulty: Any
+    idle: Any = None
+    remark: str = ""
+
+    @property
+    def asked(self) -> list[list[str]]:
+        """The name of each agent's action, tick by tick."""
+        names = [[ACTIONS[action] for action in tick] for tick in self.actions]
+        for agent in np.flatnonzero(self.idle):
+            names[-1][agent] = "none"
+        return names
+
+    def observations(self) -> Iterator[Any]:
+        """What the agents sense, tick by tick."""
+        simulator = Simulator(Instances(self.obstacles[None], self.positions[:1], self.goals[None]), Sensing.ROUTE)
+        for actions in self.actions:
+            yield simulator.observe(np.arange(1)).copy()
+            simulator.step(actions)
 
     @property
     def letters(self) -> list[str]:
@@ -46,8 +66,7 @@ class Scene:
 
     def __str__(self) -> str:
         asks = (
-            ", ".join(f"{who} {ACTIONS[action]}" for who, action in zip(self.letters, tick, strict=True))
-            for tick in self.actions
+            ", ".join(f"{who} {action}" for who, action in zip(self.letters, tick, strict=True)) for tick in self.asked
         )
         grid = grid_text(self.obstacles, self.positions[0], self.goals)
         return "\n".join(
@@ -61,16 +80,16 @@ class Scene:
 def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
     """The scene as the first agent at fault lived it, replayed in a runner."""
     agent, runner, ticks = scene.culprit, Runner(policy), []
-    simulator = Simulator(Instances(scene.obstacles[None], scene.positions[:1], scene.goals[None]), Sensing.ROUTE)
-    for actions in scene.actions:
-        seen = simulator.observe(np.arange(1))[agent]
+    for observations, actions in zip(scene.observations(), scene.actions, strict=True):
+        seen = observations[agent]
         inputs = {feature.name: feature.decode(float(seen[column(feature.name)])) for feature in policy.features}
-        why, label = runner.explain(inputs), next(a for a in policy.actions if action_number(a) == actions[agent])
-        ticks.append(
-            CounterexampleTick(inputs, tuple(why.inputs), label, dict(why.chances)[label], why.rule, why.rule_text)
+        why = runner.explain(inputs)
+        label, chance = next(
+            (label, chance) for label, chance in why.chances if label is None or action_number(label) == actions[agent]
         )
-        runner.remember(label)
-        simulator.step(actions)
+        ticks.append(CounterexampleTick(inputs, tuple(why.inputs), label, chance, why.rule, why.rule_text))
+        if label is not None:
+            runner.remember(label)
     return ticks
 
 

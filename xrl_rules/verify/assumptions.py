@@ -1,0 +1,87 @@
+"""Assumptions: which ones only narrow the inputs, whether any run meets them for ever, and how they are listed."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from xrl_rules.ir import conditions as c
+from xrl_rules.ir.claims import Mentions, reached_atoms
+from xrl_rules.ir.conditions import TRUE, Ref, Test, all_of
+from xrl_rules.ir.nodes import FAIL, Task
+from xrl_rules.ir.places import meant, places
+from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.size import counted
+from xrl_rules.ir.timing import spans_ticks
+from xrl_rules.ir.world import World
+from xrl_rules.language.printer import Printer
+from xrl_rules.verify.results import Bounded, Vacuous
+
+OUTCOMES = {"succeeded", "failed", "running"}
+
+
+def is_about_inputs(policy: Policy, test: Test, world: World | None) -> bool:
+    """Whether the test reads only values that are free in each tick, now or in the past.
+
+    The policy's variables are not free, nor are a world's states and what is sensed. Whether a sensor fails is.
+    """
+    settled = {variable.name for variable in policy.variables} | (world.determined if world else set())
+    return not _depends_on_tree(policy, test) and Mentions(policy, [test]).compared.isdisjoint(settled)
+
+
+def _depends_on_tree(policy: Policy, test: Test) -> bool:
+    return any(isinstance(atom, c.Happened | c.LastActionIs | c.IsAllowed) for atom in reached_atoms(policy, [test]))
+
+
+def excluded_outcome(policy: Policy, test: Test) -> str | None:
+    """For a test such as `not running(Dock)`, the outcome that it rules out for a task. For any other test, None."""
+    match test:
+        case c.Not(c.Happened(outcome) as event) if outcome in OUTCOMES:
+            if all(isinstance(place.node, Task) for place in meant(places(policy.root), event)):
+                return outcome
+    return None
+
+
+def require_endless_run(policy: Policy, world: World | None, laws: Test, timeout: float, most: int) -> None:
+    """Raise `Vacuous` if the policy's assumptions end every run, and `Undecided` if that cannot be ruled out.
+
+    Some first tick must be known to meet them. A world's `laws` hold in every tick. They end no run themselves, as
+    long as every value stays within its range.
+    """
+    parts = c.conjuncts(all_of(policy.spec.assumptions))
+    about_inputs = [part for part in parts if is_about_inputs(policy, part, world)]
+    about_tasks = [part for part in parts if excluded_outcome(policy, part)]
+    leaves_an_outcome = {excluded_outcome(policy, part) for part in about_tasks} != OUTCOMES
+    if leaves_an_outcome and len(about_inputs) + len(about_tasks) == len(parts):
+        if not spans_ticks(policy, about_inputs):
+            return  # the inputs of the first tick will do for every tick
+        if world is None or _starts_with_any_inputs(policy, world):
+            # Neither the tree nor the world plays a part, and a loop is far shorter without their state.
+            policy, parts, laws = replace(policy, root=FAIL), tuple(about_inputs), TRUE
+    _require_loop(policy, all_of([laws, *parts]), timeout, most)
+
+
+def _starts_with_any_inputs(policy: Policy, world: World) -> bool:
+    states = {state.name for state in world.states}
+    return not _depends_on_tree(policy, world.start) and Mentions(policy, [world.start]).features <= states
+
+
+def _require_loop(policy: Policy, assumed: Test, timeout: float, most: int) -> None:
+    from xrl_rules.verify.timeline import Timeline
+
+    try:
+        lasso = Timeline(policy, [TRUE], assumed).lasso({0}, time.monotonic() + timeout, most)
+    except Bounded as error:
+        raise Bounded(f"the assumptions may end every run: among the runs that meet them there is {error}") from None
+    if not lasso.run:
+        raise Vacuous(f"the assumptions end every run: none meets them for {counted(lasso.length, 'tick')}")
+
+
+def model_assumptions(policy: Policy) -> Iterator[str]:
+    """What every proof about this policy rests on, in any world or in none."""
+    printer = Printer(policy)
+    if policy.dialect:
+        yield f"nodes behave as in the dialect {policy.dialect}"
+    if any(feature.missing and feature.role != "feature" for feature in policy.features):
+        yield "a key is missing only by being unset: none is set to None or NaN"
+    if stable := [printer.feature(Ref(feature.name)) for feature in policy.features if feature.role == "stable key"]:
+        yield "stable (no task writes it): " + ", ".join(stable)
