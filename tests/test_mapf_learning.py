@@ -139,7 +139,10 @@ def test_measures_on_a_case_worked_by_hand():
         "conflicts": [0, 0],
         "bumps": [0, 10],
     }
-    assert mapf.evaluate(GREEDY, instances)["completion"] == pytest.approx((0.5, 12.706 * 0.5), abs=1e-3)
+    result = mapf.evaluate(GREEDY, instances)
+    assert result["completion"] == pytest.approx((0.5, 1 - 0.975**0.5, 0.975**0.5))
+    first, second = result.episodes["flowtime"][0]
+    assert result["flowtime"] == pytest.approx(((first + second) / 2, 12.706 * abs(first - second) / 2), rel=1e-4)
 
 
 def test_a_result_does_not_depend_on_batching_and_agents_draw_as_runners_do(monkeypatch):

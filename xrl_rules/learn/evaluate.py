@@ -15,10 +15,11 @@ from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
-from xrl_rules.learn.figures import Estimate, aligned, estimate
+from xrl_rules.learn.figures import Estimate, Rate, aligned, estimate, rate
 from xrl_rules.parallel import spread, workers
 
-MEASURES = ("completion", "success", "total_reward", "flowtime", "flowtime_bound", "conflicts", "bumps")
+RATES = ("completion", "success")
+MEASURES = (*RATES, "total_reward", "flowtime", "flowtime_bound", "conflicts", "bumps")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,9 +29,10 @@ class Evaluation:
     episodes: dict[str, NDArray[np.float64]]
     density: NDArray[np.float64] | None
 
-    def __getitem__(self, measure: str) -> Estimate:
+    def __getitem__(self, measure: str) -> Estimate | Rate:
         """Seeds are averaged first: runs on one instance are not independent samples of the maps."""
-        return estimate(self.episodes[measure].mean(axis=0))
+        by_instance = self.episodes[measure].mean(axis=0)
+        return rate(by_instance) if measure in RATES else estimate(by_instance)
 
     def by_density(self) -> dict[float, "Evaluation"]:
         labels = [] if self.density is None else np.unique(self.density).tolist()
@@ -40,7 +42,7 @@ class Evaluation:
         seeds, instances = self.episodes["completion"].shape
         figures: dict[str, Any] = {"instances": instances, "seeds": seeds}
         for measure in MEASURES:
-            figures[measure], figures[f"{measure}_margin"] = self[measure]
+            figures |= self[measure].as_dict(measure)
         groups = [{"density": density, **group.as_dict()} for density, group in self.by_density().items()]
         return figures | ({"by_density": groups} if groups else {})
 
@@ -49,7 +51,7 @@ class Evaluation:
         groups = {**groups, "all": self} if 1 < len(groups) <= 8 else {"all": self}
         rows = [["", *groups]]
         for measure in MEASURES:
-            digits = 3 if measure in ("completion", "success") else 1
+            digits = 3 if measure in RATES else 1
             rows.append([measure.replace("_", " "), *(group[measure].text(digits) for group in groups.values())])
         return aligned(rows)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, WIDTH
+from xrl_rules.envs.mapf.sensors import ACTIONS, CELLS, CENTRE, CHANNELS, WIDTH
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.actors import Actor, as_actor
 from xrl_rules.learn.decisions import Decisions
@@ -54,13 +54,28 @@ def fidelity(subject: Policy | Actor, decisions: Decisions) -> Fidelity:
 
 
 def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> NDArray[np.float64]:
-    """For each feature, how much probability moves when it is shuffled among the decisions, as a share of all."""
+    """For each feature, how much probability moves when it is shuffled among the decisions, as a share of all.
+
+    The result has the 245 features of the window. What it lacks of 1 is the share of what is sensed beyond them.
+    """
     actor, random = as_actor(subject), np.random.default_rng(seed)
     observations = random.permutation(decisions.observations)[:IMPORTANCE_ROWS]
-    before, moved = actor.probabilities(observations), np.zeros(WIDTH)
-    for at, values in enumerate(observations.T[:WIDTH].copy()):
+    before, moved = actor.probabilities(observations), np.zeros(observations.shape[1])
+    for at, values in enumerate(observations.T.copy()):
         if values.min() < values.max():
             observations[:, at] = np.roll(values, 1)
             moved[at] = np.abs(actor.probabilities(observations) - before).sum()
             observations[:, at] = values
-    return moved / (moved.sum() or 1)
+    return moved[:WIDTH] / (moved.sum() or 1)
+
+
+def importance_maps(shares: Any) -> dict[str, NDArray[np.float64]]:
+    """Split the shares of the window's features into a map for each channel, as a row of its 49 cells.
+
+    The centre of the heading channel holds the distance, which is no heading, so it gets a map of its own.
+    """
+    maps = dict(zip(CHANNELS, np.reshape(shares, (len(CHANNELS), CELLS)), strict=True))
+    is_centre = np.arange(CELLS) == CENTRE
+    distance = np.where(is_centre, maps["heading"], 0.0)
+    maps["heading"] = np.where(is_centre, 0.0, maps["heading"])
+    return {"distance": distance, **maps}

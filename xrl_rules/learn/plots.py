@@ -7,17 +7,24 @@ import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from xrl_rules.envs.mapf.sensors import CHANNELS, REACH, SIDE
+from xrl_rules.envs.mapf.sensors import REACH, SIDE
 from xrl_rules.files import AnyPath, replacing
+from xrl_rules.learn.fidelity import importance_maps
 
 
-def save_importance(path: AnyPath, shares: Any) -> None:
-    """One 7x7 map a channel, on one scale. White is important."""
-    figure = Figure(figsize=(12, 2.9), layout="constrained")
-    maps, edge = np.reshape(shares, (len(CHANNELS), SIDE, SIDE)), REACH + 0.5
-    scale = PowerNorm(0.5, 0, maps.max() or 1)  # a square root keeps the small shares visible
-    for axes, name, values in zip(figure.subplots(1, len(CHANNELS), sharey=True), CHANNELS, maps, strict=True):
-        image = axes.imshow(values, cmap="gray", norm=scale, extent=(-edge, edge, edge, -edge))
+def save_importance(path: AnyPath, shares: Any, senses_more: bool = False) -> None:
+    """Draw a 7x7 map for the distance and for each channel, all on one scale. White is important.
+
+    `senses_more` says that the policy also senses something beyond the window.
+    """
+    figure = Figure(figsize=(12, 2.7), layout="constrained")
+    if senses_more:
+        figure.suptitle("This policy senses more than the window. The share that these maps lack of 100% lies there.")
+    maps = importance_maps(shares)
+    edge = REACH + 0.5
+    scale = PowerNorm(0.5, 0, np.max(shares) or 1)  # a square root keeps the small shares visible
+    for axes, (name, values) in zip(figure.subplots(1, len(maps), sharey=True), maps.items(), strict=True):
+        image = axes.imshow(values.reshape(SIDE, SIDE), cmap="gray", norm=scale, extent=(-edge, edge, edge, -edge))
         axes.set(title=f"{name}: {values.sum():.1%}", xlabel="columns east", ylabel="rows south")
         axes.set_xticks(range(-REACH, REACH + 1))
         axes.label_outer()

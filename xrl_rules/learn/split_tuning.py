@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from xrl_rules.learn.columns import Columns, Cut
 from xrl_rules.learn.fitting import reached
-from xrl_rules.learn.sums import tidied
+from xrl_rules.learn.sums import ROUNDING, tidied
 from xrl_rules.learn.trees import Branch
 from xrl_rules.learn.tuning import evolved
 
@@ -56,7 +56,9 @@ class _Dials:
 
     def __init__(self, cut: Cut, columns: Columns, values: NDArray[Any], terms: int, wide: bool) -> None:
         self.columns, self.terms, self.threshold = columns, terms, cut.threshold
-        self.mean, self.spread, self.scale = values.mean(axis=0), values.std(axis=0), cut.sums(values).std() or 1.0
+        self.mean = values.mean(axis=0)
+        self.spread = _deviation(values)
+        self.scale = float(_deviation(cut.sums(values))) or 1.0
         used, self.coefficients = [column for _, column in cut.terms], np.zeros(values.shape[1])
         self.coefficients[used] = [coefficient for coefficient, _ in cut.terms]
         self.first = used[0]
@@ -74,3 +76,9 @@ class _Dials:
         if len(kept) == 1:
             threshold = feature.floor(threshold) if feature.whole else feature.stored(threshold)
         return Cut(tuple(zip(new.tolist(), kept, strict=True)), threshold)
+
+
+def _deviation(values: NDArray[Any]) -> Any:
+    """Return the standard deviation of each column, or 0 where its values differ by no more than rounding errors."""
+    deviation = values.std(axis=0)
+    return np.where(deviation > ROUNDING * np.abs(values).max(axis=0), deviation, 0.0)

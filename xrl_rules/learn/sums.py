@@ -14,6 +14,7 @@ ROWS, SLOTS = 6000, 48  # sums are compared on a sample, at this many thresholds
 PAIRED, MOVES = 14, 8  # the most columns to try in pairs, and the most changes to a sum
 TERM_COST = 0.04  # a further term must raise the gain by this share
 SLACK = 0.002  # a shorter threshold may lower it by this one
+ROUNDING = 1e-11  # numbers that differ by no more than this share are one number, with rounding errors
 _NEW, _CHANGED = (0.15, 0.3, 0.6, 1.0, 1.8), (0, 0.5, 0.7, 0.85, 1.2, 1.4, 2)
 
 Gain = Callable[[Any, Any], Any]
@@ -80,8 +81,13 @@ def _short(number: float, digits: int) -> float:
 
 
 def central(low: float, high: float) -> float:
-    """The shortest number in the middle half of the range."""
+    """The shortest number in the middle half of the range.
+
+    If the ends differ only by rounding errors, it is the number that they stand for, provided that it parts them.
+    """
     middle = low / 2 + high / 2
+    if high - low <= ROUNDING * abs(middle) and low <= _short(middle, 10) < high:
+        return _short(middle, 10)
     options = 0.0, *(_short(middle, digits) for digits in range(1, 18))
     return next(number for number in options if abs(number - middle) <= high / 4 - low / 4)
 

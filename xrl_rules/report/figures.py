@@ -1,4 +1,7 @@
-"""Any object of named figures as tables. `NAME_margin` is half the width of the 95% interval of `NAME`."""
+"""Any object of named figures as tables.
+
+`NAME_low` and `NAME_high` are the ends of the 95% interval of `NAME`. Without them, `NAME_margin` is half its width.
+"""
 
 import json
 import math
@@ -92,7 +95,7 @@ def _is_nested(value: object) -> bool:
 
 
 def _texts(figures: Mapping[Any, Any]) -> dict[str, str]:
-    """The figures that are not nested, each with its margin."""
+    """The figures that are not nested, each with its interval."""
     texts, margins = {}, set()
     for name, value in figures.items():
         if _is_nested(value):
@@ -100,7 +103,12 @@ def _texts(figures: Mapping[Any, Any]) -> dict[str, str]:
         margin = figures.get(key := f"{name}_margin", "")
         paired = _is_finite(value) and (margin is None or (_is_finite(margin) and margin >= 0))
         margins |= {key} if paired else set()
-        texts[name] = _with_margin(value, margin) if paired and margin is not None else _text(value)
+        low, high = figures.get(f"{name}_low", ""), figures.get(f"{name}_high", "")
+        if _is_finite(value) and _is_finite(low) and _is_finite(high) and low <= value <= high:
+            margins |= {f"{name}_low", f"{name}_high"}
+            texts[name] = _with_ends(value, low, high)
+        else:
+            texts[name] = _with_margin(value, margin) if paired and margin is not None else _text(value)
     shown: dict[str, str] = {}
     for name in (name for name in texts if name not in margins):
         shown[str(name) if _spaced(name) in figures else _spaced(name)] = texts[name]
@@ -112,11 +120,20 @@ def _is_finite(value: object) -> bool:
 
 
 def _with_margin(value: float, margin: float) -> str:
-    """Two digits of the margin decide how many of the value are worth showing."""
+    return f"{_rounded(value, margin)} ± {_rounded(margin, margin)}"
+
+
+def _with_ends(value: float, low: float, high: float) -> str:
+    margin = max(value - low, high - value)
+    return f"{_rounded(value, margin)} ({_rounded(low, margin)} to {_rounded(high, margin)})"
+
+
+def _rounded(number: float, margin: float) -> str:
+    """Two digits of the margin decide how many of the number are worth showing."""
     if not 1e-9 <= margin < 1e12:
-        return f"{_text(value)} ± {_text(margin)}"
+        return _text(number)
     decimals = max(1 - math.floor(math.log10(margin)), 0)
-    return f"{float(value):,.{decimals}f} ± {float(margin):,.{decimals}f}"
+    return f"{float(number):,.{decimals}f}"
 
 
 def _text(value: Any) -> str:

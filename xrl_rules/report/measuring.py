@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from xrl_rules.envs.mapf.binding import BoundPolicy
 from xrl_rules.envs.mapf.instances import Instances, generate
-from xrl_rules.envs.mapf.sensors import CELLS, CHANNELS, FEATURES, SIDE, Sensing
+from xrl_rules.envs.mapf.sensors import CELLS, CENTRE, CHANNELS, FEATURES, SIDE, Sensing
 from xrl_rules.envs.mapf.simulator import HORIZON
 from xrl_rules.errors import InputError, require_type
 from xrl_rules.ir.policy import Policy
@@ -12,7 +12,7 @@ from xrl_rules.ir.size import counted
 from xrl_rules.learn.dataset import DENSITIES
 from xrl_rules.learn.decisions import collect
 from xrl_rules.learn.evaluate import evaluate
-from xrl_rules.learn.fidelity import IMPORTANCE_ROWS, importance
+from xrl_rules.learn.fidelity import IMPORTANCE_ROWS, importance, importance_maps
 from xrl_rules.report.figures import Evaluation, tables
 
 MAPS_A_DENSITY, SIZE, AGENTS = 25, 40, 8
@@ -25,7 +25,7 @@ class Share(NamedTuple):
 
 
 class Importance(NamedTuple):
-    """`maps` has the `side` x `side` cells of each channel. `partial` says that the policy senses more than these."""
+    """`maps` has the `side` x `side` cells of each map. `partial` says that the policy senses more than these."""
 
     maps: dict[str, list[Share]]
     side: int
@@ -44,7 +44,7 @@ def measured(policy: Policy, given: Instances | None, seed: int) -> tuple[Evalua
     actor = BoundPolicy(policy)
     try:
         figures = evaluate(actor, maps, [seed]).as_dict()
-        shares = importance(actor, collect(actor, maps, IMPORTANCE_ROWS, seed), seed).tolist()
+        shares = importance(actor, collect(actor, maps, IMPORTANCE_ROWS, seed), seed)
     except InputError as error:
         return Evaluation(TITLE, f"Not measured: {error}.", []), None
     height, width = maps.obstacles.shape[1:]
@@ -52,8 +52,15 @@ def measured(policy: Policy, given: Instances | None, seed: int) -> tuple[Evalua
     origin = (
         f"Measured for this report on {played}, with {counted(maps.agents, 'agent')}, {HORIZON} steps, seed {seed}."
     )
-    cells = [Share(feature.name, share) for feature, share in zip(FEATURES, shares, strict=True)]
-    by_channel = {channel: cells[at * CELLS : (at + 1) * CELLS] for at, channel in enumerate(CHANNELS)}
-    return Evaluation(TITLE, origin, list(tables(figures))), Importance(
-        by_channel, SIDE, actor.sensing > Sensing.WINDOW
-    )
+    cells = {title: _cells(title, own.tolist()) for title, own in importance_maps(shares).items()}
+    return Evaluation(TITLE, origin, list(tables(figures))), Importance(cells, SIDE, actor.sensing > Sensing.WINDOW)
+
+
+def _cells(title: str, shares: list[float]) -> list[Share]:
+    """Name the cells of one map. A cell that is no part of it gets no name."""
+    if title == "distance":
+        names = [title if at == CENTRE else "" for at in range(CELLS)]
+    else:
+        first = CHANNELS.index(title) * CELLS
+        names = ["" if feature.name == "distance" else feature.name for feature in FEATURES[first : first + CELLS]]
+    return [Share(name, share) for name, share in zip(names, shares, strict=True)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from xrl_rules.errors import InputError
 from xrl_rules.files import AnyPath
-from xrl_rules.learn.figures import Estimate, estimate
+from xrl_rules.learn.figures import Estimate, Rate, estimate, rate
 from xrl_rules.runner.sheets import Sheet
 
 SCALES = ("mental", "physical", "temporal", "performance", "effort", "frustration")
@@ -19,7 +19,7 @@ class Finding(NamedTuple):
     """`understanding` is the percentage of right answers, and `effort` the NASA-TLX score from 0 to 100."""
 
     rows: int
-    understanding: Estimate
+    understanding: Rate
     effort: Estimate
     ratio: float
 
@@ -50,6 +50,7 @@ def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, F
         own = methods == method
         if not effort[own].any():
             raise InputError(f"{path}: every rating of '{method}' is 0, so it has no ratio")
-        gain, cost = estimate(understanding[own]), estimate(effort[own])
-        findings[method] = Finding(int(own.sum()), gain, cost, gain.mean / cost.mean)
+        gain = rate(understanding[own] / 100).percent()
+        cost = estimate(effort[own])
+        findings[method] = Finding(int(own.sum()), gain, cost, float(understanding[own].mean()) / cost.mean)
     return findings

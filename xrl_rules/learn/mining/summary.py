@@ -9,7 +9,7 @@ import numpy as np
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import size
-from xrl_rules.learn.figures import Estimate, aligned
+from xrl_rules.learn.figures import Estimate, Rate, aligned
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
 from xrl_rules.learn.mining.measures import coverage, node_count, proxies, steadiness
 from xrl_rules.learn.mining.miner import Milestone, Mined
@@ -47,11 +47,15 @@ def baselines(mined: Mined, terms: int = 1, seed: int = 0) -> dict[str, Any]:
 class Summary:
     subgoals: list[Milestone]
     figures: dict[str, dict[str, float | None]]
+    returns: dict[str, Estimate | Rate]
     stability: Stability | None = None
 
     def as_dict(self) -> dict[str, Any]:
         steady = {"stability": self.stability._asdict()} if self.stability else {}
-        return {"subgoals": [subgoal._asdict() for subgoal in self.subgoals], **self.figures, **steady}
+        models = {model: dict(figures) for model, figures in self.figures.items()}
+        for model, mean in self.returns.items():
+            models[model] |= mean.as_dict("return")
+        return {"subgoals": [subgoal._asdict() for subgoal in self.subgoals], **models, **steady}
 
     def __str__(self) -> str:
         heads = ["subgoal", "impact", "support", "return with", "return without", "guard accuracy"]
@@ -59,9 +63,13 @@ class Summary:
         parts = [
             aligned([heads, *found]) if found else "No subgoal was found and kept, so the tree is a decision tree."
         ]
-        names = [name for name in self.figures["mined"] if name != "return_margin"]
-        rows = [[_TITLES.get(name, name), *(_cell(own, name) for own in self.figures.values())] for name in names]
+        models = self.figures.values()
+        rows = [[_TITLES.get(name, name), *(_text(own.get(name)) for own in models)] for name in self.figures["mined"]]
+        if self.returns:
+            cells = [own.text(1 if abs(own.mean) > 10 else 3) for own in self.returns.values()]
+            rows.append(["return in play", *cells])
         parts.append(aligned([["on held-out episodes", *self.figures], *rows]))
+        parts.append(_BIAS if self.returns else f"{_BIAS}\n{_UNPLAYED}")
         if self.stability:
             parts.append(
                 "Across seeds, {:.0%} of the subgoals and {:.1%} of the decisions stay.".format(*self.stability)
@@ -73,30 +81,28 @@ _TITLES = {name: f"{name.replace('_', ' ')} (proxy)" for name in ("rules", "cond
     "tests_per_decision": "tests a decision (proxy)",
     "unranked": "coverage, unranked",
     "steadiness": "same under noise",
-    "return": "return in play",
 }
+_BIAS = "The held-out episodes guided the pruning, so their figures slightly favour the mined tree."
+_UNPLAYED = "The tree was not played, and none of these figures foretells its return; give --env to measure that."
 
 
 def summary(
     mined: Mined,
     others: dict[str, Any] | None = None,
-    play: Callable[[Any], Estimate] | None = None,
+    play: Callable[[Any], Estimate | Rate] | None = None,
     stable: Stability | None = None,
 ) -> Summary:
     """`others` come from `baselines`. `play` gives a model's return."""
-    data, figures = mined.held_out, {}
+    data = mined.held_out
+    figures, returns = {}, {}
     for name, model in {"mined": mined.policy, "unpruned": mined.unpruned, **(others or {})}.items():
         own = coverage(model, data)._asdict()
         if isinstance(model, Policy):
             own |= proxies(model, data)._asdict() | {"steadiness": steadiness(model, data)}
-        figures[name] = own | (dict(zip(("return", "return_margin"), play(model), strict=True)) if play else {})
-    return Summary(mined.subgoals, figures, stable)
-
-
-def _cell(figures: dict[str, Any], name: str) -> str:
-    if name == "return":
-        return Estimate(figures[name], figures["return_margin"]).text(1 if abs(figures[name]) > 10 else 3)
-    return _text(figures.get(name))
+        figures[name] = own
+        if play:
+            returns[name] = play(model)
+    return Summary(mined.subgoals, figures, returns, stable)
 
 
 def _text(value: float | None) -> str:
