@@ -12,7 +12,7 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import gym, mining
-from xrl_rules.learn.figures import estimate
+from xrl_rules.learn.figures import rate
 from xrl_rules.learn.gym.episodes import training_seeds
 
 FOLDER = Path(__file__).parents[1] / "examples/smax"
@@ -47,6 +47,7 @@ def tactics(played):
 
 def rows(scenario):
     env = gym.Environment(partial(Battle, scenario))
+    env.takes_wide_seeds = True  # Battle seeds Gymnasium's own generator
     teacher = teacher_of(scenario, env)
 
     def wins(policy):
@@ -61,7 +62,7 @@ def rows(scenario):
     for name, subject in {"random": None, "teacher": teacher, "mined tree": tree}.items():
         played = gym.play(subject, env, UNSEEN)
         about = [str(xrl.size(tree)), subgoals, proof] if subject is tree else [""] * 3
-        yield scenario, name, estimate(100 * (played.returns > WIN)).text(1), *tactics(played), *about
+        yield scenario, name, rate(played.returns > WIN).percent().text(1), *tactics(played), *about
 
 
 if __name__ == "__main__":

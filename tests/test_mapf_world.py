@@ -137,6 +137,12 @@ def test_movingai_files_as_people_save_them(tmp_path, resave):
     assert (instance.starts.tolist(), instance.goals.tolist()) == ([[[1, 0], [1, 2]]], [[[0, 1], [1, 2]]])
 
 
+def test_the_marked_cells_of_a_warehouse_are_free(tmp_path):
+    (tmp_path / "warehouse.map").write_text("type octile\nheight 2\nwidth 3\nmap\nE.e\nS@.\n")
+    instances = mapf.load_instances(tmp_path / "warehouse.map", agents=2, count=1)
+    assert instances.obstacles.tolist() == [[[0, 0, 0], [0, 1, 0]]]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

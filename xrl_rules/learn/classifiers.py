@@ -11,7 +11,7 @@ from xrl_rules.errors import InputError, UnsupportedError, blaming, needing
 from xrl_rules.importers.model_files import parts_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.policy import Label
-from xrl_rules.learn.models import is_module, module_scores
+from xrl_rules.learn.models import behind_predict, is_baselines3, is_module, module_scores
 
 MOST_CLASSES = 256
 
@@ -37,6 +37,8 @@ class Classifier:
     """
 
     def __init__(self, model: Any, features: Sequence[Feature], rows: NDArray[Any] | None = None) -> None:
+        if is_baselines3(behind_predict(model)):
+            raise UnsupportedError("a Stable-Baselines3 model is distilled in its environment, with --env")
         model = getattr(model, "best_estimator_", model)
         if not hasattr(model, "predict") and not callable(model):
             raise InputError(f"expected a fitted classifier or a function, not a {type(model).__name__}")
@@ -71,7 +73,8 @@ class Classifier:
 
     def _ask(self, rows: NDArray[Any]) -> Any:
         if is_module(self.model):
-            return module_scores(self.model, rows)
+            whole = all(feature.whole and not feature.missing for feature in self.features)
+            return module_scores(self.model, rows.astype(np.int64) if whole else rows)
         columns = {feature.name: _decoded(feature, rows[:, at]) for at, feature in enumerate(self.features)}
         if names := inputs_of(self.model):
             with needing("pandas", "tables"):

@@ -1,6 +1,7 @@
 """A policy wired to someone else's features and actions."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,16 +19,23 @@ from xrl_rules.runner.runner import Runner
 
 
 class Player:
-    """Features are found by name, or as `feat0`, `feat1`, ... Actions are the given labels, or their positions."""
+    """Features are found by name, or as `feat0`, `feat1`, ...
 
-    def __init__(self, policy: Policy, features: Sequence[Feature], actions: Sequence[Label]) -> None:
+    Actions are the given labels. If those are names, the actions' numbers do too; they count from `first_action`.
+    """
+
+    def __init__(
+        self, policy: Policy, features: Sequence[Feature], actions: Sequence[Label], first_action: int = 0
+    ) -> None:
         self.policy, self.runner, self._count = policy, Runner(policy), len(actions)
         columns = {f"feat{at}": at for at in range(len(features))} | {f.name: at for at, f in enumerate(features)}
         for name in (feature.name for feature in policy.features if feature.name not in columns):
             hint = did_you_mean(name, columns) or f"there are {_listed([feature.name for feature in features])}"
             raise InputError(f"the policy's feature '{name}' is not in the observations; {hint}")
         self.columns = np.array([columns[feature.name] for feature in policy.features], np.intp)
-        self._positions = {typed(at): at for at in range(len(actions))} | {typed(a): at for at, a in enumerate(actions)}
+        self._positions = {typed(label): at for at, label in enumerate(actions)}
+        if not any(type(label) is int for label in actions):
+            self._positions |= {typed(first_action + at): at for at in range(len(actions))}
         for label in (label for label in policy.actions if typed(label) not in self._positions):
             raise InputError(
                 f"the policy's action {label_text(label)} is none of {_listed(list(map(label_text, actions)))}"
@@ -52,10 +60,12 @@ class Player:
         """The chance of each action in each row, for a policy without state."""
         require_stateless(self.policy, "this measure")
         weights = np.zeros((len(rows), len(self.policy.actions)))
-        Batch(self.policy, Machine(lower(self.policy))).actions(
-            self.row(rows), np.zeros(0, np.int64), "step {}".format, weights=weights
-        )
+        self._batch.actions(self.row(rows), np.zeros(0, np.int64), "step {}".format, weights=weights)
         return self.placed(weights / weights.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return Batch(self.policy, Machine(lower(self.policy)))
 
     def placed(self, chances: NDArray[np.float64]) -> Any:
         """From a column for each of the policy's actions to one for each of the given ones."""

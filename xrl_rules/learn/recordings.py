@@ -1,6 +1,7 @@
 """Trajectories from users' arrays and files."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -83,18 +84,23 @@ def load_trajectories(
         columns = selected(sheet, _without(own, ignore, sheet, f"{path}: "), f"{path}: ")
         return _assembled(parts, columns, f"{path}: ", action_names=action_names, features=declared, place=sheet.place)
     with archive(path) as arrays:
+        if decimal:
+            raise InputError("--decimal does not apply to a NumPy file")
         require_version(arrays, "trajectories_version", FORMAT_VERSION)
         if not (names := [name for name in ("observations", "obs", "states") if name in arrays]):
             raise InputError(f"it has no array 'observations', only {', '.join(arrays) or 'nothing'}")
+        name = None
         if "declarations" in arrays:
             if feature_names:
                 raise InputError("it names its own features; give xrl record the names instead")
             header = read_policy(str(arrays["declarations"]), "declarations")
+            name = header.name
             feature_names, action_names = [feature.name for feature in header.features], action_names or header.actions
             declared = {feature.name: feature for feature in header.features if feature.name not in ignore} | declared
         columns = columns_of(arrays[names[0]], feature_names)
         columns = selected(columns, _without(list(columns), ignore, columns, ""))
-        return _assembled(arrays, columns, "", action_names=action_names, features=declared, place="row {}".format)
+        loaded = _assembled(arrays, columns, "", action_names=action_names, features=declared, place="row {}".format)
+        return replace(loaded, name=name)
 
 
 def _role(sheet: Sheet, name: str) -> NDArray[Any]:

@@ -1,8 +1,8 @@
 """Recorded episodes of any environment, and their file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Trajectories:
-    """One row a step, episode after episode. `taken` has positions in `actions`; a reward follows its row's action."""
+    """One row a step, episode after episode. `taken` has positions in `actions`; a reward follows its row's action.
+
+    `name` is the name that a policy which is learned from them gets.
+    """
 
     features: tuple[Feature, ...]
     actions: tuple[Label, ...]
@@ -26,6 +29,7 @@ class Trajectories:
     taken: NDArray[np.intp]
     rewards: NDArray[np.float64]
     lengths: NDArray[np.intp]
+    name: str | None = None
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -42,12 +46,11 @@ class Trajectories:
     def only(self, kept: NDArray[np.bool_]) -> "Trajectories":
         """`kept` has a truth value for each episode."""
         rows = kept[self.episode]
-        return replace(
-            self, rows=self.rows[rows], taken=self.taken[rows], rewards=self.rewards[rows], lengths=self.lengths[kept]
-        )
+        steps = self.rows[rows], self.taken[rows], self.rewards[rows]
+        return Trajectories(self.features, self.actions, *steps, self.lengths[kept], self.name)
 
     def policy(self, root: Node, name: str | None = None) -> Policy:
-        return Policy(self.features, self.actions, root, name)
+        return Policy(self.features, self.actions, root, name or self.name)
 
     def save(self, path: AnyPath) -> None:
         arrays: dict[str, Any] = {
@@ -59,7 +62,11 @@ class Trajectories:
             np.savez_compressed(file, **arrays)
 
 
-def joined(parts: Sequence[Trajectories]) -> Trajectories:
-    names = "rows", "taken", "rewards", "lengths"
-    arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
-    return Trajectories(parts[0].features, parts[0].actions, *arrays)
+Kind = TypeVar("Kind", bound=Trajectories)
+
+
+def joined(parts: Sequence[Kind]) -> Kind:
+    """Return the parts' episodes one after the other, as one object of their class."""
+    names = [field.name for field in fields(parts[0]) if isinstance(getattr(parts[0], field.name), np.ndarray)]
+    arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    return replace(parts[0], **arrays)

@@ -14,7 +14,7 @@ from xrl_rules.errors import InputError, located
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.runner.arrays import archive
 
-FREE, WALLS = ".GS", "@OTW"
+FREE, WALLS = ".GSE", "@OTW"  # the League of Robot Runners marks free cells of its warehouses with S and E
 DEFAULT_AGENTS, DEFAULT_COUNT = 8, 100
 
 

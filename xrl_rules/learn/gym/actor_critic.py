@@ -163,7 +163,7 @@ class _Copy:
 
     def __init__(self, environment: Environment, random: np.random.Generator) -> None:
         self.environment, self.env, self.random = environment, environment.make(), random.spawn(1)[0]
-        self._start(int(random.integers(FIRST_SEED, 2**62)))
+        self._start(environment.learning_seed(int(random.integers(FIRST_SEED, 2**62))))
 
     def _start(self, seed: int | None = None) -> None:
         observation, info = self.env.reset(seed=seed)

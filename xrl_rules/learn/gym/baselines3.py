@@ -1,71 +1,121 @@
-"""Stable-Baselines3 models as teachers."""
+"""Stable-Baselines3 models, and those of sb3-contrib, as teachers."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.spaces import Layout, action_count
 from xrl_rules.errors import InputError, UnsupportedError, needing
+from xrl_rules.learn.gym.normalization import statistics_for
+from xrl_rules.learn.models import evaluating, kind_of
 
 with needing("stable-baselines3", "baselines3"):
-    import torch
-    from stable_baselines3.common.save_util import load_from_zip_file
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Agent:
-    network: Any
-    normalization: Any
+    """A model's policy network, wired to an environment.
 
-    @property
-    def repeatable(self) -> bool:
-        """A GPU is not shared out among workers."""
-        return bool(self.network.device.type == "cpu")
+    `training` has the attributes of the algorithm that trained the network, as far as they are known.
+    """
 
-    def require_fit(self, environment: Environment) -> None:
-        own = len(Layout(self.network.observation_space).features), action_count(self.network.action_space)
-        if own != (given := (len(environment.features), len(environment.actions))):
-            raise InputError(
-                "the model has {} inputs and {} actions, and the environment {} and {}".format(*own, *given)
-            )
-        if hasattr(self.network, "lstm_actor"):
+    def __init__(self, network: Any, training: Mapping[str, Any], normalization: Any, environment: Environment) -> None:
+        if hasattr(network, "lstm_actor"):
             raise UnsupportedError("the model is recurrent, and a teacher answers from one observation")
+        self.network = network
+        self.layout = Layout(network.observation_space)
+        _require_sizes(len(self.layout.features), action_count(network.action_space), environment)
+        _require_structure(self.layout, environment.layout)
+        self.repeatable = network.device.type == "cpu"  # a GPU is not shared out among workers
+        self.needs_masks = kind_of(network, "sb3_contrib.common.maskable.policies", "MaskableActorCriticPolicy")
+        if self.needs_masks and not environment.has_masks:
+            raise InputError(
+                "the model was trained with action masks, and the environment has no method action_masks; "
+                "give the environment as it was in training, in its ActionMasker for example"
+            )
+        self.normalization = None  # while `statistics_for` lets it play
+        self.normalization = statistics_for(self, training, normalization, environment)
 
-    @torch.no_grad()
-    def scores_of(self, observations: Any) -> Any:
-        self.network.set_training_mode(False)
-        seen = self.normalization.normalize_obs(observations) if self.normalization else observations
-        inputs, _ = self.network.obs_to_tensor(seen)
-        if hasattr(self.network, "q_net"):
-            return self.network.q_net(inputs).cpu().numpy()
-        return self.network.get_distribution(inputs).distribution.logits.cpu().numpy()
+    def scores(self, rows: NDArray[Any], masks: NDArray[np.bool_] | None) -> NDArray[np.float64]:
+        """Return a score for each of the environment's actions in each row. One that a mask rules out gets -inf."""
+        observations = self.layout.observations(rows)
+        if self.normalization is not None:
+            observations = self.normalization.normalize_obs(observations)
+        with evaluating(self.network):
+            outputs = np.array(_outputs(self.network, observations), np.float64)
+        if self.needs_masks:
+            if masks is None:
+                raise InputError("the model was trained with action masks, so it must be asked with them")
+            outputs[~masks] = -np.inf
+        return _by_position(outputs, int(self.network.action_space.start))
 
 
-def from_algorithm(model: Any, normalization: Any) -> Agent:
-    return _agent(model.policy, vars(model), normalization or model.get_vec_normalize_env())
+def agent_of(model: Any, normalization: Any, environment: Environment) -> Agent:
+    """Wire an algorithm such as `PPO`, or only its `policy`, to an environment."""
+    if not isinstance(model, BaseAlgorithm):
+        return Agent(model, {}, normalization, environment)
+    if normalization is None:
+        normalization = model.get_vec_normalize_env()
+    return Agent(model.policy, vars(model), normalization, environment)
 
 
-def from_zip(path: Path, normalization: Any) -> Agent:
-    """The file of any algorithm. It holds pickles."""
-    data, weights, _ = load_from_zip_file(path, device="cpu")
-    if not data or "policy" not in weights:
-        raise InputError("not a Stable-Baselines3 model")
-    network = data["policy_class"](
-        data["observation_space"], data["action_space"], lambda _: 0, **data["policy_kwargs"]
-    )
-    network.load_state_dict(weights["policy"])
-    return _agent(network, data, normalization)
+def _outputs(network: Any, observations: Any) -> Any:
+    """Return Q-values or logits. For a network that has neither, return 1 for its action and 0 for the others."""
+    inputs, _ = network.obs_to_tensor(observations)
+    if isinstance(network, DQNPolicy | QNetwork):
+        q_network = network.q_net if isinstance(network, DQNPolicy) else network
+        return q_network(inputs).cpu().numpy()
+    if hasattr(network, "quantile_net_target"):
+        return network.quantile_net(inputs).mean(dim=1).cpu().numpy()
+    if hasattr(network, "get_distribution"):
+        return network.get_distribution(inputs).distribution.logits.cpu().numpy()
+    actions, _ = network.predict(observations, deterministic=True)
+    return np.eye(network.action_space.n)[actions]
 
 
-def _agent(network: Any, state: Any, normalization: Any) -> Agent:
-    if normalization is None and state.get("_last_original_obs") is not None:
+def _by_position(outputs: NDArray[np.float64], start: int) -> NDArray[np.float64]:
+    """Move each output to the position of the action that it stood for in training.
+
+    Stable-Baselines3 ignores the `start` of a Discrete space: it sends the number of the output to the environment.
+    """
+    if start == 0:
+        return outputs
+    count = outputs.shape[1]
+    positions = np.arange(count) - start
+    inside = (positions >= 0) & (positions < count)
+    best = outputs.argmax(axis=1)
+    if not inside[best].all():
         raise InputError(
-            "the model was trained under VecNormalize, and acts wrongly without its statistics; "
-            "pass the file that VecNormalize.save wrote as --normalization (normalization=...)"
+            f"the model gives the action {best[~inside[best]][0]}, and its actions are {start} to {start + count - 1}; "
+            "Stable-Baselines3 ignores the start of a Discrete space, so train it on one that starts at 0"
         )
-    if normalization is not None and not hasattr(normalization, "normalize_obs"):
-        raise InputError(f"the normalization is a {type(normalization).__name__}, and not a VecNormalize")
-    for name in ("class_attributes", "returns") * (normalization is not None):
-        vars(normalization).setdefault(name, None)  # one that was loaded lacks these, and cannot be pickled without
-    return Agent(network, normalization)
+    scores = np.full_like(outputs, -np.inf)
+    scores[:, positions[inside]] = outputs[:, inside]
+    return scores
+
+
+def _require_sizes(inputs: int, outputs: int, environment: Environment) -> None:
+    features = len(environment.features)
+    actions = len(environment.actions)
+    if (inputs, outputs) == (features, actions):
+        return
+    cause = f"the model has {inputs} inputs and {outputs} actions, and the environment {features} and {actions}"
+    if outputs == actions and inputs % features == 0:
+        frames = inputs // features
+        cause += (
+            f"; if it was trained on a stack of {frames} frames, give a function that wraps the environment "
+            f"in gymnasium.wrappers.FrameStackObservation(env, {frames}, padding_type='zero')"
+        )
+    raise InputError(cause)
+
+
+def _require_structure(model: Layout, environment: Layout) -> None:
+    """The model must take the environment's observations as they are, or with their arrays flattened."""
+    given = {path: part.shape for path, part in environment.parts}
+    same_order = [path for path, _ in model.parts] == list(given)
+    if not same_order or any(part.shape not in (given[path], (np.prod(given[path]),)) for path, part in model.parts):
+        raise InputError(f"the model takes {model.space}, and the environment shows {environment.space}")

@@ -12,13 +12,17 @@ from xrl_rules.errors import InputError, blaming
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.timing import require_stateless
 from xrl_rules.learn.classifiers import Classifier
 from xrl_rules.learn.mining.baselines import Clone
-from xrl_rules.learn.models import is_module, kind_of, module_scores
+from xrl_rules.learn.models import behind_predict, is_baselines3, is_module, kind_of, module_scores
 from xrl_rules.learn.network import Layer, logits, save_layers, softmax
 from xrl_rules.learn.players import Player
 
 LEAST_CHANCE = 1e-6
+
+Masks = NDArray[np.bool_] | None
+"""Which actions the environment allows, as its method `action_masks` gives them; None if it has no such method."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,43 +50,53 @@ class Teacher:
 
     def __init__(self, model: Any, environment: Environment, normalization: Any = None) -> None:
         self.environment = environment
-        if kind_of(model, "stable_baselines3.common.base_class", "BaseAlgorithm"):
-            from xrl_rules.learn.gym.baselines3 import from_algorithm
+        model = behind_predict(model)
+        if is_baselines3(model):
+            from xrl_rules.learn.gym.baselines3 import agent_of
 
-            model = from_algorithm(model, normalization)
+            model = agent_of(model, normalization, environment)
         elif normalization is not None:
             raise InputError("only a Stable-Baselines3 model takes a normalization")
-        self._ask = _asker(model, environment)
+        self._ask: Callable[[NDArray[Any], Masks], Any]
+        if kind_of(model, "xrl_rules.learn.gym.baselines3", "Agent"):
+            self._ask = model.scores
+        else:
+            ask = _asker(model, environment)
+            self._ask = lambda rows, _: ask(rows)
         fitted = isinstance(model, Network | Clone) or kind_of(model, "sklearn.base", "BaseEstimator")
         self.repeatable = bool(getattr(model, "repeatable", fitted))
 
-    def scores(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+    def scores(self, rows: NDArray[Any], masks: Masks = None) -> NDArray[np.float64]:
+        """Return a score for each action in each row. Only a model that was trained with masks reads `masks`."""
         count = len(self.environment.actions)
         with blaming("the model"):
-            scores = np.asarray(self._ask(rows), np.float64)
+            scores = np.asarray(self._ask(rows, masks), np.float64)
         if scores.shape != (len(rows), count):
             raise InputError(f"the teacher gives the shape {scores.shape[1:]}, and there are {count} actions to score")
         if not np.isfinite(scores.max(axis=1)).all():
             raise InputError("the teacher gives scores that are NaN or infinite")
         return scores
 
-    def act(self, row: NDArray[np.float64]) -> int:
-        return int(self.scores(row[None]).argmax())
+    def act(self, row: NDArray[np.float64], mask: Masks = None) -> int:
+        return int(self.scores(row[None], None if mask is None else mask[None]).argmax())
+
+
+def player_of(policy: Policy, environment: Environment) -> Player:
+    """Wire a policy to an environment's features and actions."""
+    named = environment.named_as(policy)
+    return Player(policy, named.features, named.actions, named.first_action)
 
 
 def _asker(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any]:
-    if hasattr(model, "scores_of"):
-        model.require_fit(environment)
-        return lambda rows: model.scores_of(environment.layout.observations(rows))
     if isinstance(model, Network):
         return model.scores
     if isinstance(model, Policy):
-        player, certain = Player(model, environment.features, environment.actions), np.eye(len(environment.actions))
-        return lambda rows: certain[[player.act(row) for row in rows]]
+        require_stateless(model, "teaching", "; a teacher answers from one observation")
+        return player_of(model, environment).probabilities
     if is_module(model):
         return lambda rows: module_scores(model, environment.layout.observations(rows))
     if isinstance(model, Clone):
-        wiring = Player(Policy(model.features, model.actions, FAIL), environment.features, environment.actions)
+        wiring = player_of(Policy(model.features, model.actions, FAIL), environment)
         return lambda rows: wiring.placed(np.eye(len(model.actions))[model.predict(wiring.row(rows))])
     if hasattr(model, "classes_"):
         classifier = Classifier(model, environment.features)
@@ -98,7 +112,9 @@ def _asker(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any
 def _answer(answer: Any, environment: Environment) -> Any:
     """An action, its name, or a score for each action; first in a tuple, as `predict` gives it, or alone."""
     actions = environment.actions
-    answer = answer[0] if isinstance(answer, tuple) else answer
+    if isinstance(answer, tuple):
+        are_scores = len(answer) == len(actions) and all(isinstance(item, float | np.floating) for item in answer)
+        answer = answer if are_scores else answer[0]
     answer = np.asarray(answer.detach() if hasattr(answer, "detach") else answer).ravel()
     if answer.size != 1:
         return answer

@@ -11,12 +11,11 @@ from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.columns import Columns
 from xrl_rules.learn.fitting import best_tree, leaf_count, recount
-from xrl_rules.learn.gym.episodes import FIRST_SEED, HORIZON, as_teacher, play
+from xrl_rules.learn.gym.episodes import FIRST_SEED, HORIZON, Played, as_teacher, play
 from xrl_rules.learn.gym.teachers import preferences
 from xrl_rules.learn.leaves import likeliest, nodes, supported
 from xrl_rules.learn.network import softmax
 from xrl_rules.learn.split_tuning import tuned_splits
-from xrl_rules.learn.trajectories import Trajectories
 from xrl_rules.learn.trees import LEAVES, Branch
 from xrl_rules.parallel import workers
 
@@ -58,9 +57,10 @@ def distill(
     returns: dict[Branch, list[float]] = {}
 
     for done in range(rounds):
-        kept = played.rows[:: len(played.rows) // (2 * rows) + 1]  # a tree that gets stuck must not drown the rest
+        stride = len(played.rows) // (2 * rows) + 1  # a tree that gets stuck must not drown the rest
+        kept = played.rows[::stride]
         seen.append(trial.columns.of(kept))
-        scores.append(teacher.scores(kept))
+        scores.append(teacher.scores(kept, None if played.masks is None else played.masks[::stride]))
         values, targets = _resampled(np.concatenate(seen), np.concatenate(scores), random)
         tree = best_tree(trial.columns, values, targets, leaves, depth, terms)
         played = trial.play(trial.policy(tree), fresh(), episodes)
@@ -106,7 +106,9 @@ class _Trial:
         self.environment, self.horizon, self.columns = environment, horizon, Columns(environment.features)
 
     def policy(self, tree: Branch, leaf: Callable[[Branch], Leaf] = likeliest) -> Policy:
-        return Policy(self.environment.features, self.environment.actions, nodes(tree, self.columns, leaf))
+        root = nodes(tree, self.columns, leaf)
+        return Policy(self.environment.features, self.environment.actions, root, self.environment.policy_name)
 
-    def play(self, subject: Any, first: int, count: int) -> Trajectories:
-        return play(subject, self.environment, range(first, first + count), horizon=self.horizon)
+    def play(self, subject: Any, first: int, count: int) -> Played:
+        seeds = map(self.environment.learning_seed, range(first, first + count))
+        return play(subject, self.environment, seeds, horizon=self.horizon)

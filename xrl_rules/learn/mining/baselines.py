@@ -53,9 +53,8 @@ def cloned_network(data: Trajectories, seed: int = 0) -> Clone:
     from sklearn.preprocessing import StandardScaler
 
     passes = min(-(-CLONE_STEPS // len(data.rows)), 300)
-    model = make_pipeline(
-        SimpleImputer(), StandardScaler(), MLPClassifier((64, 64), max_iter=passes, random_state=seed)
-    )
+    network = MLPClassifier((64, 64), max_iter=passes, random_state=seed % 2**32)  # it takes no wider seed
+    model = make_pipeline(SimpleImputer(), StandardScaler(), network)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return Clone(data.features, data.actions, model.fit(data.rows, data.taken).predict)
 
