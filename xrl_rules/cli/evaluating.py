@@ -32,7 +32,7 @@ def evaluate(
         Option("--count", "--episodes", min=1, help="Episodes, or instances for each density. By default 100."),
     ] = None,
     steps: Annotated[
-        int | None, Option(min=1, max=100_000, help="The longest episode: 256, or with --env 10,000.")
+        int | None, Option(min=1, max=100_000, help="The longest episode: 256, or with --env its own limit.")
     ] = None,
     seed: Seed = 0,
     runs: Annotated[int, Option(min=1, help="Play each instance this often, with the seeds from --seed up.")] = 1,
@@ -42,7 +42,7 @@ def evaluate(
     paths: Annotated[Path | None, Option(help="Write the first run's positions and actions to this .npz.")] = None,
     importance: Annotated[Path | None, Option(help="Draw the importance maps in this .png.")] = None,
     animation: Annotated[Path | None, Option(help="Draw an episode of the first run in this .gif.")] = None,
-    episode: Annotated[int, Option(min=0, help="The instance to animate, counted from 0.")] = 0,
+    episode: Annotated[int | None, Option(min=0, help="The instance to animate. By default 0, the first.")] = None,
     env: Env = None,
     feature_names: Names = None,
     action_names: Names = None,
@@ -53,11 +53,12 @@ def evaluate(
     """Measure a policy or a teacher in an environment, or on path finding instances."""
     if env:
         refuse("with --env", instances=instances, map=map, size=size, density=density, agents=agents, paths=paths)
-        refuse("with --env", importance=importance, animation=animation, episode=episode or None, runs=runs > 1)
-        environment = environment_from(env, feature_names, action_names)
+        refuse("with --env", importance=importance, animation=animation, episode=episode, runs=runs > 1)
+        environment = environment_from(env, feature_names, action_names, steps)
         from xrl_rules import gym
+        from xrl_rules.learn.models import is_baselines3_file
 
-        taught = bool(teacher) and not source.lower().endswith(".zip")  # then the normalization is the teacher's
+        taught = bool(teacher) and not is_baselines3_file(Path(source))  # then the normalization is the teacher's
         agent = agent_from(source, environment, trust_pickle, None if taught else normalization)
         other = teacher and agent_from(teacher, environment, trust_pickle, normalization if taught else None)
         if teacher and other is None:
@@ -68,9 +69,12 @@ def evaluate(
         print(json.dumps(returns.as_dict(), indent=2) if as_json else returns)
         return
     refuse("without --env", feature_names=feature_names, action_names=action_names, normalization=normalization)
+    if not animation:
+        refuse("without --animation", episode=episode)
     import numpy as np
 
     from xrl_rules.envs.mapf.instances import generate
+    from xrl_rules.envs.mapf.sensors import Sensing
     from xrl_rules.envs.mapf.simulator import HORIZON
     from xrl_rules.learn import evaluate as evaluation
     from xrl_rules.learn import fidelity as measures
@@ -78,6 +82,7 @@ def evaluate(
     from xrl_rules.learn.decisions import collect
 
     steps = steps or HORIZON
+    episode = episode or 0
     outputs = {path: suffix for path, suffix in ((paths, ".npz"), (importance, ".png"), (animation, ".gif")) if path}
     for output, suffix in outputs.items():
         if output.suffix.lower() != suffix:
@@ -111,7 +116,8 @@ def evaluate(
     if importance:
         from xrl_rules.learn.plots import save_importance
 
-        save_importance(importance, measures.importance(actor, collect(actor, maps, SAMPLE_ROWS, seed), seed))
+        shares = measures.importance(actor, collect(actor, maps, SAMPLE_ROWS, seed), seed)
+        save_importance(importance, shares, senses_more=actor.sensing > Sensing.WINDOW)
     if animation:
         from xrl_rules.envs.mapf.drawing import save_animation
 

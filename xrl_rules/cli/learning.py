@@ -12,6 +12,7 @@ from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError, needing
 from xrl_rules.files import refuse_overwriting, require_folder
+from xrl_rules.importers.sources import files_read
 
 
 def train(
@@ -31,6 +32,7 @@ def train(
     """Train a teacher: by PPO in an environment, or by CACTUS for path finding. Run it again to resume."""
     if output.suffix.lower() != ".npz":
         raise XrlError(f"{output}: a teacher's file ends in .npz")
+    require_folder(output)
     options = given(
         steps=steps, discount=discount, trace=trace, learning_rate=learning_rate, entropy=entropy, width=width
     )
@@ -66,7 +68,9 @@ def record(
     ] = None,
     env: Env = None,
     noise: Annotated[float | None, Option(min=0, max=1, help="The chance of a random action, with --env.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="The longest episode, with --env. By default 10,000.")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="The longest episode, with --env. By default its own limit.")
+    ] = None,
     feature_names: Names = None,
     action_names: Names = None,
     normalization: Normalization = None,
@@ -74,17 +78,18 @@ def record(
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Record the episodes of a teacher or a policy."""
-    refuse_overwriting(output, Path(source), instances, map, normalization)
+    refuse_overwriting(output, *files_read(source), instances, map, normalization)
     require_folder(output)
     if env:
         refuse("with --env", instances=instances, map=map, size=size, density=density, agents=agents)
         if output.suffix.lower() != ".npz":
             raise XrlError(f"{output}: a file of trajectories ends in .npz")
-        environment = environment_from(env, feature_names, action_names)
+        environment = environment_from(env, feature_names, action_names, steps)
         from xrl_rules.learn.gym.episodes import play, training_seeds
 
         agent = agent_from(source, environment, trust_pickle, normalization)
-        played = play(agent, environment, training_seeds(seed, count or 100), **given(noise=noise, horizon=steps))
+        seeds = [environment.learning_seed(drawn) for drawn in training_seeds(seed, count or 100)]
+        played = play(agent, environment, seeds, **given(noise=noise, horizon=steps))
         played.save(output)
         print(f"{len(played):,} episodes: {len(played.rows):,} steps, mean return {played.returns.mean():.4g}")
         progress(f"wrote {output}")

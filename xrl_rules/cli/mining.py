@@ -8,21 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from xrl_rules.cli.distilling import meeting
+from xrl_rules.cli.distilling import check_spec, meeting
 from xrl_rules.cli.environments import Terms, environment_from
-from xrl_rules.cli.shared import (
-    Decimal,
-    Declared,
-    Json,
-    Names,
-    Properties,
-    declared,
-    given,
-    listed,
-    progress,
-    refuse,
-    with_spec,
-)
+from xrl_rules.cli.shared import Decimal, Declared, Json, Names, Properties, declared, given, listed, progress, refuse
 from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Seed
 from xrl_rules.errors import located
@@ -33,8 +21,7 @@ from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.size import size
 
 if TYPE_CHECKING:
-    from xrl_rules.ir.policy import Policy
-    from xrl_rules.learn.figures import Estimate
+    from xrl_rules.learn.figures import Estimate, Rate
 
 DATASET_ROWS = 100_000
 
@@ -59,7 +46,9 @@ def mine(
     draw: Annotated[bool, Option("--draw", help="Leaves draw their actions as often as the recording did.")] = False,
     env: Annotated[str | None, Option(metavar="ID", help="Confirm the pruning, and give returns, in this one.")] = None,
     episodes: Annotated[int | None, Option(min=1, help="To play each tree for, with --env. By default 100.")] = None,
-    steps: Annotated[int | None, Option(min=1, help="The longest episode, with --env. By default 10,000.")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, help="The longest episode, with --env. By default its own limit.")
+    ] = None,
     baselines: Annotated[bool, Option("--baselines", help="Compare with two plain trees and a network.")] = False,
     stability: Annotated[int | None, Option(min=2, metavar="N", help="Compare the trees of N seeds.")] = None,
     spec: Annotated[Path | None, Option(help="A spec that the result must meet. It is repaired and proved.")] = None,
@@ -77,6 +66,7 @@ def mine(
     """Mine a behavior tree, with subgoals and fallback plans, from recorded episodes."""
     from xrl_rules import mining
     from xrl_rules.learn.dataset import Dataset, is_dataset
+    from xrl_rules.learn.distill import masked_policy
 
     format_of(output, None)
     require_folder(output)
@@ -92,18 +82,20 @@ def mine(
     recorded = Dataset(data).trajectories(DATASET_ROWS) if path_finding else mining.load_trajectories(data, **reading)
     options = given(scorer=scorer, depth=depth, leaves=leaves, terms=terms, keep=keep, rules=rules, segments=segments)
     play: Any = None
-    if not path_finding:
-        with_spec(recorded.policy(FAIL), spec, properties)  # a slip in the spec shows before the work
+    declarations = masked_policy(FAIL) if path_finding else recorded.policy(FAIL)
+    check_spec(declarations, spec, properties, path_finding)
     if env:
-        from xrl_rules.learn.players import Player
+        from xrl_rules.learn.gym.teachers import player_of
 
-        environment = environment_from(env, None if data.suffix.lower() != ".npz" else feature_names, action_names)
+        renamed = feature_names if data.suffix.lower() == ".npz" else None  # in a CSV file, the names pick columns
+        environment = environment_from(env, renamed, action_names, steps).named_as(declarations)
         with located(env):
-            Player(recorded.policy(FAIL), environment.features, environment.actions)
+            player_of(declarations, environment)
         play = partial(_return, environment, episodes or 100, **given(horizon=steps))
         options["judge"] = lambda policy: play(policy, tuning=True).mean
     results = [mining.mine(recorded, draw=draw, seed=seed + at, **options) for at in range(stability or 1)]
-    policy = _finished(results[0].policy, path_finding, spec, properties)
+    mined = masked_policy(results[0].policy.root) if path_finding else results[0].policy
+    policy = meeting(mined, spec, properties, path_finding)
     save(policy, output)
     others = mining.baselines(results[0], terms or 1, seed) if baselines else None
     figures = mining.summary(
@@ -113,18 +105,13 @@ def mine(
     progress(f"wrote {output}: {size(policy)}")
 
 
-def _return(environment: Any, episodes: int, model: Any, tuning: bool = False, **options: int) -> "Estimate":
-    from xrl_rules.learn.figures import estimate
+def _return(environment: Any, episodes: int, model: Any, tuning: bool = False, **options: int) -> "Estimate | Rate":
+    """Return the model's mean return: on the seeds of learning while `tuning`, and else on unseen ones."""
+    from xrl_rules.learn.figures import mean_return
     from xrl_rules.learn.gym.episodes import FIRST_SEED, evaluate
 
-    seeds = range(FIRST_SEED * tuning, FIRST_SEED * tuning + episodes)
-    return estimate(evaluate(model, environment, seeds, **options).returns)
-
-
-def _finished(policy: "Policy", path_finding: bool, spec: Path | None, properties: list[str] | None) -> "Policy":
-    from xrl_rules.learn.distill import masked_policy
-
-    return meeting(masked_policy(policy.root) if path_finding else policy, spec, properties, path_finding)
+    seeds = [environment.learning_seed(FIRST_SEED + at) if tuning else at for at in range(episodes)]
+    return mean_return(evaluate(model, environment, seeds, **options).returns)
 
 
 def study(
@@ -141,8 +128,12 @@ def study(
         [name, str(f.rows), f.understanding.text(1), f.effort.text(1), f"{f.ratio:.2f}"] for name, f in findings.items()
     ]
     figures = {
-        name: {"rows": f.rows, "understanding": f.understanding.mean, "effort": f.effort.mean, "ratio": f.ratio}
-        | {"understanding_margin": f.understanding.margin, "effort_margin": f.effort.margin}
+        name: {
+            "rows": f.rows,
+            **f.understanding.as_dict("understanding"),
+            **f.effort.as_dict("effort"),
+            "ratio": f.ratio,
+        }
         for name, f in findings.items()
     }
     heads = ["method", "rows", "understanding %", "mental effort", "cost-effectiveness"]
