@@ -76,9 +76,13 @@ class Swapped(gymnasium.ActionWrapper):
 
 
 class Mirrored(gymnasium.Wrapper):
+    def __init__(self, env, actions=True, observations=True):
+        super().__init__(env)
+        self.actions, self.observations = actions, observations
+
     def step(self, action):
-        observation, *rest = self.env.step(1 - action)
-        return -observation, *rest
+        observation, *rest = self.env.step(1 - action if self.actions else action)
+        return -observation if self.observations else observation, *rest
 
 
 def actions_of(model, rows=ROWS, env=POLE):
@@ -187,6 +191,9 @@ def test_gymnasiums_own_environments_get_the_seeds_that_were_drawn():
     [
         (Swapped, "position", 0),
         (Mirrored, "feat0", 0),
+        (lambda env: Mirrored(env, actions=False), "feat0", "left"),
+        (lambda env: Mirrored(env, observations=False), "position", 0),
+        (wrappers.NormalizeReward, "position", "left"),
         (lambda env: wrappers.TransformObservation(env, np.flip, None), "feat0", "left"),
         (lambda env: wrappers.RecordEpisodeStatistics(Swapped(env)), "position", 0),
         (lambda env: Monitor(wrappers.TransformReward(env, abs)), "position", "left"),

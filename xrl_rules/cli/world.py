@@ -61,10 +61,12 @@ def _hinting(hint: str) -> Iterator[None]:
 
 
 def _refuse_other_observations(policy: Policy) -> None:
-    """Refuse a policy that numbers the features of a shorter observation, although the game knows those names too."""
-    from xrl_rules.envs.mapf.sensors import WIDTH
+    """Refuse a policy that is plainly for another observation, even if it calls its features `feat0` and so on."""
+    from xrl_rules.envs.mapf.sensors import COLUMNS, WIDTH
 
     names = [feature.name for feature in policy.features]
+    if len(names) > 1 and not COLUMNS.keys() & names:
+        raise InputError("none of the policy's features is in the observation of path finding")
     if 0 < len(names) < WIDTH and names == [f"feat{at}" for at in range(len(names))]:
         raise InputError(
             f"the policy is for an observation of {counted(len(names), 'value')}, and the game's has {WIDTH}"

@@ -61,9 +61,9 @@ class Environment:
                 self.repeatable = True
                 self._maker = partial(_made, env.spec, time_limit)  # a worker may not know the id
             self.has_masks = env.has_wrapper_attr("action_masks") and callable(env.get_wrapper_attr("action_masks"))
+            count = action_count(env.action_space)
             self.layout = Layout(env.observation_space, feature_names or feature_names_of(env) or None)
             self.features = self.layout.features
-            count = action_count(env.action_space)
             self.first_action = int(getattr(env.action_space, "start", 0))
             numbers = range(self.first_action, self.first_action + count)
             self.actions = distinct(action_names or action_names_of(env) or numbers, count)

@@ -1,9 +1,13 @@
 """The names that an environment has for its features and actions, as far as its wrappers leave them true."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from copy import deepcopy
+from typing import Any, NamedTuple
 
-from gymnasium import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper
+from gymnasium import ActionWrapper, Env, ObservationWrapper, Wrapper
+from gymnasium.utils.env_checker import data_equivalence
+
+TRIAL_STEPS = 50
 
 _FEATURES = {
     "CartPole": "position velocity angle angular_velocity",
@@ -18,12 +22,11 @@ _ACTIONS = {
     "MountainCar": "left coast right",
 }
 
-# These wrappers have a `step` of their own, but they pass actions and observations on unchanged.
+# These wrappers pass actions and observations on unchanged. They get no trial, which some of them would record.
 _TRANSPARENT = {
     "gymnasium": (
         "Autoreset",
         "HumanRendering",
-        "NormalizeReward",
         "OrderEnforcing",
         "PassiveEnvChecker",
         "RecordEpisodeStatistics",
@@ -62,18 +65,63 @@ def _names(env: Any, attribute: str, built_in: dict[str, str], keeps: Callable[[
 
 
 def _keeps_actions(wrapper: Any) -> bool:
-    if wrapper.action_space != wrapper.env.action_space:
+    if isinstance(wrapper, ActionWrapper) or wrapper.action_space != wrapper.env.action_space:
         return False
-    return _is_transparent(wrapper) or type(wrapper).step in (Wrapper.step, ObservationWrapper.step, RewardWrapper.step)
+    return _passed_on(wrapper).actions
 
 
 def _keeps_observations(wrapper: Any) -> bool:
-    if wrapper.observation_space != wrapper.env.observation_space:
+    if isinstance(wrapper, ObservationWrapper) or wrapper.observation_space != wrapper.env.observation_space:
         return False
-    same_step = type(wrapper).step in (Wrapper.step, ActionWrapper.step, RewardWrapper.step)
-    same_reset = type(wrapper).reset is Wrapper.reset
-    return _is_transparent(wrapper) or (same_step and same_reset)
+    return _passed_on(wrapper).observations
 
 
-def _is_transparent(wrapper: Any) -> bool:
-    return type(wrapper).__name__ in _TRANSPARENT.get(package_of(wrapper), ())
+class _Unchanged(NamedTuple):
+    actions: bool
+    observations: bool
+
+
+def _passed_on(wrapper: Any) -> _Unchanged:
+    """Play a short trial, and compare what goes in and out of the wrapper with what the environment within gets."""
+    if type(wrapper).__name__ in _TRANSPARENT.get(package_of(wrapper), ()):
+        return _Unchanged(actions=True, observations=True)
+    inner = wrapper.env = _Listener(wrapper.env)
+    wrapper.action_space.seed(0)
+    same_actions = same_observations = ended = True
+    try:
+        for seed in range(TRIAL_STEPS):
+            if ended:
+                observation, _ = wrapper.reset(seed=seed)
+                ended = False
+            else:
+                action = wrapper.action_space.sample()
+                observation, _, terminated, truncated, _ = wrapper.step(action)
+                same_actions &= bool(action == inner.action)
+                ended = terminated or truncated
+            same_observations &= bool(data_equivalence(observation, inner.observation))
+    except Exception:  # the user's own code may reject a random action, and then nothing is known
+        return _Unchanged(actions=False, observations=False)
+    finally:
+        wrapper.env = inner.env
+    return _Unchanged(same_actions, same_observations)
+
+
+class _Listener(Wrapper[Any, Any, Any, Any]):
+    """Keeps the latest action that the environment got, and the latest observation that it gave."""
+
+    action: Any = None
+    observation: Any = None
+
+    def reset(self, **options: Any) -> Any:
+        result = self.env.reset(**options)
+        self.observation = deepcopy(result[0])
+        return result
+
+    def step(self, action: Any) -> Any:
+        result = self.env.step(action)
+        self.action = action
+        self.observation = deepcopy(result[0])
+        return result
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.env, name)
