@@ -171,8 +171,9 @@ def pipelines(draw):
 @given(pipelines(), st.sampled_from("fd"), st.sampled_from("fd"), st.booleans(), st.integers(0, 99))
 def test_any_pipeline_equals_predict_around_every_threshold(model, fitted_on, given, gaps, seed):
     model.fit(*table(seed, fitted_on, gaps))
-    features = dict.fromkeys(["mass", "drift", "age"], "float32") if given == "f" else None
-    missing = True if seed % 2 else ["mass", "drift"] * gaps  # a tree cannot always show that it met NaN
+    declared = dict.fromkeys(["mass", "drift", "age"], np.dtype(given).name)
+    features = None if fitted_on == given == "d" else declared
+    missing = True if seed % 2 else ["mass", "drift", "colour"] * gaps  # the defaults do not take every gap
     assert_same(model, table(seed, given, gaps)[0], features=features, missing=missing)
 
 
@@ -235,7 +236,7 @@ def test_rules_are_in_the_original_columns_and_units():
 
 def test_every_executor_takes_gaps_and_unseen_categories():
     frame, labels = table(gaps=True)
-    policy = xrl.from_sklearn(model := mixed().fit(frame, labels))
+    policy = xrl.from_sklearn(model := mixed().fit(frame, labels), missing=["colour"])
     rows = pd.concat([frame, frame.assign(colour="mauve"), frame.assign(colour=np.nan, mass=np.nan)])
     controller, records = xrl.to_py_trees(policy), rows.to_dict("records")
     assert [controller.tick(row) for row in records] == model.predict(rows).tolist()
@@ -271,6 +272,67 @@ def test_an_imputer_may_look_for_any_marker(blank, marker):
         assert xrl.Runner(xrl.from_sklearn(model)).predict(rows).tolist() == [0, 0, 1, 2, 3]
 
 
+def numbering(**options):
+    return OrdinalEncoder(handle_unknown="use_encoded_value", **options)
+
+
+def floors(blank):
+    return np.array([["dry"], ["dry"], ["dry"], ["wet"], ["icy"], [blank]], object)
+
+
+@pytest.mark.parametrize(
+    ("steps", "blank", "last"),
+    [
+        ([SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")], np.nan, "go"),
+        ([SimpleImputer(strategy="most_frequent"), numbering(unknown_value=9)], np.nan, "go"),
+        ([numbering(unknown_value=9, encoded_missing_value=-1)], np.nan, "ask"),
+        ([OneHotEncoder(handle_unknown="ignore")], None, "ask"),
+    ],
+)
+def test_where_none_and_nan_go_different_ways_a_gap_is_taken_only_if_asked_for(steps, blank, last):
+    model = make_pipeline(*steps, tree()).fit(floors(blank), ["go"] * 3 + ["stop"] * 2 + [last])
+    assert model.predict(floors(None))[-1] != model.predict(floors(np.nan))[-1]
+    for gap in (None, np.nan):
+        with pytest.raises(xrl.InputError, match="row 5: feature 'feat0' is missing.*missing=True"):
+            xrl.Runner(xrl.from_sklearn(model)).predict(floors(gap))
+    runner = xrl.Runner(xrl.from_sklearn(model, missing=True))
+    assert runner.predict(floors(blank)).tolist() == model.predict(floors(blank)).tolist()
+
+
+@settings(max_examples=settings.default.max_examples // 2)
+@given(
+    st.sampled_from([np.nan, None, pd.NA, "?"]),
+    st.sampled_from([None, "most_frequent", "constant"]),
+    st.sampled_from(ENCODERS),
+    st.lists(st.integers(0, 2), min_size=6, max_size=6),
+)
+def test_by_default_no_kind_of_gap_gets_another_answer_than_the_models(marker, strategy, encoder, labels):
+    imputers = [SimpleImputer(missing_values=marker, strategy=strategy, add_indicator=True)] if strategy else []
+    blank = np.nan if marker is pd.NA else marker
+    model = make_pipeline(*imputers, encoder(), tree()).fit(floors(blank), labels)
+    runner = xrl.Runner(xrl.from_sklearn(model))
+    for gap in (None, np.nan):
+        ours, theirs = outcome(runner, floors(gap)), outcome(model, floors(gap))
+        assert ours == theirs or "refused" in (ours, theirs)
+
+
+def test_numbers_in_a_column_of_objects_have_two_kinds_of_gap_too():
+    rows = np.array([[1], [1], [5], [6], [7], [np.nan]], object)
+    model = make_pipeline(SimpleImputer(strategy="most_frequent"), tree()).fit(rows, [0, 0, 1, 1, 1, 0])
+    model[-1].tree_.missing_go_to_left[0] = False
+    assert model.predict(np.array([[np.nan], [None]])).tolist() == [0, 1]
+    assert not xrl.from_sklearn(model).features[0].missing
+
+
+@pytest.mark.parametrize("strategy", ["mean", "median", "most_frequent", "constant"])
+@pytest.mark.parametrize("dtype", ["Int64", "Float64", "Float32"])
+def test_an_imputer_may_look_for_na_in_a_nullable_column(dtype, strategy):
+    frame = pd.DataFrame({"load": pd.array([1, 2, 2, None, 9, 7], dtype)})
+    imputer = SimpleImputer(missing_values=pd.NA, strategy=strategy, add_indicator=True)
+    model = make_pipeline(imputer, StandardScaler(), tree()).fit(frame, [0, 1, 1, 2, 0, 1])
+    assert xrl.Runner(xrl.from_sklearn(model)).predict(frame).tolist() == [0, 1, 1, 2, 0, 1]
+
+
 @pytest.mark.parametrize("keep", [True, False])
 def test_a_column_that_was_empty_in_training_keeps_the_others_in_place(keep):
     frame, labels = table()
@@ -299,7 +361,8 @@ def test_a_saved_search_loads_without_trusting_its_scorer(cli):
     assert cli("convert", "model.skops", "-o", "policy.xrl")[0] == 0 and xrl.load("policy.xrl") == xrl.from_sklearn(
         model
     )
-    assert cli("run", "model.skops", "rows.csv")[1].split()[-len(rows) :] == model.predict(rows).tolist()
+    printed = cli("run", "model.skops", "rows.csv", "--missing", "colour")[1]
+    assert printed.split()[-len(rows) :] == model.predict(rows).tolist()
     assert "feature mass: float32" in cli("convert", "model.skops", "--feature", "*: float32")[1]
 
 
@@ -312,7 +375,7 @@ def test_a_saved_pipeline_takes_any_way_to_pick_and_store_columns(text, tmp_path
     steps = (numbers, slice(0, 2)), (words, frame.columns == "colour"), (OrdinalEncoder(), [-2]), (MaxAbsScaler(), [])
     model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), tree()).fit(frame, labels)
     skops.io.dump(model.set_output(transform="pandas"), tmp_path / "model.skops")
-    policy = xrl.load(tmp_path / "model.skops")
+    policy = xrl.load(tmp_path / "model.skops", missing=["colour"])
     assert xrl.Runner(policy).predict(frame).tolist() == labels.tolist()
 
 

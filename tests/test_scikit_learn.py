@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,6 @@ def test_any_other_model_is_refused_by_name(model):
     [
         (DecisionTreeClassifier(), {}, "not fitted"),
         (fitted(labels=[[0, 5], [1, 6], [1, 7]]), {}, "2 outputs"),
-        (ExtraTreeClassifier(splitter="best").fit(X, Y), {"missing": True}, "refuses missing"),
         (fitted(), {"feature_names": ["a", "b"]}, "2 feature names"),
         (fitted([[0, 1]] * 3), {"feature_names": ["a", "a"]}, "two features"),
         (fitted(), {"feature_names": {"a"}}, "a list"),
@@ -115,24 +115,72 @@ def test_a_damaged_tree_is_refused(field, value):
         xrl.from_sklearn(model)
 
 
-BUMP = "never " + " or ".join(f"action == {a} and feat{f} > 0.5" for a, f in {1: 115, 2: 129, 3: 121, 4: 123}.items())
+def noisy(**fitting):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(200, 3)).round(1)
+    return DecisionTreeClassifier(max_depth=5, random_state=0).fit(rows, random.integers(0, 3, 200), **fitting), rows
 
 
-@pytest.mark.parametrize("depth", [4, 8])
-def test_the_main_job_on_path_finding_decisions(cli, decisions, path_finding_tree, depth):
-    import skops.io
+@given(st.lists(st.tuples(st.sampled_from(["cut", "cut left", "skip", "swap"]), st.integers(0, 999)), max_size=4))
+def test_a_tree_that_was_edited_after_fitting_equals_predict(edits):
+    model, rows = noisy()
+    left, right = model.tree_.children_left, model.tree_.children_right
+    for edit, number in edits:
+        node = number % len(left)
+        if edit == "cut":
+            left[node] = right[node] = -1
+        elif edit == "cut left":
+            left[node] = -1
+        elif left[node] != -1 and edit == "swap":
+            left[node], right[node] = right[node], left[node]
+        elif left[node] != -1 and left[left[node]] != -1:
+            left[node] = left[left[node]]
+    assert xrl.Runner(xrl.from_sklearn(model, missing=True)).predict(rows).tolist() == model.predict(rows).tolist()
 
-    model = path_finding_tree(depth)
-    skops.io.dump(model, "model.skops")
-    outputs = [part for name in ("rules.txt", "tree.py", "tree.svg", "tree.smt2") for part in ("-o", name)]
-    assert cli("convert", "model.skops", "-p", BUMP, *outputs)[0] == 0
-    policy = xrl.load("rules.txt")
-    assert np.array_equal(xrl.Runner(policy).predict(decisions[0]), model.predict(decisions[0]))
-    (result,) = xrl.verify(policy)
-    assert result.verdict == ("proved" if depth == 4 else "refuted")
-    for tick in result.counterexample:
-        assert model.predict([list(tick.inputs.values())]) == tick.action
-        assert tick.inputs[f"feat{[115, 129, 121, 123][tick.action - 1]}"] > 0.5 and len(tick.notable) <= 8
+
+def test_a_split_that_was_cut_off_leaves_one_rule_with_its_support():
+    model = fitted(np.arange(8.0)[:, None], [0, 1, 0, 0, 1, 1, 1, 1])
+    model.tree_.children_left[1] = model.tree_.children_right[1] = -1
+    text = xrl.export(xrl.from_sklearn(model), "rules")
+    assert "IF feat0 <= 3.5 THEN action = 0 (support 4, purity 0.75)" in text and text.count("action =") == 2
+
+
+def test_a_threshold_of_nan_sends_every_number_right():
+    model, rows = fitted([[0], [1], [np.nan]], [1, 1, 0]), [[-3e38], [0], [3e38], [np.nan]]
+    model.tree_.threshold[0] = np.nan
+    for missing_left in (True, False):
+        model.tree_.missing_go_to_left[0] = missing_left
+        assert xrl.Runner(xrl.from_sklearn(model)).predict(rows).tolist() == model.predict(rows).tolist()
+
+
+def test_leaves_that_hold_counts_get_the_same_notes_as_those_with_fractions():
+    model, _ = noisy()
+    with_fractions = xrl.export(xrl.from_sklearn(model), "xrl")
+    model.tree_.value[:] *= 64  # before 1.4, scikit-learn stored counts
+    assert xrl.export(xrl.from_sklearn(model), "xrl") == with_fractions and "purity 0.5" in with_fractions
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_with_negative_sample_weights_the_text_parses_back(seed):
+    model, rows = noisy(sample_weight=np.random.default_rng(seed).choice([-1, -0.3, 0, 1, 1, 2], 200))
+    policy = xrl.from_sklearn(model)
+    assert (model.tree_.value[model.apply(rows)] < 0).any()
+    for format in ("xrl", "rules"):
+        text = xrl.export(policy, format)
+        assert xrl.Runner(xrl.parse(text)).predict(rows).tolist() == model.predict(rows).tolist()
+        assert all(0 < float(purity) <= 1 for purity in re.findall(r"purity ([^,)]+)", text))
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_a_feature_may_be_missing_only_if_the_model_takes_nan(splitter):
+    model = ExtraTreeClassifier(splitter=splitter).fit(X, Y)
+    try:
+        expected = model.predict([[np.nan]])
+    except ValueError:
+        with pytest.raises(xrl.UnsupportedError, match="refuses missing"):
+            xrl.from_sklearn(model, missing=True)
+    else:
+        assert xrl.Runner(xrl.from_sklearn(model, missing=True)).act([None]) == expected
 
 
 def test_a_feature_object_is_checked_and_rounded():

@@ -4,13 +4,17 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from decimal import ROUND_DOWN, Context
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
-from xrl_rules.importers.columns import LARGEST, Column, Rest, Source
+from xrl_rules.importers.categorical import with_codes
+from xrl_rules.importers.columns import GAPS, LARGEST, Column, Rest, Source
+from xrl_rules.importers.precision import float32_features
 from xrl_rules.importers.preprocessing import refuse_blanks, require_numbers, require_width, through
+from xrl_rules.importers.tree_arrays import Split
 from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
 from xrl_rules.language.reader import read_feature
 
@@ -21,46 +25,80 @@ _DTYPES = {Kind.BOOL: np.bool_, Kind.INT: np.int64, Kind.FLOAT32: np.float32}
 class Inputs:
     """`sources` are the original features in order, and `columns` what the steps make of them for the tree."""
 
-    def __init__(self, steps: list[Any], tree: Any, names: list[str], declarations: Any) -> None:
+    def __init__(self, steps: list[Any], tree: Any, splits: list[Split], names: list[str], declarations: Any) -> None:
+        self.steps, self.tree, self.splits, self.names = steps, tree, splits, names
         self.declared = _declared(declarations, names)
         if EVERY_OTHER not in names and (usual := self.declared.pop(EVERY_OTHER, None)):
-            numeric = (source.name for source in self._followed(steps, names)[0] if not source.is_text)
+            numeric = (source.name for source in self._followed(frozenset())[0] if not source.is_text)
             self.declared = dict.fromkeys(numeric, usual) | self.declared
-        self.sources, self.columns = self._followed(steps, names)
-        require_width(tree, self.columns)
-        require_numbers(tree, self.columns)
-        takes_nan = tree.__sklearn_tags__().input_tags.allow_nan
-        for column in (column for column in self.columns if column.sparse or not takes_nan):
-            refuse_blanks(tree, column)
+        followed = cache(self._followed)
+        self.float32 = float32_features(lambda narrow: followed(narrow)[1], self.declared, splits)
+        self.sources, self.columns = followed(self.float32)
 
-    def _followed(self, steps: list[Any], names: list[str]) -> tuple[list[Source], list[Column]]:
-        sources = list(map(Source, names))
-        dtypes = {name: _DTYPES.get(feature.kind, np.float64) for name, feature in self.declared.items()}
-        columns = [Column(source, dtypes.get(source.name, np.float64), {Rest.MISSING: math.nan}) for source in sources]
-        return sources, through(steps, columns)
+    def _followed(self, float32: frozenset[str]) -> tuple[list[Source], list[Column]]:
+        """The sources, and the columns that reach the tree's splits if the named features come as float32."""
+        sources = list(map(Source, self.names))
+        columns = [Column(source, self._dtype(source.name, float32), dict(GAPS)) for source in sources]
+        columns = through(self.steps, columns)
+        require_width(self.tree, columns)
+        columns = [column.as_numbers() for column in with_codes(self.tree, columns)]
+        require_numbers(self.tree, columns)
+        takes_nan = self.tree.__sklearn_tags__().input_tags.allow_nan
+        for column in columns:
+            if column.sparse or not takes_nan:
+                refuse_blanks(self.tree, column)
+        return sources, columns
 
-    def features(self, missing: bool | Collection[str] | None, met_missing: set[int]) -> tuple[Feature, ...]:
-        """`met_missing` has the columns in which the tree shows that it met NaN."""
-        sources, extents = self.sources, dict.fromkeys(self.sources, (-math.inf, math.inf))
-        willing = [source.name for source in sources if Rest.MISSING not in source.refused]
-        if not isinstance(missing, Iterable):
-            missing = (willing or [source.name for source in sources]) if missing else ()
-        optional = {missing} if isinstance(missing, str) else set(missing)
-        _require_names(optional, [source.name for source in sources])
-        for at, column in enumerate(self.columns):
-            column.source.expects_missing |= at in met_missing and is_missing(column.points[Rest.MISSING])
+    def _dtype(self, name: str, float32: frozenset[str]) -> Any:
+        """The type of a feature's data. One that is declared whole may still be a column of a float32 array."""
+        kind = self.declared[name].kind if name in self.declared else None
+        if name in float32 and kind is not Kind.FLOAT64:
+            return np.float32
+        return _DTYPES.get(kind, np.float64) if kind else np.float64
+
+    def features(self, missing: bool | Collection[str] | None, with_gaps: set[int]) -> tuple[Feature, ...]:
+        """The policy's features. `with_gaps` has the columns in which the tree shows that it met NaN."""
+        optional = self._asked_to_be_optional(missing) | self._optional_by_default(with_gaps)
+        extents = dict.fromkeys(self.sources, (-math.inf, math.inf))
+        for column in self.columns:
             (low, high), (least, most) = extents[column.source], column.extent()
             extents[column.source] = max(low, least), min(high, most)
-        return tuple(self._feature(source, source.name in optional, *extents[source]) for source in sources)
+        return tuple(self._feature(source, source.name in optional, *extents[source]) for source in self.sources)
+
+    def _asked_to_be_optional(self, missing: bool | Collection[str] | None) -> set[str]:
+        if not isinstance(missing, Iterable):
+            willing = [source.name for source in self.sources if source.gap not in source.refused]
+            missing = (willing or self.names) if missing else ()
+        names = {missing} if isinstance(missing, str) else set(missing)
+        _require_names(names, self.names)
+        return names
+
+    def _optional_by_default(self, with_gaps: set[int]) -> set[str]:
+        """The features for which the model was fitted to handle gaps, and gives one answer for None and for NaN.
+
+        Where the two go different ways, a policy with one missing value would be wrong for one of them.
+        """
+        expecting = {source for source in self.sources if source.expected_gap}
+        for at in with_gaps:
+            column = self.columns[at]
+            if is_missing(column.points[column.source.gap]):
+                expecting.add(column.source)
+        accepting = {source for source in expecting if source.gap not in source.refused}
+        taking_both = {source for source in accepting if not GAPS.keys() & source.refused.keys()}
+        for split in self.splits:
+            column = self.columns[split.column]
+            if column.source in taking_both and len({split.goes_left(column.points[gap]) for gap in GAPS}) > 1:
+                accepting.discard(column.source)
+        return {source.name for source in accepting}
 
     def _feature(self, source: Source, optional: bool, low: float, high: float) -> Feature:
         declared = self.declared.get(source.name)
-        feature = replace(declared, name=source.name) if declared else _usual(source)
+        feature = replace(declared, name=source.name) if declared else _usual(source, source.name in self.float32)
         if source.is_text:
             _require_categories(feature, source)
-        if (refuser := source.refused.get(Rest.MISSING)) and (optional or feature.missing):
+        missing = feature.missing or optional
+        if missing and (refuser := source.refused.get(source.gap)):
             raise UnsupportedError(f"this {refuser} refuses missing values, so '{source.name}' cannot be missing")
-        missing = feature.missing or optional or (source.expects_missing and not refuser)
         low, high = _rounded_inward(low), _rounded_inward(high)
         if feature.kind is Kind.FLOAT64:
             low, high = max(low, -LARGEST), min(high, LARGEST)
@@ -87,8 +125,11 @@ def _require_names(given: set[str], names: list[str]) -> None:
         raise XrlError(f"the model has no feature '{name}'; {did_you_mean(str(name), names)}".strip("; "))
 
 
-def _usual(source: Source) -> Feature:
-    """float32 is exact only where the tree's own rounding is the first thing that happens to a number."""
+def _usual(source: Source, comes_as_float32: bool) -> Feature:
+    """The feature if it is not declared.
+
+    A number is float32 if it comes as one, or if the tree's own rounding is the first thing that happens to it.
+    """
     values, closed = source.accepted, Rest.OTHER in source.refused
     if source.is_text:
         return Feature(source.name, Kind.ENUM, members=(*map(str, values), *[OTHER] * (not closed)))
@@ -99,7 +140,8 @@ def _usual(source: Source) -> Feature:
             return Feature(source.name, Kind.INT, min(values), max(values))
         if all(isinstance(value, int) for value in values):
             return Feature(source.name, Kind.INT)
-    return Feature(source.name, Kind.FLOAT64 if source.scaled or source.values else Kind.FLOAT32)
+    untouched = source.scaler is None and not source.values
+    return Feature(source.name, Kind.FLOAT32 if comes_as_float32 or untouched else Kind.FLOAT64)
 
 
 def _require_categories(feature: Feature, source: Source) -> None:

@@ -1,15 +1,31 @@
 """Reading a saved model. Nothing runs code unless the user trusts the file."""
 
+import bz2
+import gzip
+import lzma
 import warnings
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from xrl_rules.errors import UnsupportedError, XrlError, needing
+from xrl_rules.importers import file_kinds
+from xrl_rules.importers.file_kinds import refuse_other_kinds
+from xrl_rules.importers.releases import load_checked
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
 TORCH = (".pt", ".pth")
+
+# The compressions that joblib offers from the standard library, by the first bytes that they write.
+_DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x78": zlib.decompress,
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+    b"\x5d\x00\x00": lzma.decompress,
+}
 
 
 def is_pickle(path: Path) -> bool:
@@ -40,11 +56,20 @@ def loading() -> Iterator[None]:
 
 
 def read_pickle(path: Path, trusted: bool) -> Any:
+    """The object in a pickle or joblib file, which the user must trust."""
+    refuse_other_kinds(path, file_kinds.PICKLE, file_kinds.COMPRESSED, file_kinds.BINARY)
     require_trust(trusted, "a pickle or joblib file", "; or save the model with skops")
     import joblib
 
     with loading():
-        return joblib.load(path)
+        return load_checked(_decompressed(path.read_bytes()), lambda: joblib.load(path))
+
+
+def _decompressed(data: bytes) -> bytes:
+    for start, decompress in _DECOMPRESSORS.items():
+        if data.startswith(start):
+            return decompress(data)
+    return data
 
 
 def parts_of(model: Any) -> list[Any]:
@@ -69,6 +94,7 @@ def read_runnable(path: Path, trusted: bool) -> Any:
             return read_runnable_skops(path, trusted)
     if path.suffix.lower() not in TORCH:
         return read_pickle(path, trusted)
+    refuse_other_kinds(path, file_kinds.TORCH, file_kinds.PICKLE)
     require_trust(trusted, "a whole torch module", "; or name a function that builds it, as module:name")
     with needing("torch", "train"):
         import torch

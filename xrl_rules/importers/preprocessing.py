@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import sklearn
 from scipy.sparse import csc_matrix, csr_matrix
 
-from xrl_rules.errors import XrlError
-from xrl_rules.importers.columns import Column, Rest
+from xrl_rules.errors import XrlError, blaming
+from xrl_rules.importers.columns import GAPS, Column, Rest
 from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
 from xrl_rules.ir.features import OTHER, is_missing
 from xrl_rules.ir.floats import INT_MAX
@@ -51,7 +52,7 @@ def require_numbers(step: Any, columns: Columns) -> None:
 
 def refuse_blanks(step: Any, column: Column) -> None:
     """Note that the step raises on whatever reaches it as NaN."""
-    column.source.refused.update({key: kind_of(step) for key, value in column.points.items() if is_missing(value)})
+    column.source.refused.update({key: kind_of(step) for key, value in column.points.items() if _is_nan(value)})
 
 
 def _side_by_side(transformer: Any, columns: Columns) -> Columns:
@@ -71,6 +72,7 @@ def _side_by_side(transformer: Any, columns: Columns) -> Columns:
 
 def _scaled(scaler: Any, columns: Columns) -> Iterator[Column]:
     require_numbers(scaler, columns)
+    _note_fitted_type(columns, _recorded_type(scaler))
     dtype = _precision(columns)
     for at, column in enumerate(columns):
         single = _bare(scaler, n_features_in_=1)
@@ -83,8 +85,29 @@ def _scaled(scaler: Any, columns: Columns) -> Iterator[Column]:
         *values, probe = step(np.array([*column.points.values(), 0], float)).tolist()
         points = dict(zip(column.points, values, strict=True))
         points |= {Rest.OTHER: probe} if math.isnan(probe) else {}  # it was fitted on nothing but missing values
-        column.source.scaled |= not column.discrete
+        if not column.discrete and column.source.scaler is None:
+            column.source.scaler = scaler
         yield replace(column, dtype=dtype, points=points, steps=(*column.steps, step))
+
+
+def _recorded_type(scaler: Any) -> Any:
+    """The type of the data that the scaler was fitted on, or None if it keeps no statistic in that type."""
+    for name in ("data_min_", "max_abs_", "center_"):
+        if (statistic := getattr(scaler, name, None)) is not None:
+            return statistic.dtype
+    return None
+
+
+def _note_fitted_type(columns: Columns, dtype: Any) -> None:
+    """Note what it shows about the features that a step was fitted on these columns in this type.
+
+    An earlier scaler may have computed in float32 before its result was joined with wider columns, so a wide type
+    after a scaler shows nothing.
+    """
+    narrow = dtype in (np.float16, np.float32)
+    for column in columns:
+        if not column.discrete and column.source.fitted_type is None and (narrow or not column.steps):
+            column.source.fitted_type = dtype
 
 
 def _per_column(name: str, value: object) -> bool:
@@ -98,17 +121,24 @@ def _scale(scaler: Any, dtype: Any, sparse: bool, values: Any) -> Any:
 
 
 def _imputed(imputer: Any, columns: Columns) -> Iterator[Column]:
-    marker, given = imputer.missing_values, object if imputer.statistics_.dtype == object else _precision(columns)
-    dtype = np.float64 if given is object else given
-    given = given if isinstance(marker, int | float | np.number) else object
+    fitted_type = imputer._fit_dtype  # the type of `statistics_` depends on the strategy and the release
+    _note_fitted_type(columns, fitted_type)
+    marker = imputer.missing_values
+    on_objects = fitted_type.kind == "O" or marker is None
+    if not on_objects:
+        columns = [column.as_numbers() for column in columns]
+    dtype = np.float64 if on_objects else _precision(columns)
+    # A marker is compared in the type of the data. One of pandas' NA also finds NaN, which every strategy accepts.
+    marked_row = np.full((1, len(columns)), math.nan if _is_na(marker) else marker, object if on_objects else dtype)
+    if not is_missing(marker):
+        marker = marked_row.item(0)
     bare = _bare(imputer)
     names = bare.get_feature_names_out([str(at) for at in range(len(columns))])
-    fills = _transform(bare, np.full((1, len(columns)), marker, given))[0].tolist()
-    marker = np.array(marker, given).item()  # as it is compared
+    fills = _transform(bare, marked_row)[0].tolist()
     marked = [_singling_out(imputer, column, marker) for column in columns]
     for name, fill in zip(names, fills, strict=True):
         column = marked[int(name.removeprefix("missingindicator_"))]
-        hits = {key: is_missing(v) if is_missing(marker) else v == marker for key, v in column.points.items()}
+        hits = {key: _is_marked(value, marker) for key, value in column.points.items()}
         if name.isdecimal():
             points = {key: fill if hits[key] else value for key, value in column.points.items()}
         else:
@@ -116,13 +146,38 @@ def _imputed(imputer: Any, columns: Columns) -> Iterator[Column]:
         yield replace(column, dtype=dtype, points=points)
 
 
+def _is_marked(value: Any, marker: Any) -> bool:
+    """Whether an imputer that looks for this marker replaces the value."""
+    if _is_na(marker):
+        return is_missing(value)
+    return _is_nan(value) if _is_nan(marker) else bool(value == marker)
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, Real) and is_missing(value)
+
+
+def _is_na(value: object) -> bool:
+    """Whether this is pandas' NA."""
+    return is_missing(value) and value is not None and not _is_nan(value)
+
+
+def _key(value: Any) -> Any:
+    """A value as the key of a dictionary, in which NaN could not be looked up."""
+    if value is None:
+        return Rest.NONE
+    return Rest.NAN if is_missing(value) else value
+
+
 def _singling_out(imputer: Any, column: Column, marker: Any) -> Column:
     """The column with a point for the value that the imputer replaces."""
     source = column.source
+    if not _is_marked(math.nan, marker):
+        refuse_blanks(imputer, column)
     if is_missing(marker):
-        source.expects_missing |= is_missing(column.points[Rest.MISSING])
+        if _is_marked(column.points[_key(marker)], marker):
+            source.expected_gap = source.expected_gap or _key(marker)
         return column
-    refuse_blanks(imputer, column)
     if column.discrete:
         return column
     if column.steps:
@@ -139,6 +194,8 @@ def _encoded(encoder: Any, columns: Columns) -> Iterator[Column]:
     )
     firsts = [categories.tolist()[0] for categories in encoder.categories_]
     for at, column in enumerate(columns):
+        if encoder.categories_[at].dtype.kind in "biuf":
+            column = column.as_numbers()
         categories = _categories(encoder, at, column)
         lines = _lines(encoder, column, categories)
         tried = categories + [_unseen(categories)] * (encoder.handle_unknown != "error")
@@ -156,14 +213,15 @@ def _encoded(encoder: Any, columns: Columns) -> Iterator[Column]:
 
 def _categories(encoder: Any, at: int, column: Column) -> list[Any]:
     name, categories = column.source.name, encoder.categories_[at]
-    if column.steps and not column.discrete:
+    if column.is_scaled:
         raise inexact(encoder, f"it encodes '{name}' after that has been scaled")
     listed = [value.item() if isinstance(value, np.generic) else value for value in categories.tolist()]
     for value in listed:
         number = isinstance(value, int | float) and abs(value) <= INT_MAX
         if categories.dtype.kind in "mM" or not (number or is_missing(value) or type(value) is str) or value == OTHER:
             raise inexact(encoder, f"a policy has no way to write the category {value!r} of '{name}'")
-    if sum(map(is_missing, listed)) > any(map(is_missing, column.points.values())):
+    gaps = GAPS.keys() & {*map(_key, listed), column.source.expected_gap}
+    if categories.dtype.kind == "O" and any(map(is_missing, listed)) and len(gaps) > 1:
         raise inexact(encoder, f"'{name}' has both None and NaN, which it tells apart; fit it with only NaN")
     return listed
 
@@ -171,13 +229,15 @@ def _categories(encoder: Any, at: int, column: Column) -> list[Any]:
 def _lines(encoder: Any, column: Column, categories: list[Any]) -> dict[Any, int]:
     """For each value of the source, the position of its category; one past the last if it has none."""
     source, unseen = column.source, len(categories)
-    positions = {Rest.MISSING if is_missing(value) else value: at for at, value in enumerate(categories)}
+    positions = {_key(value): at for at, value in enumerate(categories)}
     lines = {} if column.discrete else positions | {Rest.OTHER: unseen}
     if lines:
         source.encoded = True
-        source.values |= {value: None for value in positions if value is not Rest.MISSING}
-    lines |= {key: positions.get(Rest.MISSING if is_missing(v) else v, unseen) for key, v in column.points.items()}
-    source.expects_missing |= is_missing(column.points[Rest.MISSING]) and Rest.MISSING in positions
+        source.values |= {value: None for value in positions if value not in GAPS}
+    lines |= {key: positions.get(_key(value), unseen) for key, value in column.points.items()}
+    for gap in GAPS:
+        if is_missing(column.points[gap]) and lines[gap] != unseen:
+            source.expected_gap = source.expected_gap or gap
     if encoder.handle_unknown == "error":
         source.refused |= {key: kind_of(encoder) for key, line in lines.items() if line == unseen}
     return lines
@@ -202,7 +262,8 @@ def _bare(step: Any, **changes: Any) -> Any:
 
 
 def _transform(step: Any, rows: Any) -> Any:
-    with sklearn.config_context(assume_finite=True), warnings.catch_warnings(action="ignore"):
+    unchecked = sklearn.config_context(assume_finite=True)
+    with blaming(f"the model's {kind_of(step)}"), unchecked, warnings.catch_warnings(action="ignore"):
         return step.transform(rows)
 
 

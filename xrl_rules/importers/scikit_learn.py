@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, KeysView, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, KeysView, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
-from xrl_rules.importers.tree_arrays import LEAF, is_sound
-from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
+from xrl_rules.importers.tree_arrays import Split, columns_with_gaps, reachable_nodes, splits_of
+from xrl_rules.importers.wrappers import TREES, inexact, kind_of, stages, unfitted
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.conditions import TRUE, Test, Use, all_of
 from xrl_rules.ir.features import Feature
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 Declarations = Mapping[str, str | Feature] | Iterable[Feature]
 
-# A release that adds a field, for categorical splits say, must be refused and not misread.
+# The fields of a node whose meaning is known here. A release that adds another must be refused and not misread.
 _NODE_FIELDS = {
-    *("left_child", "right_child", "feature", "threshold", "missing_go_to_left"),
+    *("left_child", "right_child", "feature", "threshold", "missing_go_to_left", "split_kind", "left_cat_bitset"),
     *("impurity", "n_node_samples", "weighted_n_node_samples"),
 }
 
@@ -40,18 +40,19 @@ def from_sklearn(
     Names default to the model's own, else `feat0`, `feat1`, ... `action_names` follows the order of
     `classes_`, or maps each class to its name. `missing` is True, or names the features that may be missing.
     `features` declares types and ranges by name, as in `{"speed": "float32 in [0, 3]"}`; "*" stands for all other
-    numbers. A scaled feature is float64 unless declared, and must be float32 if the model is given float32 data.
+    numbers. A scaled feature has the type that the model was fitted on, unless it is declared.
     """
+    from xrl_rules.importers.categorical import with_left_codes
     from xrl_rules.importers.domains import Inputs
     from xrl_rules.importers.splits import Splits, known_category
 
     *steps, last = stages(tree) or [tree]
     nodes = _checked_nodes(last)
+    splits = with_left_codes(last, splits_of(last.tree_, nodes))
     first = next(stage for stage in (*steps, last) if hasattr(stage, "n_features_in_"))
-    inputs = Inputs(steps, last, _feature_names(first, feature_names), features)
-    declared, inner = inputs.features(missing, _met_missing(nodes)), nodes[nodes["left_child"] != LEAF]
-    splits = Splits(inputs.columns, declared, zip(inner["feature"].tolist(), inner["threshold"].tolist(), strict=True))
-    root = _root(nodes, last.tree_.value[:, 0], splits)
+    inputs = Inputs(steps, last, list(splits.values()), _feature_names(first, feature_names), features)
+    declared = inputs.features(missing, columns_with_gaps(last.tree_, splits))
+    root = _root(last.tree_, nodes, splits, Splits(inputs.columns, declared, splits.values()))
     policy = Policy(declared, _labels(last, action_names), root)
     return _only_where(policy, all_of(map(known_category, declared, inputs.sources)))
 
@@ -66,8 +67,9 @@ def _only_where(policy: Policy, known: Test) -> Policy:
     return replace(policy, defines=(Define(name, known),), root=When(Use(name), policy.root))
 
 
-def _checked_nodes(tree: Any) -> Any:
-    if (kind := kind_of(tree)) not in ("DecisionTreeClassifier", "ExtraTreeClassifier"):
+def _checked_nodes(tree: Any) -> list[int]:
+    """The numbers of the tree's nodes, each after its parent. This raises if the tree cannot be imported."""
+    if (kind := kind_of(tree)) not in TREES:
         raise inexact(
             tree,
             "that takes a single DecisionTreeClassifier or ExtraTreeClassifier, and one taken out of an ensemble or "
@@ -77,13 +79,15 @@ def _checked_nodes(tree: Any) -> Any:
         raise unfitted(tree)
     if tree.n_outputs_ != 1:
         raise UnsupportedError(f"this {kind} has {tree.n_outputs_} outputs, and a policy gives one action")
-    nodes = tree.tree_.__getstate__()["nodes"]
-    if set(nodes.dtype.names) != _NODE_FIELDS:
-        fields = ", ".join(sorted(set(nodes.dtype.names) ^ _NODE_FIELDS))
-        raise UnsupportedError(f"this release of scikit-learn stores trees differently ({fields})")
-    if len(nodes) > MAX_NODES:
-        raise LimitError(f"the tree has {len(nodes):,} nodes, and the limit is {MAX_NODES:,}")
-    if not is_sound(tree) or tree.tree_.value.shape[2] != len(tree.classes_):
+    if unknown := sorted(set(tree.tree_.__getstate__()["nodes"].dtype.names) - _NODE_FIELDS):
+        raise UnsupportedError(
+            "the installed scikit-learn stores trees in a way that this release of xrl-rules does not "
+            f"know ({', '.join(unknown)}); upgrade xrl-rules, or use an earlier scikit-learn"
+        )
+    if tree.tree_.node_count > MAX_NODES:
+        raise LimitError(f"the tree has {tree.tree_.node_count:,} nodes, and the limit is {MAX_NODES:,}")
+    nodes = reachable_nodes(tree)
+    if nodes is None or tree.tree_.value.shape[2] != len(tree.classes_):
         raise XrlError(f"this {kind} is damaged: its nodes do not form a tree over its features and classes")
     return nodes
 
@@ -103,14 +107,6 @@ def _feature_names(tree: Any, given: Sequence[str] | None) -> list[str]:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise XrlError(f"two features are called '{twice[0]}'")
     return names
-
-
-def _met_missing(nodes: Any) -> set[int]:
-    """Without NaN in training, missing values go to the larger child. Anything else shows that there was NaN."""
-    splits = nodes[nodes["left_child"] != LEAF]
-    larger_left = nodes["n_node_samples"][splits["left_child"]] > nodes["n_node_samples"][splits["right_child"]]
-    shown = (splits["threshold"] == math.inf) | (splits["missing_go_to_left"].astype(bool) != larger_left)
-    return set(splits["feature"][shown].tolist())
 
 
 def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> tuple[Label, ...]:
@@ -134,33 +130,52 @@ def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> t
 
 
 @collector_paused()
-def _root(nodes: Any, shares: Any, splits: "Splits") -> Node:
-    """Build from the leaves up. The larger subtree continues the chain, which keeps the nesting shallow."""
-    left, right, feature, threshold, missing_left, support = (
-        nodes[field].tolist()
-        for field in ("left_child", "right_child", "feature", "threshold", "missing_go_to_left", "n_node_samples")
-    )
-    winners, purities, rounded = shares.argmax(axis=1).tolist(), shares.max(axis=1).tolist(), shares.round(3)
-    pure = cache(lambda support: Notes(support, 1.0))
-    leaves = [1] * len(nodes)
-    chains: dict[int, tuple[list[When], Act]] = {}  # the arms from last to first, and the `else`
+def _root(tree: Any, nodes: list[int], splits: dict[int, Split], tests: "Splits") -> Node:
+    """The tree as nested `If` nodes, built from the leaves up.
 
-    def finished(at: int) -> Node:
-        arms, otherwise = chains.pop(at)
+    The larger subtree of each split continues the chain of arms, which keeps the nesting shallow.
+    """
+    left, right = tree.children_left.tolist(), tree.children_right.tolist()
+    leaves = [node for node in nodes if node not in splits]
+    # For each subtree that is built so far: its arms from last to first, and its `else`.
+    chains: dict[int, tuple[list[When], Act]] = {node: ([], act) for node, act in _acts(tree, leaves)}
+    leaf_count = [1] * tree.node_count
+
+    def finished(node: int) -> Node:
+        arms, otherwise = chains.pop(node)
         return If(tuple(arms[::-1]), otherwise) if arms else otherwise
 
-    for at in reversed(range(len(nodes))):
-        if left[at] == LEAF:
-            if purities[at] == 1:
-                notes = pure(support[at])
-            else:
-                notes = Notes(support[at], min(round(purities[at], 3), 0.999), tuple(rounded[at].tolist()))
-            chains[at] = [], Act(winners[at], notes)
-            continue
-        leaves[at] = leaves[left[at]] + leaves[right[at]]
-        goes_left = leaves[left[at]] <= leaves[right[at]]
-        smaller, larger = (left[at], right[at]) if goes_left else (right[at], left[at])
-        test = splits.side(feature[at], threshold[at], goes_left, bool(missing_left[at]))
-        chains[at] = chains.pop(larger)
-        chains[at][0].append(When(test, finished(smaller)))
+    for node, split in reversed(splits.items()):
+        leaf_count[node] = leaf_count[left[node]] + leaf_count[right[node]]
+        goes_left = leaf_count[left[node]] <= leaf_count[right[node]]
+        smaller, larger = (left[node], right[node]) if goes_left else (right[node], left[node])
+        chains[node] = chains.pop(larger)
+        chains[node][0].append(When(tests.side(split, goes_left), finished(smaller)))
     return finished(0)
+
+
+def _acts(tree: Any, leaves: list[int]) -> Iterator[tuple[int, Act]]:
+    """Each leaf with its action, and with notes on the training rows that reached it.
+
+    The weights of a leaf's classes are counts or fractions, depending on the release that fitted the tree. Negative
+    sample weights can leave some below zero. Then the classes have no shares, and only the support is noted.
+    """
+    import numpy as np
+
+    weights = tree.value[leaves, 0]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        shares = abs(weights / weights.sum(axis=1, keepdims=True))
+    has_shares = ((weights >= 0) & np.isfinite(shares)).all(axis=1).tolist()
+    winners = weights.argmax(axis=1).tolist()
+    supports = tree.n_node_samples[leaves].tolist()
+    purities = shares.max(axis=1).tolist()
+    rounded = shares.round(3)
+    pure = cache(lambda support: Notes(support, 1.0))
+    for at, leaf in enumerate(leaves):
+        if not has_shares[at]:
+            notes = Notes(supports[at])
+        elif purities[at] == 1:
+            notes = pure(supports[at])
+        else:
+            notes = Notes(supports[at], min(round(purities[at], 3), 0.999), tuple(rounded[at].tolist()))
+        yield leaf, Act(winners[at], notes)

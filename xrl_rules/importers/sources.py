@@ -6,6 +6,7 @@ from typing import Any
 from xrl_rules.errors import XrlError, located
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.importers.behaviours import from_py_trees
+from xrl_rules.importers.file_kinds import refuse_other_kinds
 from xrl_rules.importers.model_files import is_pickle, loading, read_pickle
 from xrl_rules.importers.named import NAME, is_name, named
 from xrl_rules.importers.scikit_learn import from_sklearn
@@ -32,10 +33,6 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
             raise XrlError(f"{path}: {name} does not apply to {what}")
         return given
 
-    if suffix == ".xml":
-        from xrl_rules.importers.btcpp import read_xml
-
-        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree", "constants"))
     if is_name(path):
         with located(path):
             return from_py_trees(named(path, call=True), **taking("a py_trees tree", "stable"))
@@ -43,6 +40,12 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
         options = taking("a model", "feature_names", "action_names", "missing", "features")
         with located(path), loading():
             return from_sklearn(_read_tree(Path(path), trust_pickle), **options)
+    with located(path):
+        refuse_other_kinds(Path(path))
+    if suffix == ".xml":
+        from xrl_rules.importers.btcpp import read_xml
+
+        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree", "constants"))
     taking("policy text, which has its own declarations")
     return read_policy(read_text(path), str(path))
 

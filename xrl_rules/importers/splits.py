@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from xrl_rules.importers.columns import Column, Rest, Source
+from xrl_rules.importers.tree_arrays import Split
 from xrl_rules.ir.bounds import opposite
 from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Flag, IsMissing, Not, Ref, Test, all_of, any_of
 from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.floats import cut32, floor32, round32
+from xrl_rules.ir.floats import cut32, floor32
 
 
 class Splits:
-    """`used` has the column and the threshold of every split."""
+    """Writes either side of any of the given splits as a test on the feature that its column comes from."""
 
-    def __init__(self, columns: list[Column], features: Iterable[Feature], used: Iterable[tuple[int, float]]) -> None:
+    def __init__(self, columns: list[Column], features: Iterable[Feature], splits: Iterable[Split]) -> None:
         named = {feature.name: feature for feature in features}
         self.columns, self.features = columns, [named[column.source.name] for column in columns]
         self.plain = {
@@ -25,22 +26,27 @@ class Splits:
             and not (feature.missing or column.steps or column.source.values or column.discrete)
         }
         self.scaled: defaultdict[int, dict[float, float]] = defaultdict(dict)
-        for at, threshold in used:
-            if columns[at].steps and not columns[at].discrete:
-                self.scaled[at][threshold] = math.nan
+        scaled = {at for at, column in enumerate(columns) if column.is_scaled}
+        for split in splits:
+            if split.column in scaled:
+                self.scaled[split.column][split.threshold] = math.nan
         for at, cuts in self.scaled.items():
             cuts.update(zip(list(cuts), columns[at].cuts(list(cuts)), strict=True))
 
-    def side(self, at: int, threshold: float, left: bool, missing_left: bool) -> Test:
-        """scikit-learn rounds what it compares to float32, whatever the feature's kind."""
+    def side(self, split: Split, left: bool) -> Test:
+        """The test that holds for the inputs which go to the left child, or else for those which go to the right.
+
+        scikit-learn rounds what it compares to float32, whatever the feature's kind.
+        """
+        at, threshold = split.column, split.threshold
         if at in self.plain and math.isfinite(cut := floor32(threshold)):
             return Compare(self.plain[at], "<=" if left else ">", cut)
         column, feature = self.columns[at], self.features[at]
 
-        def here(value: float) -> bool:
-            return (missing_left if math.isnan(value) else round32(value) <= threshold) == left
+        def here(value: float | None) -> bool:
+            return split.goes_left(value) == left
 
-        with_missing = here(column.points[Rest.MISSING])
+        with_missing = here(column.points[column.source.gap])
         if column.discrete:
             others = here(column.points[Rest.OTHER])
             apart = (key for key, value in column.points.items() if here(value) != others)

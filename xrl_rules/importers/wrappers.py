@@ -4,6 +4,7 @@ from typing import Any
 
 from xrl_rules.errors import UnsupportedError, XrlError
 
+TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 DISTILL = "To approximate it with rules, use xrl distill MODEL --data TABLE"
 
