@@ -9,6 +9,7 @@ from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.exporters.fingerprint import stamped
 from xrl_rules.files import AnyPath, write
 from xrl_rules.ir.policy import Policy, require_policy
+from xrl_rules.language.comments import with_remarks
 from xrl_rules.language.printer import policy_text
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def export(policy: Policy, format: str) -> str:
     """The policy as "xrl" or "rules" text, a "py_trees" or "python" module, "c", "btcpp" XML, "dot" or "smt2"."""
     require_policy(policy)
     if _known(format, FORMATS) == "xrl":
-        return stamped(policy_text(policy), policy)
+        return with_remarks(stamped(policy_text(policy), policy), policy.remarks)
     text: str = import_module(f"{__name__}.{_MODULES[format]}").export(policy)
     return text
 

@@ -10,6 +10,7 @@ from xrl_rules.ir.claims import closed_tests, reached_atoms
 from xrl_rules.ir.nodes import leaves, with_leaves
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.printer import policy_text
+from xrl_rules.language.spelling import STAMP
 
 
 @collector_paused()
@@ -53,7 +54,7 @@ def _groups(pending: list[c.Test]) -> Iterator[str]:
 
 def stamp(policy: Policy) -> str:
     """The words that an export carries in a comment, if it has no constant for the hash."""
-    return f"policy hash {policy_hash(policy)}"
+    return f"{STAMP} {policy_hash(policy)}"
 
 
 def stamped(text: str, policy: Policy) -> str:

@@ -13,6 +13,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import Printer, notes_text
 from xrl_rules.language.rule_text import RulePrinter
+from xrl_rules.language.spelling import RULES_HEADING
 
 WIDTH = 100
 
@@ -27,7 +28,7 @@ def rule_lines(policy: Policy) -> Iterator[str]:
     """The rules alone, each numbered as explanations and counterexamples number it."""
     printer, length = RulePrinter(policy), 0
     rules = flat_rules(policy) or [Rule(None, FAIL)]
-    yield "# The first rule that matches decides."
+    yield RULES_HEADING
     for number, rule in enumerate(rules, 1):
         outcome, conditions = printer.outcome(rule.outcome), printer.conditions(rule)
         notes = None if isinstance(rule.outcome, Check) else rule.outcome.notes

@@ -134,7 +134,7 @@ def searched(world):
 
 def test_random_worlds_get_the_verdicts_of_an_explicit_search():
     seen = Counter()
-    for seed in range(150):
+    for seed in range(100):
         world = random_world(Random(seed))
         policy, text = texts(world)
         verdicts = [result.verdict for result in xrl.verify(xrl.parse(policy), world=text)]

@@ -270,3 +270,28 @@ def test_every_link_has_a_target():
 def test_maps_that_would_not_be_played_are_refused():
     with pytest.raises(xrl.XrlError, match="measure=False"):
         xrl.report(xrl.parse("go"), instances=[], measure=False)
+
+
+def test_a_proof_of_eventually_is_not_said_to_hold_in_every_tick():
+    world = "world w; state x: int in [0, 1]; next x = 1 - x"
+    html = xrl.report(xrl.parse("go"), spec="eventually x == 1", world=world).html
+    eventually, ranges = html.split("<article")[1:]
+    assert "at least once in every run" in eventually and "nothing about later" in eventually
+    assert "in every tick" not in eventually and "in every tick" in ranges
+
+
+def test_a_report_in_the_mapf_world_says_what_that_is_and_leaves_unproved():
+    policy = xrl.parse("actions wait, north; wait")
+    html = xrl.report(policy, world="mapf", measure=False).html
+    assert "any map" in html and "arrive at their goals is not proved" in html
+    assert "arrive at their goals" not in xrl.report(policy).html
+
+
+def test_the_summary_is_not_green_while_an_own_property_is_left_out(cli):
+    Path("p.xrl").write_text("actions a, b; a; property broken: never action == a")
+    code, _, err = cli("report", "p.xrl", "-p", "always action == a")
+    outcome = Path("report.html").read_text().partition('<p id="outcome"')[2].partition("</p>")[0]
+    assert code == 0 and "not checked  the policy's own property broken" in err
+    assert 'class="unknown"' in outcome and "broken" in outcome and "Every property is proved" not in outcome
+    assert "own property broken" in cli("verify", "p.xrl", "-p", "always action == a")[1]
+    assert "own property broken" in cli("verify", "p.xrl", "-p", "always action == a", "--json")[2]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from oracle import Oracle, behavior, every_input
 from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
+from xrl_rules.cli import heartbeat
 from xrl_rules.testing.strategies import writers
 from xrl_rules.testing.writers import SMALL, Writer
 from xrl_rules.verify import boxes
@@ -218,3 +220,11 @@ def test_the_list_of_results_is_true_only_if_all_are_proved():
     assert xrl.verify(policy, "always action == a") and not xrl.verify(policy, "never action == b; never action == a")
     with pytest.raises(TypeError, match="expected a policy"):
         xrl.verify("policy.xrl")
+
+
+def test_a_long_proof_says_what_it_is_working_on(cli, monkeypatch):
+    monkeypatch.setattr(heartbeat, "FIRST_SECONDS", 0.01)
+    monkeypatch.setattr(heartbeat, "LATER_SECONDS", 0.1)
+    Path("hard.xrl").write_text(pigeonhole(16).replace("never", "property apart: never"))
+    code, out, err = cli("verify", "hard.xrl", "--timeout", 2)
+    assert code == 3 and " s: deciding apart" in err and "deciding" not in out

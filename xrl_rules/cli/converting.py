@@ -1,11 +1,13 @@
 """`xrl convert` and `xrl rules`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
+from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.shared import (
     REFUTED,
     Declared,
@@ -69,8 +71,15 @@ def convert(
             raise
         policy = error.readings[0]
         progress(f"drawn as {policy.dialect}; the file could be for another release (--dialect)")
-    policy = _simplified_if(simplify, with_spec(policy, spec, properties))
-    contents = {format: _content(policy, format, max_nodes) for format in formats}
+    own, policy = policy.spec, with_spec(policy, spec, properties)
+    given = policy.spec
+    is_policy_file = {format: format in ("xrl", "rules") for format in formats}
+    both = own.extended(given) if any(is_policy_file.values()) else given
+    policy = _simplified_if(simplify, replace(policy, spec=both))
+    contents = {
+        format: _content(policy if is_policy_file[format] else replace(policy, spec=given), format, max_nodes)
+        for format in formats
+    }
     if check:
         _check(policy, formats)
     for path, format in targets:
@@ -126,6 +135,7 @@ def rules(
 def _simplified_if(wanted: bool, policy: Policy) -> Policy:
     if not wanted:
         return policy
-    smaller = simplified(policy)
+    with heartbeat():
+        smaller = simplified(policy)
     progress(f"simplified from {size(policy)} to {size(smaller)}")
     return smaller

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.shared import (
     REFUTED,
     UNDECIDED,
@@ -54,8 +55,11 @@ def verify(
     if picture and world == "mapf" and picture.suffix.lower() != ".png":
         raise XrlError(f"{picture}: the picture of a map is a .png")
     policy = loaded(source, trust_pickle, missing, xml)
-    results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
+    with heartbeat():
+        results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
+    if as_json and results.unchecked:
+        progress("\n".join(results.unchecked_lines()))
     refuted = next((result for result in results if result.verdict is Verdict.REFUTED), None)
     if picture and refuted is not None:
         save(policy, picture, marked=refuted) if refuted.scene is None else refuted.scene.save(picture)
@@ -73,7 +77,9 @@ def lint(
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Find nodes that are never ticked, conditions that never vary, and guards that memory skips."""
-    findings = linted(loaded(source, trust_pickle, None, xml), timeout=timeout)
+    policy = loaded(source, trust_pickle, None, xml)
+    with heartbeat():
+        findings = linted(policy, timeout=timeout)
     print(_json(list(map(asdict, findings))) if as_json else "\n".join(map(str, findings)) or "nothing found")
     if findings:
         raise Exit(UNDECIDED if all(finding.kind == "undecided" for finding in findings) else REFUTED)
@@ -83,7 +89,9 @@ def diff(
     first: Source, second: Source, as_json: Json = False, timeout: Timeout = TIMEOUT, trust_pickle: TrustPickle = False
 ) -> None:
     """Prove that two policies act alike, or show where they part."""
-    result = compared(*(loaded(source, trust_pickle, None) for source in (first, second)), timeout=timeout)
+    policies = [loaded(source, trust_pickle, None) for source in (first, second)]
+    with heartbeat():
+        result = compared(*policies, timeout=timeout)
     print(_json(asdict(result)) if as_json else result)
     if not result.equivalent:
         raise Exit(REFUTED if result.differences else UNDECIDED)

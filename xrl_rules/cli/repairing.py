@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from xrl_rules.cli.shared import Missing, Properties, Source, Timeout, TrustPickle, loaded, progress, with_spec
+from xrl_rules.cli.heartbeat import heartbeat
+from xrl_rules.cli.shared import (
+    Decimal,
+    Missing,
+    Properties,
+    Source,
+    Timeout,
+    TrustPickle,
+    loaded,
+    progress,
+    spec_texts,
+)
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
@@ -15,16 +26,17 @@ from xrl_rules.ir.size import size
 from xrl_rules.language.printer import Printer
 from xrl_rules.verify.diff import diff
 from xrl_rules.verify.properties import TIMEOUT
-from xrl_rules.verify.repair import repair as repaired
+from xrl_rules.verify.repair import repair_texts
 
 
 def repair(
     source: Source,
-    spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
+    spec: Annotated[Path | None, Argument(help="A spec file, to hold beside the policy's own spec.")] = None,
     properties: Properties = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The policy to write; else it is printed.")] = None,
     default: Annotated[str | None, Option(metavar="ACTION", help="For rules that are left without an action.")] = None,
     data: Annotated[Path | None, Option(help="Observations on which to count the cost: CSV, .npy or .npz.")] = None,
+    decimal: Decimal = None,
     timeout: Timeout = TIMEOUT,
     missing: Missing = None,
     trust_pickle: TrustPickle = False,
@@ -33,15 +45,18 @@ def repair(
     if output:
         in_place = format_of(output, None) == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(output, spec, data, *([] if in_place else files_read(source)))
-    policy = with_spec(loaded(source, trust_pickle, missing), spec, properties)
+    policy = loaded(source, trust_pickle, missing)
     label = next((action for action in policy.actions if default in (str(action), str(action).lower())), default)
-    safe = repaired(policy, default=label, timeout=timeout)
-    report = [f"added: {Printer(safe).forbid(forbid)}" for forbid in safe.forbids[len(policy.forbids) :]]
-    report += [
-        f"every property is proved; from {size(policy)} to {size(safe)}",
-        str(diff(policy, safe, timeout=timeout)),
-    ]
-    report += [_cost(policy, safe, data)] if data else []
+    with heartbeat():
+        safe = repair_texts(policy, spec_texts(spec, properties), label, timeout)
+        changes = diff(policy, safe, timeout=timeout)
+    printer = Printer(safe)
+    report = [f"added: {printer.forbid(forbid)}" for forbid in safe.forbids[len(policy.forbids) :]]
+    report += [f"added: {printer.define(define)}" for define in safe.defines[len(policy.defines) :]]
+    report.append(f"every property is proved, and each safe action is as before; from {size(policy)} to {size(safe)}")
+    report.append(str(changes))
+    if data:
+        report.append(_cost(policy, safe, data, decimal))
     if output:
         save(safe, output)
         print(*report, sep="\n")
@@ -51,13 +66,13 @@ def repair(
         sys.stdout.buffer.write(content(safe, "xrl"))
 
 
-def _cost(policy: Policy, safe: Policy, data: Path) -> str:
+def _cost(policy: Policy, safe: Policy, data: Path, decimal: Decimal) -> str:
     from xrl_rules.runner.runner import Runner
     from xrl_rules.runner.tables import blocks
 
     runners, changed, total = (Runner(policy), Runner(safe)), 0, 0
     needed = sorted({at for runner in runners for at in runner.features_read})
-    for rows, place in blocks(data, policy.features, needed, None):
+    for rows, place in blocks(data, policy.features, needed, decimal):
         before, after = (runner.predict(rows, place=place) for runner in runners)
         changed, total = changed + int((before != after).sum()), total + len(before)
     return f"the action changes on {changed:,} of {total:,} rows"

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.shared import Missing, Properties, Source, Timeout, TrustPickle, loaded, progress, spec_texts
 from xrl_rules.cli.world import Map, Seed, instances_from
 from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
@@ -51,5 +52,6 @@ def report(
     policy = loaded(source, trust_pickle, missing, xml)
     maps = instances_from(instances, map, agents, count, seed) if instances else None
     specs, title = spec_texts(spec, properties), title or policy.name or source.name
-    made = report_texts(policy, output, specs, world, evaluation, maps, measure, seed, title, timeout, ticks)
-    progress(f"wrote {output}: {made.results.tally()}")
+    with heartbeat():
+        made = report_texts(policy, output, specs, world, evaluation, maps, measure, seed, title, timeout, ticks)
+    progress("\n".join([f"wrote {output}: {made.results.tally()}", *made.results.unchecked_lines()]))

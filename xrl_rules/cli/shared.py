@@ -4,7 +4,6 @@ import csv
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,8 +13,8 @@ from xrl_rules.cli.xml_options import XmlOptions
 from xrl_rules.errors import XrlError
 from xrl_rules.files import read_text
 from xrl_rules.importers.sources import load
-from xrl_rules.ir.policy import Policy, Spec
-from xrl_rules.language.reader import read_spec
+from xrl_rules.ir.policy import Policy
+from xrl_rules.language.reader import with_given_spec
 
 REFUTED, BAD_INPUT, UNDECIDED, INTERNAL_ERROR = 1, 2, 3, 70
 
@@ -79,11 +78,7 @@ def spec_texts(file: Path | None, texts: list[str] | None) -> list[tuple[str, st
 
 def with_spec(policy: Policy, file: Path | None, texts: list[str] | None) -> Policy:
     """A spec that is given takes the place of the policy's own."""
-    sources = spec_texts(file, texts)
-    policy = replace(policy, spec=Spec()) if sources else policy
-    for text, name in sources:
-        policy = read_spec(policy, text, name)
-    return policy
+    return with_given_spec(policy, spec_texts(file, texts))
 
 
 def progress(message: str) -> None:

@@ -81,6 +81,14 @@ class Spec:
         return Spec((*self.assumptions, *assumptions), (*self.properties, *properties))
 
 
+@dataclass(frozen=True, slots=True)
+class Remarks:
+    """What a policy's file held that means nothing to a tick or a proof. It is kept to be written again."""
+
+    commented_text: str = ""  # the whole text, if a person wrote any comment in it
+    unused_subtrees: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Policy(Displayed):
     """A `define` refers only to those before it. `default` is a position in `actions`.
@@ -100,6 +108,7 @@ class Policy(Displayed):
     variables: tuple[Feature, ...] = ()
     dialect: str | None = None
     models: tuple[str, ...] = ()
+    remarks: Remarks = field(default=Remarks(), compare=False)
     _label_types: tuple[type, ...] = field(init=False)  # makes equality tell `1` from `True`
 
     def __post_init__(self) -> None:

@@ -16,6 +16,7 @@ from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Node
 from xrl_rules.ir.places import meant, places
 from xrl_rules.ir.policy import MAX_NODES, Forbid, Group, Policy, Property, Spec, indexed
+from xrl_rules.language.comments import remarks_of
 from xrl_rules.language.expressions import read_define, read_parts, read_test
 from xrl_rules.language.lexer import TOO_MANY
 from xrl_rules.language.printer import Printer
@@ -48,7 +49,10 @@ def read_policy(text: str, file: str) -> Policy:
             scope.declare_action(label)
     declare(scope, statements)
     forbids = tuple(_forbid(scope, *statement.children) for statement in statements["forbid"])
-    root = _body(TreeReader(scope, statements["subtree"]), statements["body"])
+    trees = TreeReader(scope, statements["subtree"])
+    root = _body(trees, statements["body"])
+    subtree_names = (statement.children[0] for statement in statements["subtree"])
+    unused_subtrees = [name for name in subtree_names if scope.name(name) not in trees.expanded]
     default = next((scope.action(statement.children[0]) for statement in statements["default"]), None)
     _require_distinct(scope, statements)  # again, for the names that were inferred since
     scope.infers_actions = scope.infers_features = False  # a slip in a property must not invent a name
@@ -66,6 +70,7 @@ def read_policy(text: str, file: str) -> Policy:
         variables=tuple(feature for feature in scope.features.values() if feature.role == "variable"),
         dialect=next(filter(None, dialect), None),
         models=tuple(models),
+        remarks=remarks_of(source.text, [name.start_pos for name in unused_subtrees]),
     )
     return with_spec(policy, scope, statements)
 

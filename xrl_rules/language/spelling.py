@@ -8,6 +8,8 @@ from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Label
 
 FORMAT_VERSION = 1
+STAMP = "policy hash"  # what an export's comment calls the hash
+RULES_HEADING = "# The first rule that matches decides."
 
 # Words that start a test or a node. A name spelled like one must be quoted, or it would change meaning.
 TEST_WORDS = """action exists false forall none not true

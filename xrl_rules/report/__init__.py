@@ -87,7 +87,7 @@ def report_texts(
         "The spec that was given, in place of the policy's own": "\n".join(text for text, _ in specs),
         "The world": "" if world is None or world == "mapf" else world_text(world)[0],
     }
-    made = Report(page(policy, title, results, texts, evaluations, importance), results)
+    made = Report(page(policy, title, results, texts, evaluations, importance, world == "mapf"), results)
     if path is not None:
         write(path, made.html)
     return made

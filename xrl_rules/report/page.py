@@ -17,7 +17,7 @@ from xrl_rules.report.figures import Evaluation
 from xrl_rules.report.rules import rules_of
 from xrl_rules.report.templates import filled, source
 from xrl_rules.report.tree import Tree
-from xrl_rules.verify.results import Results, Verdict
+from xrl_rules.verify.results import Result, Results, Verdict
 
 if TYPE_CHECKING:
     from xrl_rules.report.measuring import Importance
@@ -28,8 +28,12 @@ MEANINGS = {
     Verdict.REFUTED: "It does not hold. This counterexample has been replayed.",
     Verdict.BOUNDED: "No violation was found in a limited search. It is not proved.",
     Verdict.UNKNOWN: "It is neither proved nor refuted.",
-    Verdict.VACUOUS: "The assumptions admit no input, so nothing is proved.",
+    Verdict.VACUOUS: "No run meets the assumptions for ever, so nothing is proved.",
 }
+PROVED_EVENTUALLY = (
+    "It holds at least once in every run that the assumptions admit, whatever the inputs, random draws and task "
+    "outcomes. This says nothing about later ticks: it may stop holding again."
+)
 
 
 @collector_paused()
@@ -40,6 +44,7 @@ def page(
     texts: Mapping[str, str],
     evaluations: list[Evaluation],
     importance: "Importance | None",
+    is_mapf: bool,
 ) -> str:
     """`texts` has what the verdicts were reached from besides the policy, by heading."""
     printer, tree, script = Printer(policy), Tree(policy), source("report.js")
@@ -52,7 +57,8 @@ def page(
         policy=policy,
         size=size(policy),
         results=results,
-        meanings=MEANINGS,
+        meanings=list(map(_meaning, results)),
+        is_mapf=is_mapf,
         shared=shared if len(shared) > FEW_ASSUMPTIONS and len(results) > 1 else [],
         runs=[stepper.run(result) for result in results],
         texts=texts,
@@ -68,3 +74,7 @@ def page(
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
+
+
+def _meaning(result: Result) -> str:
+    return PROVED_EVENTUALLY if result and result.is_eventually else MEANINGS[result.verdict]

@@ -1,5 +1,6 @@
 """`repair`: remove just the actions that break a property, fill the gaps that this leaves, and prove the result."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,6 +24,8 @@ from xrl_rules.verify.results import Undecided
 from xrl_rules.verify.search import Search
 
 ONE_TICK_ONLY = "repair takes properties and assumptions of one tick"
+
+_log = logging.getLogger(__name__)
 
 
 def repair(
@@ -108,6 +111,7 @@ def _why_no_action_helps(policy: Policy, claim: Property) -> str:
 
 def _repaired(policy: Policy, specs: Sequence[Spec], preferred: int | None, timeout: float) -> Policy:
     """A policy that breaks none of the specs, and is proved to keep every safe action."""
+    _log.info("repairing")
     broken, with_default = broken_by(specs), _with_default(policy, preferred, timeout)
     preferred = policy.default if preferred is None else preferred
     if Search(with_default, timeout).find(broken) is None:
@@ -136,11 +140,10 @@ def _with_default(policy: Policy, default: int | None, timeout: float) -> Policy
     """The policy with this default, unless it has one of its own that some tick takes."""
     if default is None:
         return policy
-    if (
-        policy.default is not None
-        and Search(replace(policy, default=None), timeout).find(ActionIs(NO_ACTION)) is not None
-    ):
-        return policy
+    if policy.default is not None:
+        taken_at = Search(replace(policy, default=None), timeout).find(ActionIs(NO_ACTION))
+        if taken_at is not None:
+            return policy
     return replace(policy, default=default)
 
 

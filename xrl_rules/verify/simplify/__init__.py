@@ -1,5 +1,6 @@
 """`simplify`: the same actions and statuses, with less to read."""
 
+import logging
 from dataclasses import replace
 
 from xrl_rules.errors import UnsupportedError
@@ -10,20 +11,28 @@ from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import size
 from xrl_rules.ir.timing import require_stateless
+from xrl_rules.lowering.lower import lower
+from xrl_rules.verify.comparison import Comparison
+from xrl_rules.verify.properties import TIMEOUT
+from xrl_rules.verify.results import Undecided, inputs_text
 from xrl_rules.verify.simplify.factor import chain, factored
 from xrl_rules.verify.simplify.order import ordered_rules
 from xrl_rules.verify.simplify.prune import pruned
 from xrl_rules.verify.simplify.rule_list import RuleList
 from xrl_rules.verify.simplify.support import with_support
 from xrl_rules.verify.simplify.tidy import tidied
+from xrl_rules.verify.witness import named, notable
 
 THOROUGH_RULES = 1_000
 
+_log = logging.getLogger(__name__)
+
 
 @collector_paused()
-def simplify(policy: Policy) -> Policy:
+def simplify(policy: Policy, *, timeout: float = TIMEOUT) -> Policy:
     """An equivalent policy with no more rules and no more conditions.
 
+    Before it is returned, it is proved to give the same actions, chances and statuses, within `timeout` seconds.
     Up to 1,000 rules, no single test or rule of the result can be dropped. It is a flat list of rules where
     that is no larger; else rules that start alike share their tests, in nested selectors.
     """
@@ -32,6 +41,26 @@ def simplify(policy: Policy) -> Policy:
     spec = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
     if any(isinstance(atom, Happened) for atom in reached_atoms(policy, spec)):
         raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
+    smaller = _simplified(policy)
+    _require_equivalent(policy, smaller, timeout)
+    return smaller
+
+
+def _require_equivalent(policy: Policy, smaller: Policy, timeout: float) -> None:
+    if smaller == policy:
+        return
+    _log.info("proving the simplified policy equivalent")
+    try:
+        point = next(Comparison(lower(policy), lower(smaller), timeout, statuses=True).points(), None)
+    except Undecided as error:
+        raise UnsupportedError(f"cannot prove that the simplified policy is equivalent: {error}") from None
+    if point is not None:
+        shown = inputs_text(named(policy.features, point), notable(policy.features, point, set()))
+        raise UnsupportedError(f"cannot simplify it: the result would act differently for {shown}")
+
+
+def _simplified(policy: Policy) -> Policy:
+    _log.info("simplifying")
     tidy = tidied(policy)
     rules = ordered_rules(tidy)
     if len(leaves(tidy.root)) > THOROUGH_RULES:
