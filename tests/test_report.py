@@ -185,7 +185,7 @@ def test_a_path_finding_report_has_the_figures_of_evaluate_and_the_features_that
     Path("figures.json").write_text(cli("evaluate", "policy.xrl", *maps, "--json")[1])
     assert cli("report", "policy.xrl", *maps, "--evaluation", "figures.json")[0] == 0
     text, figures = words(Path("report.html").read_text(encoding="utf-8")), json.loads(Path("figures.json").read_text())
-    own, given = re.findall(r"instances 20 seeds 1 completion (\S+) ± .*? bumps \S+", text)
+    own, given = re.findall(r"instances 20 seeds 1 completion (\S+) \(.*? bumps \S+", text)
     assert own == given and float(own) == pytest.approx(figures["completion"], abs=0.01)
     assert "20 given maps of 4x5" in text and "matter most goal[east] 100.0% Declarations" in text
 

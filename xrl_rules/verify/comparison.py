@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
 from xrl_rules.exporters.equations import Equations, Outcome, all_of, any_of, integer, joined
-from xrl_rules.lowering.program import SUCCESS, Offer, Program
+from xrl_rules.lowering.program import NOWHERE, SUCCESS, Less, Offer, Program, Split, Term
 from xrl_rules.runner.machine import Machine
-from xrl_rules.verify.boxes import Box, NeedsSolver, Offers, Walker, point_in, whole_domain
+from xrl_rules.verify.boxes import Box, NeedsSolver, Offers, Range, Walker, point_in, whole_domain
 from xrl_rules.verify.witness import Point, replay
+
+_EITHER_TRUTH: Range = (-1.0, 1.0, False)
 
 
 class Comparison:
@@ -49,17 +52,42 @@ class Comparison:
         """
         seen = set()
         with suppress(NeedsSolver):
-            for rules, box in self._walk(within):
+            for rules, box in self._walk(within, self._whole_box(within)):
                 if rules not in seen:
                     seen.add(rules)
                     yield point_in(self.first.features, box)
             return
-        if not seen and (point := self._solve(within)) is not None:
+        if not seen and not self._alike_whatever_sums_give(within) and (point := self._solve(within)) is not None:
             yield point
 
-    def _walk(self, within: Program | None) -> Iterator[tuple[tuple[int, int], Box]]:
+    def _whole_box(self, within: Program | None) -> Box:
+        return whole_domain((within or self.keeping or self.first).features)
+
+    def _alike_whatever_sums_give(self, within: Program | None) -> bool:
+        """Whether a walk finds no difference when each comparison of sums is taken for a bool feature of its own.
+
+        That is a proof, and it needs no arithmetic where both programs compare the same sums.
+        """
+        box = self._whole_box(within)
+        slots: dict[tuple[Term, Term, bool], int] = {}
+
+        def as_split(step: Less) -> Split:
+            slot = slots.setdefault((step.left, step.right, step.strict), len(box) + len(slots))
+            return Split(slot, 0.0, step.no, step.yes, NOWHERE)
+
+        def opaque(program: Program) -> Program:
+            return replace(program, code=[as_split(step) if isinstance(step, Less) else step for step in program.code])
+
+        keeping, within = self.keeping and opaque(self.keeping), within and opaque(within)
+        comparison = Comparison(opaque(self.first), opaque(self.second), self.timeout, self.statuses, keeping)
+        if not slots:
+            return False
+        with suppress(NeedsSolver):
+            return next(comparison._walk(within, box + [_EITHER_TRUTH] * len(slots)), None) is None
+        return False
+
+    def _walk(self, within: Program | None, box: Box) -> Iterator[tuple[tuple[int, int], Box]]:
         walker = Walker(self.first, self.second)
-        box = whole_domain((within or self.keeping or self.first).features)
         for inside, _, _ in walker.ends(within, box) if within else [(SUCCESS, (), 0)]:
             for status, offers, rule in walker.ends(self.first, box) if inside == SUCCESS else ():
                 for expected in filter(None, self._kept_offers(walker, box, offers)):
