@@ -28,6 +28,7 @@ _NODE_FIELDS = {
 }
 
 
+@collector_paused()
 def from_sklearn(
     tree: Any,
     feature_names: Sequence[str] | None = None,
@@ -129,7 +130,6 @@ def _labels(tree: Any, names: Sequence[Label] | Mapping[Any, Label] | None) -> t
     return labels
 
 
-@collector_paused()
 def _root(tree: Any, nodes: list[int], splits: dict[int, Split], tests: "Splits") -> Node:
     """The tree as nested `If` nodes, built from the leaves up.
 
