@@ -138,22 +138,29 @@ class Generated(py_trees.composites.Composite):
         return time.monotonic() >= self.deadline
 
 
-class SavedNodes:
-    """The attributes of a tree's nodes before a tick. `keepers` are the nodes that remember even through a stop.
+class NodeStates:
+    """Saves the attributes of a tree's nodes before a tick, to put them back if it fails.
 
-    Any other node whose status is INVALID starts afresh when it is ticked, and so does all below it. Those are not
-    saved, so that saving takes about as many steps as the last tick did.
+    Keepers are the nodes that remember even through a stop. Any other node whose status is INVALID starts afresh, and
+    so does all below it. Those are not saved, and nor is the inside of a subtree in which no node remembers anything.
     """
 
-    def __init__(self, root: Behaviour, keepers: set[Behaviour]) -> None:
-        self.root = root
+    def __init__(self, root: Behaviour) -> None:
+        keepers = {node for node in root.iterate() if isinstance(node, (Generated, py_trees.decorators.OneShot))}
+        self.root, self.always_saved = root, list(keepers | {root})
         self.saved: list[tuple[Behaviour, dict[str, Any]]] = []
-        nodes, invalid = [root, *keepers], Status.INVALID
+        self.saved_below: dict[Behaviour, list[Behaviour]] = {}  # has an entry for each subtree that remembers
+        for node in root.iterate():  # children come before their parent
+            if self._remembers(node) or any(child in self.saved_below for child in node.children):
+                self.saved_below[node] = [child for child in node.children if child not in keepers]
+
+    def save(self) -> None:
+        nodes, saved_below, invalid = self.always_saved.copy(), self.saved_below, Status.INVALID
         for node in nodes:  # the list grows as it is walked
-            self.saved.append((node, node.__dict__.copy()))
-            for child in node.children:
-                if child.status is not invalid and child not in keepers:
+            for child in saved_below.get(node, ()):
+                if child.status is not invalid:
                     nodes.append(child)
+        self.saved = [(node, node.__dict__.copy()) for node in nodes]
 
     def restore(self) -> None:
         for node in self.root.iterate():
@@ -161,6 +168,12 @@ class SavedNodes:
         for node, attributes in self.saved:
             node.__dict__.clear()
             node.__dict__.update(attributes)
+
+    @staticmethod
+    def _remembers(node: Behaviour) -> bool:
+        if isinstance(node, (py_trees.composites.Sequence, py_trees.composites.Selector)):
+            return bool(node.memory)
+        return isinstance(node, Task) or not isinstance(node, Leaf)
 
 
 class SharedKeys(MutableMapping[str, Any]):
@@ -312,8 +325,7 @@ class MemoryController(BaseController):
     def _start(self) -> None:
         """Give the variables their first values, and make the root's ticks all or nothing, whoever ticks it."""
         self.variables = {name: self.initial.get(name) for name, role in self.roles.items() if role == "variable"}
-        keeping = (Generated, py_trees.decorators.OneShot)
-        self._keepers: set[Behaviour] = {node for node in self.root.iterate() if isinstance(node, keeping)}
+        self._nodes = NodeStates(self.root)
         self._condition_skipped = False
         self.root.tick = partial(self._tick_whole, self.root.tick)  # type: ignore[method-assign]
 
@@ -321,7 +333,8 @@ class MemoryController(BaseController):
         """Run the root's own tick to its end or roll it back, and then yield the nodes that it visited."""
         if self.inputs.observation is None:
             raise ValueError("there is no observation yet; call tick or observe")
-        nodes, variables = SavedNodes(self.root, self._keepers), dict(self.variables)
+        self._nodes.save()
+        variables = self.variables.copy()
         self._ticking = True
         try:
             visited = list(tick())
@@ -330,7 +343,7 @@ class MemoryController(BaseController):
             visited = [self.root]
             self.root.status, self._condition_skipped = SKIPPED, True
         except BaseException:
-            nodes.restore()
+            self._nodes.restore()
             self.variables, self.emitted = variables, None
             self.journal.roll_back()
             raise

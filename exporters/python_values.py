@@ -8,15 +8,15 @@ from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, in_domain, number_
 Domain = tuple[Any, float, float, bool]  # the type or the members, the least, the most, and whether it may be missing
 VIEWS = set("?bBhHiIlLqQfd")
 _SINGLE = Struct("<f")
+_USUAL_TYPES = {"bool": (bool, int), "int": (int,), "float32": (float,), "float64": (float,)}
 
 
 def checked(name: str, given: Any, domain: Domain) -> float:
     """The value as a number, rounded to its type. A member is its position, and a missing value is NaN."""
     kind, least, most, may_be_missing = domain
-    is_float = kind in ("float32", "float64")
-    if is_float and type(given) is float and least <= given <= most:
-        return given if kind == "float64" else _SINGLE.unpack(_SINGLE.pack(given))[0]
     members = kind if type(kind) is tuple else ()
+    if not members and type(given) in _USUAL_TYPES[kind] and least <= given <= most:
+        return _SINGLE.unpack(_SINGLE.pack(given))[0] if kind == "float32" else float(given)
     if type(given) in PLAIN and not members and abs(given) <= EXACT_INTEGERS:
         value = float(given)
     else:
@@ -26,7 +26,7 @@ def checked(name: str, given: Any, domain: Domain) -> float:
             value = _SINGLE.unpack(_SINGLE.pack(value))[0]
         except OverflowError:
             value = UNFIT
-    if in_domain(value, least, most, not is_float, may_be_missing):
+    if in_domain(value, least, most, kind not in ("float32", "float64"), may_be_missing):
         return value
     declared = members or f"{kind} from {least} to {most}"
     raise ValueError(f"feature {name!r} is {given!r}, which is outside its declared domain, {declared}")
@@ -45,6 +45,8 @@ def is_by_name(observation: Any) -> bool:
 
 def require_row(observation: Any, width: int) -> None:
     """Raise ValueError unless the observation is one row of so many values."""
+    if type(observation) is list and len(observation) == width:
+        return
     sized = hasattr(observation, "__len__") and hasattr(observation, "__getitem__")
     if not sized or isinstance(observation, (str, bytes)) or getattr(observation, "ndim", 1) != 1:
         raise ValueError("an observation is a mapping by name, or one row of values in declared order")

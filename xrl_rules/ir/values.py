@@ -14,6 +14,8 @@ EXACT_INTEGERS = 2**53  # a float64 holds every whole number up to here
 
 def is_missing(value: Any) -> bool:
     """Whether the value is None, a NaN of any type, NaT, pandas' NA, or a masked element of an array."""
+    if type(value) in PLAIN or type(value) is str:
+        return bool(value != value)
     if value is None:
         return True
     if getattr(value, "ndim", 0):

@@ -46,9 +46,12 @@ class Journal:
         """Note the keys and the running tasks. `halts(name)`, unless it is None, hears of this tick's halts."""
         self.ticked, self.halted = [], []
         self._blackboard, self._halts = blackboard, halts
-        self._keys_before = {name: blackboard[name] for name in self.keys if name in blackboard}
+        self._keys_before = {}
+        for name in self.keys:
+            if name in blackboard:
+                self._keys_before[name] = blackboard[name]
         self._running_before = self._running
-        self._running = dict(self._running)
+        self._running = self._running.copy()
 
     def call(self, node: int, name: str, task: Callable[[str], Any]) -> str:
         """Call `task(name)` and give its outcome. A task that gives none counts as running, as it may have begun."""
