@@ -187,7 +187,7 @@ class _Python(Coder):
         """Whether it tests an input in a way that needs the value neither rounded nor looked up."""
         feature = self.slots[test.feature]
         is_input = test.feature < len(self.inputs) and feature.role == "feature" and OTHER not in feature.members
-        return is_input and (feature.whole or isinstance(test, Side))
+        return is_input and not feature.has_misleading_positions and (feature.whole or isinstance(test, Side))
 
     def simple(self, statement: Simple | Return) -> str:
         match statement:

@@ -99,6 +99,15 @@ def test_an_integer_that_scikit_learn_rounds_two_ways_is_refused():
             call(np.array(given))
 
 
+def test_an_integer_is_never_taken_for_the_position_of_a_member_with_another_number():
+    policy = xrl.parse('feature x: {"1", "2", "3"}; if x == "1" { first } else { later }')
+    assert answers(policy, ["1", 0, 1, np.int8(2)]) == [{"first"}, {"first"}, {"refused"}, {"refused"}]
+    runner = xrl.Runner(policy)
+    for call, given in ((runner.predict, pd.DataFrame({"x": [1]})), (runner.tick, np.array([1]))):
+        with pytest.raises(xrl.InputError, match="the member '1' or the position of '2'"):
+            call(given)
+
+
 @pytest.mark.parametrize("value", [0.1, 0.7, 0.0999999999, 0.09999999, 0.7000001, 1e300, np.nan])
 def test_a_table_takes_the_values_that_the_runner_takes(value):
     domain = "float32 in [0.1, 0.7]"

@@ -12,6 +12,7 @@ from typing import Literal
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
 from xrl_rules.ir.values import OTHER as OTHER
+from xrl_rules.ir.values import is_misleading_position
 from xrl_rules.ir.values import is_missing as is_missing
 
 Role = Literal["feature", "key", "stable key", "variable"]
@@ -95,6 +96,12 @@ class Feature:
     @property
     def whole(self) -> bool:
         return self.kind not in (Kind.FLOAT32, Kind.FLOAT64)
+
+    @property
+    def has_misleading_positions(self) -> bool:
+        """Whether some member is named like the position of another, as in `{"1", "2"}`."""
+        numerals = (int(member) for member in self.members if member.isdecimal() and len(member) < 10)
+        return any(is_misleading_position(numeral, self.members) for numeral in numerals)
 
     def floor(self, number: float) -> float:
         """The largest value of this kind that is not above `number`."""

@@ -4,6 +4,7 @@ The source of this module is copied into both Python exports, so that they read 
 """
 
 import math
+from numbers import Integral
 from typing import Any
 
 OTHER = "(other)"  # a member that stands for every value which is not listed
@@ -40,13 +41,20 @@ def number_for(value: Any, members: tuple[str, ...], float32: bool) -> float:
         return math.nan
     if OTHER in members:
         return float(members.index(OTHER))
-    if isinstance(value, (str, bytes, bytearray, complex)):
+    if isinstance(value, (str, bytes, bytearray, complex)) or is_misleading_position(value, members):
         return UNFIT
     try:
         number = float(value)
     except (TypeError, ValueError, OverflowError):
         return UNFIT
     return UNFIT if float32 and rounds_two_ways(value, number) else number
+
+
+def is_misleading_position(value: Any, members: tuple[str, ...]) -> bool:
+    """Whether the value is an integer that reads as the name of one member, and is the position of another."""
+    if not members or not isinstance(value, Integral) or isinstance(value, bool) or not 0 <= int(value) < len(members):
+        return False
+    return str(value) in members and members[int(value)] != str(value)
 
 
 def rounds_two_ways(value: Any, number: float) -> bool:

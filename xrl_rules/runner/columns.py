@@ -32,7 +32,7 @@ def _without_masked_rows(rows: Any) -> Any:
 
 def encode_column(feature: Feature, column: NDArray[Any]) -> NDArray[Any]:
     """The number that `encode` gives for each value of a column."""
-    if column.dtype.kind in "biuf" and OTHER not in feature.members and not _has_huge_integers(feature, column):
+    if _stands_for_itself(feature, column):
         return column
     known = {member: encode(feature, member) for member in feature.members}
     return np.array(
@@ -40,7 +40,12 @@ def encode_column(feature: Feature, column: NDArray[Any]) -> NDArray[Any]:
     )
 
 
-def _has_huge_integers(feature: Feature, column: NDArray[Any]) -> bool:
-    if feature.kind is not Kind.FLOAT32 or column.dtype.kind not in "iu":
+def _stands_for_itself(feature: Feature, column: NDArray[Any]) -> bool:
+    """Whether `encode` would give each value of the column back as it is."""
+    if column.dtype.kind not in "biuf" or OTHER in feature.members:
         return False
-    return max(int(column.max(initial=0)), -int(column.min(initial=0))) > EXACT_INTEGERS
+    if column.dtype.kind in "bf":
+        return True
+    if feature.kind is Kind.FLOAT32:
+        return max(int(column.max(initial=0)), -int(column.min(initial=0))) <= EXACT_INTEGERS
+    return not feature.has_misleading_positions

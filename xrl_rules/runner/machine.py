@@ -133,6 +133,7 @@ class Machine:
         self.features, self.entry, self.default = program.features, program.entry, program.default
         self.has_other = any(OTHER in feature.members for feature in program.features)
         self.has_float32 = any(feature.kind is Kind.FLOAT32 for feature in program.features)
+        self.has_misleading_positions = any(feature.has_misleading_positions for feature in program.features)
         self._accepted = [accepted(feature) for feature in program.features]
         self.cells = [Cell(STOP)] * len(program.code)
         lengths: list[int] = []  # along the worst path from each instruction

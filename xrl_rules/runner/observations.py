@@ -6,7 +6,7 @@ from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, number_for
+from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, is_misleading_position, number_for
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
@@ -30,6 +30,9 @@ def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
     if math.isnan(number):
         cause = f"is missing, which is outside {declared}"
         remedy = "fill it in, or declare it 'or missing' (from_sklearn: missing=True; xrl: --missing)"
+    elif is_misleading_position(value, feature.members):
+        cause = f"is {value}, which could be the member '{value}' or the position of '{feature.members[value]}'"
+        remedy = "give the member's name as text"
     elif number == UNFIT and math.isfinite(number_for(value, feature.members, float32=False)):
         cause = f"is {value}, an integer that can be rounded to either of two float32 values"
         remedy = "round it to float32 yourself"

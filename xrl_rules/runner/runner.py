@@ -222,9 +222,11 @@ class Runner:
         return outcome[:2]
 
     def _reads_directly(self, view: Any, observation: Observation) -> bool:
-        """A view of a NumPy row needs no conversion, unless a number could stand for `(other)` or be huge."""
+        """A view of a NumPy row needs no conversion, unless `encode` may make something else of a number."""
         if view.__class__ is not memoryview or view is observation or self._machine.has_other:
             return False
+        if self._machine.has_misleading_positions:
+            return view.format in "fd"
         return not (self._machine.has_float32 and view.format in "lLqQ")
 
     def _step(self, row: Row, values: Any, at: int, random: int, offers: list[int]) -> tuple[int, int, int, int]:
