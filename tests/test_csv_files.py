@@ -91,7 +91,7 @@ def test_an_unseen_category_is_not_taken_for_one_that_resembles_it(cli):
     seen = pd.DataFrame({"zone": ["x", "y", "z", np.nan] * 2, "load": 1})
     encoder = OneHotEncoder(handle_unknown="ignore")
     model = make_pipeline(encoder, DecisionTreeClassifier(random_state=0)).fit(seen, ["a", "b", "c", "d"] * 2)
-    xrl.save(xrl.from_sklearn(model), "model.xrl")
+    xrl.save(xrl.from_sklearn(model, missing=["zone"]), "model.xrl")
     zones = ["x", "X", "y", "Y", "z", "Z", "x ", "y ", "z ", "NA", "", "None", "none", "missing", "na"]
     Path("rows.csv").write_text("zone,load\n" + "".join(f"{zone},1\n" for zone in zones))
     assert cli("run", "model.xrl", "rows.csv")[1].split()[1:] == model.predict(pd.read_csv("rows.csv")).tolist()
