@@ -216,3 +216,25 @@ def test_output_is_utf8_whatever_the_locale(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     command = [sys.executable, "-m", "xrl_rules", "verify", "car.xrl", "-p", "property 速: never action == none"]
     assert "proved  速" in subprocess.check_output(command).decode()
+
+
+@pytest.mark.parametrize("command", ["convert", "rules", "run", "verify", "lint", "repair", "diff", "report"])
+def test_a_command_has_each_option_that_an_error_about_its_source_can_name(cli, command):
+    text = cli(command, "--help")[1]
+    for option in ("dialect", "node", "tree", "stable", "constant", "feature", "missing", "trust-pickle"):
+        assert f"--{option} " in text
+
+
+def test_diff_gives_each_source_the_options_that_apply_to_it(cli):
+    import skops.io
+    from sklearn.tree import DecisionTreeClassifier
+
+    skops.io.dump(DecisionTreeClassifier().fit([[0], [1]], ["a", "b"]), "model.skops")
+    Path("rules.xrl").write_text("feature wet: bool; if wet { b } else { a }")
+    options = ["--feature-names", "wet", "--feature", "wet: bool"]
+    assert cli("diff", "model.skops", "rules.xrl", *options)[:2] == (0, "equivalent\n")
+    assert "does not apply" in cli("diff", "rules.xrl", "rules.xrl", *options)[2]
+    retry = '<RetryUntilSuccessful num_attempts="2"><A/></RetryUntilSuccessful>'
+    Path("a.xml").write_text(f'<root><BehaviorTree ID="M">{retry}</BehaviorTree></root>')
+    assert "--dialect" in cli("diff", "a.xml", "a.xml")[2]
+    assert cli("diff", "a.xml", "a.xml", "--dialect", "btcpp3")[0] == 0

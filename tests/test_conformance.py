@@ -160,7 +160,7 @@ def test_a_policy_on_floats_next_to_its_thresholds(policy, random):
 
 
 def test_a_tree_of_one_leaf():
-    model = DecisionTreeClassifier().fit([[0], [1e-7]], ["a", "b"])
+    model = DecisionTreeClassifier().fit([[0], [0]], ["a", "b"])
     policy = xrl.from_sklearn(model)
     assert xrl.size(policy) == xrl.size(xrl.simplify(policy)) == xrl.size(xrl.parse("ELSE action = a."))
     assert_equals_model(model, policy, np.array([[0.0], [5.0]]), slice(None))

@@ -41,6 +41,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 import xrl_rules as xrl
 from xrl_rules.ir.conditions import Compare, atoms
 from xrl_rules.ir.size import tree_tests
+from xrl_rules.testing import assert_export_agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::RuntimeWarning")
 
@@ -173,7 +174,7 @@ def test_any_pipeline_equals_predict_around_every_threshold(model, fitted_on, gi
     model.fit(*table(seed, fitted_on, gaps))
     declared = dict.fromkeys(["mass", "drift", "age"], np.dtype(given).name)
     features = None if fitted_on == given == "d" else declared
-    missing = True if seed % 2 else ["mass", "drift", "colour"] * gaps  # the defaults do not take every gap
+    missing = True if seed % 2 else ["mass", "drift"] * gaps  # a tree cannot always show that it met NaN
     assert_same(model, table(seed, given, gaps)[0], features=features, missing=missing)
 
 
@@ -236,7 +237,7 @@ def test_rules_are_in_the_original_columns_and_units():
 
 def test_every_executor_takes_gaps_and_unseen_categories():
     frame, labels = table(gaps=True)
-    policy = xrl.from_sklearn(model := mixed().fit(frame, labels), missing=["colour"])
+    policy = xrl.from_sklearn(model := mixed().fit(frame, labels))
     rows = pd.concat([frame, frame.assign(colour="mauve"), frame.assign(colour=np.nan, mass=np.nan)])
     controller, records = xrl.to_py_trees(policy), rows.to_dict("records")
     assert [controller.tick(row) for row in records] == model.predict(rows).tolist()
@@ -289,14 +290,23 @@ def floors(blank):
         ([OneHotEncoder(handle_unknown="ignore")], None, "ask"),
     ],
 )
-def test_where_none_and_nan_go_different_ways_a_gap_is_taken_only_if_asked_for(steps, blank, last):
+def test_where_none_and_nan_go_different_ways_each_goes_its_own(steps, blank, last):
     model = make_pipeline(*steps, tree()).fit(floors(blank), ["go"] * 3 + ["stop"] * 2 + [last])
     assert model.predict(floors(None))[-1] != model.predict(floors(np.nan))[-1]
-    for gap in (None, np.nan):
-        with pytest.raises(xrl.InputError, match="row 5: feature 'feat0' is missing.*missing=True"):
-            xrl.Runner(xrl.from_sklearn(model)).predict(floors(gap))
-    runner = xrl.Runner(xrl.from_sklearn(model, missing=True))
-    assert runner.predict(floors(blank)).tolist() == model.predict(floors(blank)).tolist()
+    policy = xrl.parse(xrl.export(xrl.from_sklearn(model), "rules"))
+    exported = {}
+    exec(xrl.export(policy, "python"), exported)
+    for rows in (floors(None), floors(np.nan)):
+        expected = model.predict(rows).tolist()
+        assert xrl.Runner(policy).predict(rows).tolist() == expected
+        for tick in (xrl.Runner(policy).act, xrl.to_py_trees(policy).tick, exported["Controller"]().tick):
+            assert list(map(tick, rows)) == expected
+    on_nan = model.predict(floors(np.nan))[-1]
+    (result,) = xrl.verify(policy, f"never feat0 is missing and action == {on_nan}")
+    assert "feat0 = missing" in result.summary()
+    assert model.predict(np.array([[result.counterexample[0].inputs["feat0"]]], object)) == on_nan
+    for format in ("python", "py_trees", "c"):
+        assert_export_agrees(policy, format)
 
 
 @settings(max_examples=settings.default.max_examples // 2)
@@ -361,7 +371,7 @@ def test_a_saved_search_loads_without_trusting_its_scorer(cli):
     assert cli("convert", "model.skops", "-o", "policy.xrl")[0] == 0 and xrl.load("policy.xrl") == xrl.from_sklearn(
         model
     )
-    printed = cli("run", "model.skops", "rows.csv", "--missing", "colour")[1]
+    printed = cli("run", "model.skops", "rows.csv")[1]
     assert printed.split()[-len(rows) :] == model.predict(rows).tolist()
     assert "feature mass: float32" in cli("convert", "model.skops", "--feature", "*: float32")[1]
 
@@ -375,7 +385,7 @@ def test_a_saved_pipeline_takes_any_way_to_pick_and_store_columns(text, tmp_path
     steps = (numbers, slice(0, 2)), (words, frame.columns == "colour"), (OrdinalEncoder(), [-2]), (MaxAbsScaler(), [])
     model = make_pipeline(make_column_transformer(*steps, remainder="passthrough"), tree()).fit(frame, labels)
     skops.io.dump(model.set_output(transform="pandas"), tmp_path / "model.skops")
-    policy = xrl.load(tmp_path / "model.skops", missing=["colour"])
+    policy = xrl.load(tmp_path / "model.skops")
     assert xrl.Runner(policy).predict(frame).tolist() == labels.tolist()
 
 

@@ -317,3 +317,8 @@ def test_a_model_that_cannot_teach_is_refused_with_the_cause(cli):
         assert status == 2 and cause in error
     with pytest.raises(xrl.UnsupportedError, match="in its environment"):
         mining.approximate(PPO("MlpPolicy", POLE).policy, ROWS)
+
+
+def test_a_policy_with_timers_is_not_scored_by_the_wall_clock():
+    with pytest.raises(xrl.UnsupportedError, match="has timers"):
+        gym.evaluate(xrl.parse("actions 0, 1; selector { timeout seconds=1 { 0 }; 1 }"), POLE)

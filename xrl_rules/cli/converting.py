@@ -8,22 +8,8 @@ from typing import Annotated
 from typer import Exit, Option
 
 from xrl_rules.cli.heartbeat import heartbeat
-from xrl_rules.cli.shared import (
-    REFUTED,
-    Declared,
-    Missing,
-    Names,
-    Properties,
-    Simplify,
-    Source,
-    TrustPickle,
-    declared,
-    listed,
-    loaded,
-    progress,
-    with_spec,
-)
-from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
+from xrl_rules.cli.shared import REFUTED, Properties, Simplify, Source, progress, with_spec
+from xrl_rules.cli.source_options import Loader, with_source_options
 from xrl_rules.errors import DialectNeeded, XrlError
 from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
 from xrl_rules.files import refuse_overwriting, write
@@ -35,7 +21,7 @@ from xrl_rules.verify.simplify import simplify as simplified
 VECTORS = "vectors"
 
 
-@with_xml_options
+@with_source_options
 def convert(
     source: Source,
     output: Annotated[
@@ -49,13 +35,9 @@ def convert(
     simplify: Simplify = False,
     spec: Annotated[Path | None, Option(help="A spec file to carry in the output.")] = None,
     properties: Properties = None,
-    feature_names: Names = None,
-    action_names: Names = None,
-    feature: Declared = None,
-    missing: Missing = None,
     max_nodes: Annotated[int | None, Option(min=1, metavar="N", help="Fold a picture beyond this many nodes.")] = None,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
+    *,
+    loader: Loader,
 ) -> None:
     """Write a policy in another format, or its test vectors."""
     targets = [(path, _format(path, to)) for path in output or ()]
@@ -63,9 +45,8 @@ def convert(
     for path, format in targets:
         in_place = format == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(path, spec, *([] if in_place else files_read(source)))
-    names = {"feature_names": listed(feature_names), "action_names": listed(action_names)}
     try:
-        policy = loaded(source, trust_pickle, missing, xml, features=declared(feature), **names)
+        policy = loader.load(source)
     except DialectNeeded as error:
         if not set(formats) <= {"dot", *PICTURES}:
             raise
@@ -119,16 +100,10 @@ def _check(policy: Policy, formats: list[str]) -> None:
             raise Exit(REFUTED) from None
 
 
-@with_xml_options
-def rules(
-    source: Source,
-    simplify: Simplify = False,
-    missing: Missing = None,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
-) -> None:
+@with_source_options
+def rules(source: Source, simplify: Simplify = False, *, loader: Loader) -> None:
     """Print a policy as IF ... THEN rules, or a tree with state as an outline."""
-    policy = loaded(source, trust_pickle, missing, xml)
+    policy = loader.load(source)
     sys.stdout.buffer.write(content(_simplified_if(simplify, policy), "rules"))
 
 

@@ -17,7 +17,6 @@ from xrl_rules.cli.shared import (
     declared,
     given,
     listed,
-    loaded,
     progress,
     progress_bar,
     refuse,
@@ -25,10 +24,11 @@ from xrl_rules.cli.shared import (
 )
 from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import SHIPPED, Seed, Subject, subject_from
-from xrl_rules.errors import XrlError
+from xrl_rules.errors import XrlError, located
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.file_kinds import refuse_other_kinds
+from xrl_rules.importers.sources import files_read, load
 from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
@@ -155,6 +155,8 @@ def _job(teacher: str, env: str | None, data: Path | None, words: str | None, pl
         require_file(data)
     if data and not is_dataset(data):
         if not is_model(teacher):
+            with located(teacher):
+                refuse_other_kinds(Path(teacher))
             raise XrlError(
                 f"{data} is not a dataset from xrl record, and for a table {teacher} must be a saved classifier"
             )
@@ -262,7 +264,7 @@ def _rule_list(
 ) -> Policy:
     from xrl_rules.learn.mapf_rules import LEVELS, learn_rules, template
 
-    start = template(words) if words in LEVELS else loaded(Path(words), False, None)
+    start = template(words) if words in LEVELS else load(words)
     with progress_bar("refining", options["steps"]) as bar:
         points = learn_rules(teacher, with_spec(start, spec, properties), **options, progress=bar)
     for point in points:

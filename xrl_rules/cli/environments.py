@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from xrl_rules.cli.shared import listed, loaded, refuse
+from xrl_rules.cli.shared import listed, refuse
 from xrl_rules.cli.world import RANDOM, SHIPPED
 from xrl_rules.errors import XrlError, located
+from xrl_rules.importers.sources import load
 
 if TYPE_CHECKING:
     from xrl_rules.envs.gym.environment import Environment
@@ -40,7 +41,7 @@ def agent_from(source: str, environment: "Environment", trust_pickle: bool, norm
     if is_model(source) or is_baselines3_file(Path(source)) or Path(source).suffix.lower() == ".npz":
         return gym.load_teacher(source, environment, normalization=normalization, trust_pickle=trust_pickle)
     refuse("to a policy", normalization=normalization)
-    policy = loaded(Path(source), trust_pickle, None)
+    policy = load(source, trust_pickle=trust_pickle)
     with located(source):
         as_agent(policy, environment)
     return policy

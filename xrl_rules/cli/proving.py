@@ -9,20 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from xrl_rules.cli.heartbeat import heartbeat
-from xrl_rules.cli.shared import (
-    REFUTED,
-    UNDECIDED,
-    Json,
-    Missing,
-    Properties,
-    Source,
-    Timeout,
-    TrustPickle,
-    loaded,
-    progress,
-    spec_texts,
-)
-from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
+from xrl_rules.cli.shared import REFUTED, UNDECIDED, Json, Properties, Source, Timeout, progress, spec_texts
+from xrl_rules.cli.source_options import Loader, with_source_options
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.language.spelling import label_text
@@ -33,7 +21,7 @@ from xrl_rules.verify.properties import TICKS, TIMEOUT
 from xrl_rules.verify.results import Verdict
 
 
-@with_xml_options
+@with_source_options
 def verify(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
@@ -45,16 +33,15 @@ def verify(
     ] = None,
     timeout: Timeout = TIMEOUT,
     ticks: Annotated[int, Option(min=1, help="The longest run to search where no proof is found.")] = TICKS,
-    missing: Missing = None,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
+    *,
+    loader: Loader,
 ) -> None:
     """Prove each property, or show a counterexample."""
     if picture and format_of(picture, None) not in ("dot", *PICTURES):
         raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
     if picture and world == "mapf" and picture.suffix.lower() != ".png":
         raise XrlError(f"{picture}: the picture of a map is a .png")
-    policy = loaded(source, trust_pickle, missing, xml)
+    policy = loader.load(source)
     with heartbeat():
         results = verify_texts(policy, spec_texts(spec, properties), world, timeout, ticks)
     print(_json([asdict(result) for result in results]) if as_json else results)
@@ -68,16 +55,10 @@ def verify(
         raise Exit(UNDECIDED if refuted is None else REFUTED)
 
 
-@with_xml_options
-def lint(
-    source: Source,
-    as_json: Json = False,
-    timeout: Timeout = TIMEOUT,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
-) -> None:
+@with_source_options
+def lint(source: Source, as_json: Json = False, timeout: Timeout = TIMEOUT, *, loader: Loader) -> None:
     """Find nodes that are never ticked, conditions that never vary, and guards that memory skips."""
-    policy = loaded(source, trust_pickle, None, xml)
+    policy = loader.load(source)
     with heartbeat():
         findings = linted(policy, timeout=timeout)
     print(_json(list(map(asdict, findings))) if as_json else "\n".join(map(str, findings)) or "nothing found")
@@ -85,11 +66,10 @@ def lint(
         raise Exit(UNDECIDED if all(finding.kind == "undecided" for finding in findings) else REFUTED)
 
 
-def diff(
-    first: Source, second: Source, as_json: Json = False, timeout: Timeout = TIMEOUT, trust_pickle: TrustPickle = False
-) -> None:
+@with_source_options
+def diff(first: Source, second: Source, as_json: Json = False, timeout: Timeout = TIMEOUT, *, loader: Loader) -> None:
     """Prove that two policies act alike, or show where they part."""
-    policies = [loaded(source, trust_pickle, None) for source in (first, second)]
+    policies = loader.load_beside(first, second), loader.load_beside(second, first)
     with heartbeat():
         result = compared(*policies, timeout=timeout)
     print(_json(asdict(result)) if as_json else result)
@@ -107,4 +87,5 @@ def _json(value: object) -> str:
             else item.tolist()
         )
 
-    return json.dumps(value, indent=2, default=plain)
+    without_nan = json.loads(json.dumps(value, default=plain), parse_constant=lambda _: None)
+    return json.dumps(without_nan, indent=2)

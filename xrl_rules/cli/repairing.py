@@ -7,17 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrl_rules.cli.heartbeat import heartbeat
-from xrl_rules.cli.shared import (
-    Decimal,
-    Missing,
-    Properties,
-    Source,
-    Timeout,
-    TrustPickle,
-    loaded,
-    progress,
-    spec_texts,
-)
+from xrl_rules.cli.shared import Decimal, Properties, Source, Timeout, progress, spec_texts
+from xrl_rules.cli.source_options import Loader, with_source_options
 from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
@@ -29,6 +20,7 @@ from xrl_rules.verify.properties import TIMEOUT
 from xrl_rules.verify.repair import repair_texts
 
 
+@with_source_options
 def repair(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file, to hold beside the policy's own spec.")] = None,
@@ -38,14 +30,14 @@ def repair(
     data: Annotated[Path | None, Option(help="Observations on which to count the cost: CSV, .npy or .npz.")] = None,
     decimal: Decimal = None,
     timeout: Timeout = TIMEOUT,
-    missing: Missing = None,
-    trust_pickle: TrustPickle = False,
+    *,
+    loader: Loader,
 ) -> None:
     """Change a policy as little as possible so that its properties hold, and prove them."""
     if output:
         in_place = format_of(output, None) == "xrl" and source.suffix.lower() == ".xrl"
         refuse_overwriting(output, spec, data, *([] if in_place else files_read(source)))
-    policy = loaded(source, trust_pickle, missing)
+    policy = loader.load(source)
     label = next((action for action in policy.actions if default in (str(action), str(action).lower())), default)
     with heartbeat():
         safe = repair_texts(policy, spec_texts(spec, properties), label, timeout)

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrl_rules.cli.heartbeat import heartbeat
-from xrl_rules.cli.shared import Missing, Properties, Source, Timeout, TrustPickle, loaded, progress, spec_texts
+from xrl_rules.cli.shared import Properties, Source, Timeout, progress, spec_texts
+from xrl_rules.cli.source_options import Loader, with_source_options
 from xrl_rules.cli.world import Map, Seed, instances_from
-from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
@@ -16,7 +16,7 @@ from xrl_rules.report import report_texts
 from xrl_rules.verify.properties import TICKS, TIMEOUT
 
 
-@with_xml_options
+@with_source_options
 def report(
     source: Source,
     spec: Annotated[Path | None, Argument(help="A spec file. Without one or -p, the policy's own spec.")] = None,
@@ -37,9 +37,8 @@ def report(
     title: Annotated[str | None, Option(help="By default the policy's name, else the file's.")] = None,
     timeout: Timeout = TIMEOUT,
     ticks: Annotated[int, Option(min=1, help="The longest run to search where no proof is found.")] = TICKS,
-    missing: Missing = None,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
+    *,
+    loader: Loader,
 ) -> None:
     """Write the rules, the tree, the proofs and the figures as one HTML file, whatever the verdicts."""
     if output.suffix.lower() not in (".html", ".htm"):
@@ -49,7 +48,7 @@ def report(
     if instances and not measure:
         raise XrlError("--instances gives maps to measure on, and --no-measure says not to; give one of them")
     refuse_overwriting(output, spec, Path(world) if world else None, *(evaluation or ()), *files_read(source))
-    policy = loaded(source, trust_pickle, missing, xml)
+    policy = loader.load(source)
     maps = instances_from(instances, map, agents, count, seed) if instances else None
     specs, title = spec_texts(spec, properties), title or policy.name or source.name
     with heartbeat():

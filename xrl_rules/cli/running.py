@@ -7,13 +7,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from xrl_rules.cli.shared import Decimal, Missing, Source, TrustPickle, loaded
-from xrl_rules.cli.xml_options import XmlOptions, with_xml_options
+from xrl_rules.cli.shared import Decimal, Source
+from xrl_rules.cli.source_options import Loader, with_source_options
 from xrl_rules.files import refuse_overwriting, replacing
 from xrl_rules.runner.runner import Runner
 
 
-@with_xml_options
+@with_source_options
 def run(
     source: Source,
     data: Annotated[Path, Argument(help="Observations, one a row: CSV, .npy or .npz.")],
@@ -23,15 +23,14 @@ def run(
         float | None, Option(metavar="SECONDS", help="The time from one row to the next, for a policy with timers.")
     ] = None,
     decimal: Decimal = None,
-    missing: Missing = None,
-    xml: XmlOptions = None,
-    trust_pickle: TrustPickle = False,
+    *,
+    loader: Loader,
 ) -> None:
     """Print the action for each row of a table."""
     from xrl_rules.runner.spreadsheet import action_lines
     from xrl_rules.runner.tables import blocks
 
-    runner = Runner(loaded(source, trust_pickle, missing, xml), seed)
+    runner = Runner(loader.load(source), seed)
     if output:
         refuse_overwriting(output, source, data)
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:

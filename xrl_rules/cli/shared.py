@@ -9,10 +9,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from xrl_rules.cli.xml_options import XmlOptions
 from xrl_rules.errors import XrlError
 from xrl_rules.files import read_text
-from xrl_rules.importers.sources import load
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import with_given_spec
 
@@ -37,13 +35,6 @@ Declared = Annotated[
 ]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="The decimal mark, if the file does not show it.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-
-
-def loaded(
-    source: Path, trust_pickle: bool, missing: list[str] | None, xml: XmlOptions = None, **options: Any
-) -> Policy:
-    options |= xml or {}
-    return load(source, trust_pickle=trust_pickle, missing=True if missing == ["all"] else missing or None, **options)
 
 
 def listed(names: str | None) -> list[str] | None:

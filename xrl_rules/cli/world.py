@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from xrl_rules.cli.shared import loaded
 from xrl_rules.errors import InputError, XrlError, located
 from xrl_rules.importers.named import is_name
+from xrl_rules.importers.sources import load
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
 
@@ -45,7 +45,7 @@ def subject_from(source: str, trust_pickle: bool) -> "Actor":
         with _hinting(hint):
             return load_teacher(source)
     with _hinting(hint) if is_model(source) else nullcontext():  # a slip in policy text has no need of the hint
-        policy = loaded(Path(source), trust_pickle, None)
+        policy = load(source, trust_pickle=trust_pickle)
     with located(source), _hinting(hint):
         _refuse_other_observations(policy)
         return as_actor(policy)

@@ -42,11 +42,12 @@ class Source:
     expected_gap: Rest | None = None
     scaler: Any = None
     fitted_type: Any = None
+    none_is_a_category: bool = False  # the tree sends None another way than NaN, so the feature has a member for it
 
     @property
     def gap(self) -> Rest:
         """The kind of gap that the policy's one missing value stands for."""
-        return self.expected_gap or Rest.NAN
+        return Rest.NAN if self.none_is_a_category else self.expected_gap or Rest.NAN
 
     @property
     def is_text(self) -> bool:

@@ -16,6 +16,7 @@ from xrl_rules.importers.precision import float32_features
 from xrl_rules.importers.preprocessing import refuse_blanks, require_numbers, require_width, through
 from xrl_rules.importers.tree_arrays import Split
 from xrl_rules.ir.features import OTHER, Feature, Kind, is_missing
+from xrl_rules.ir.values import NONE
 from xrl_rules.language.reader import read_feature
 
 EVERY_OTHER = "*"
@@ -34,6 +35,19 @@ class Inputs:
         followed = cache(self._followed)
         self.float32 = float32_features(lambda narrow: followed(narrow)[1], self.declared, splits)
         self.sources, self.columns = followed(self.float32)
+        self._telling_gaps_apart = self._sources_that_tell_gaps_apart()
+        for source in self._telling_gaps_apart:
+            declared = self.declared.get(source.name)
+            source.none_is_a_category = source.is_text and (declared is None or NONE in declared.members)
+
+    def _sources_that_tell_gaps_apart(self) -> set[Source]:
+        """Those in which the model takes both None and NaN, and some split sends them different ways."""
+        found = set()
+        for split in self.splits:
+            column = self.columns[split.column]
+            if column.source.refused.keys().isdisjoint(GAPS) and _parts_gaps(split, column):
+                found.add(column.source)
+        return found
 
     def _followed(self, float32: frozenset[str]) -> tuple[list[Source], list[Column]]:
         """The sources, and the columns that reach the tree's splits if the named features come as float32."""
@@ -74,9 +88,10 @@ class Inputs:
         return names
 
     def _optional_by_default(self, with_gaps: set[int]) -> set[str]:
-        """The features for which the model was fitted to handle gaps, and gives one answer for None and for NaN.
+        """The features for which the model was fitted to handle gaps.
 
-        Where the two go different ways, a policy with one missing value would be wrong for one of them.
+        Where None and NaN go different ways, one missing value would be wrong for one of them. So that needs a member
+        for None.
         """
         expecting = {source for source in self.sources if source.expected_gap}
         for at in with_gaps:
@@ -84,12 +99,8 @@ class Inputs:
             if is_missing(column.points[column.source.gap]):
                 expecting.add(column.source)
         accepting = {source for source in expecting if source.gap not in source.refused}
-        taking_both = {source for source in accepting if not GAPS.keys() & source.refused.keys()}
-        for split in self.splits:
-            column = self.columns[split.column]
-            if column.source in taking_both and len({split.goes_left(column.points[gap]) for gap in GAPS}) > 1:
-                accepting.discard(column.source)
-        return {source.name for source in accepting}
+        ambiguous = {source for source in self._telling_gaps_apart if not source.none_is_a_category}
+        return {source.name for source in accepting - ambiguous}
 
     def _feature(self, source: Source, optional: bool, low: float, high: float) -> Feature:
         declared = self.declared.get(source.name)
@@ -105,6 +116,11 @@ class Inputs:
         if feature.whole or (low <= feature.low and feature.high <= high):
             return feature if missing == feature.missing else replace(feature, missing=missing)
         return replace(feature, low=max(feature.low, low), high=min(feature.high, high), missing=missing)
+
+
+def _parts_gaps(split: Split, column: Column) -> bool:
+    on_none, on_nan = column.points[Rest.NONE], column.points[Rest.NAN]
+    return split.goes_left(on_none) != split.goes_left(on_nan)
 
 
 def _declared(declarations: Any, names: list[str]) -> dict[str, Feature]:
@@ -132,7 +148,12 @@ def _usual(source: Source, comes_as_float32: bool) -> Feature:
     """
     values, closed = source.accepted, Rest.OTHER in source.refused
     if source.is_text:
-        return Feature(source.name, Kind.ENUM, members=(*map(str, values), *[OTHER] * (not closed)))
+        members = list(map(str, values))
+        if source.none_is_a_category:
+            members.append(NONE)
+        if not closed:
+            members.append(OTHER)
+        return Feature(source.name, Kind.ENUM, members=tuple(members))
     if source.encoded and values:
         if all(isinstance(value, bool) for value in values):
             return Feature(source.name, Kind.BOOL)
@@ -146,7 +167,7 @@ def _usual(source: Source, comes_as_float32: bool) -> Feature:
 
 def _require_categories(feature: Feature, source: Source) -> None:
     """A declared enumeration may list fewer categories or more, if each of its members stands for one outcome."""
-    place, members, accepted = f"feature '{source.name}'", set(feature.members), set(source.accepted)
+    place, members, accepted = f"feature '{source.name}'", set(feature.members) - {NONE}, set(source.accepted)
     if not members:
         raise XrlError(f"{place}: the model takes text there, so declare it as an enumeration, or not at all")
     if (refuser := source.refused.get(Rest.OTHER)) and (unknown := sorted(members - accepted)):

@@ -21,6 +21,7 @@ from xrl_rules.importers.columns import GAPS, Column, Rest
 from xrl_rules.importers.wrappers import inexact, kind_of, stages, unfitted
 from xrl_rules.ir.features import OTHER, is_missing
 from xrl_rules.ir.floats import INT_MAX
+from xrl_rules.ir.values import NONE
 
 Columns = list[Column]
 
@@ -218,7 +219,8 @@ def _categories(encoder: Any, at: int, column: Column) -> list[Any]:
     listed = [value.item() if isinstance(value, np.generic) else value for value in categories.tolist()]
     for value in listed:
         number = isinstance(value, int | float) and abs(value) <= INT_MAX
-        if categories.dtype.kind in "mM" or not (number or is_missing(value) or type(value) is str) or value == OTHER:
+        is_writable = number or is_missing(value) or (type(value) is str and value not in (OTHER, NONE))
+        if categories.dtype.kind in "mM" or not is_writable:
             raise inexact(encoder, f"a policy has no way to write the category {value!r} of '{name}'")
     gaps = GAPS.keys() & {*map(_key, listed), column.source.expected_gap}
     if categories.dtype.kind == "O" and any(map(is_missing, listed)) and len(gaps) > 1:

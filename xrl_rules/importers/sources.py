@@ -1,7 +1,7 @@
 """Loading a policy from any kind of file."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from xrl_rules.errors import XrlError, located
 from xrl_rules.files import AnyPath, read_text
@@ -12,6 +12,19 @@ from xrl_rules.importers.named import NAME, is_name, named
 from xrl_rules.importers.scikit_learn import from_sklearn
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_policy
+
+
+class SourceKind(NamedTuple):
+    """A kind of source, and the options of `load` that apply to it."""
+
+    description: str
+    options: frozenset[str]
+
+
+FACTORY = SourceKind("a py_trees tree", frozenset({"stable"}))
+MODEL = SourceKind("a model", frozenset({"feature_names", "action_names", "missing", "features"}))
+XML = SourceKind("XML", frozenset({"dialect", "nodes", "stable", "tree", "constants"}))
+TEXT = SourceKind("policy text, which has its own declarations", frozenset())
 
 
 def parse(text: str) -> Policy:
@@ -26,28 +39,31 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     options of `from_sklearn`. Loading a pickle runs code, so it needs `trust_pickle`.
     """
     given = {name: value for name, value in (options | {"dialect": dialect}).items() if value is not None}
-    suffix = Path(path).suffix.lower()
-
-    def taking(what: str, *names: str) -> dict[str, Any]:
-        for name in given.keys() - names:
-            raise XrlError(f"{path}: {name} does not apply to {what}")
-        return given
-
-    if is_name(path):
+    kind = kind_of_source(path)
+    for name in given.keys() - kind.options:
+        raise XrlError(f"{path}: {name} does not apply to {kind.description}")
+    if kind is FACTORY:
         with located(path):
-            return from_py_trees(named(path, call=True), **taking("a py_trees tree", "stable"))
-    if is_pickle(Path(path)) or suffix == ".skops":
-        options = taking("a model", "feature_names", "action_names", "missing", "features")
+            return from_py_trees(named(path, call=True), **given)
+    if kind is MODEL:
         with located(path), loading():
-            return from_sklearn(_read_tree(Path(path), trust_pickle), **options)
+            return from_sklearn(_read_tree(Path(path), trust_pickle), **given)
     with located(path):
         refuse_other_kinds(Path(path))
-    if suffix == ".xml":
+    if kind is XML:
         from xrl_rules.importers.btcpp import read_xml
 
-        return read_xml(Path(path), **taking("XML", "dialect", "nodes", "stable", "tree", "constants"))
-    taking("policy text, which has its own declarations")
+        return read_xml(Path(path), **given)
     return read_policy(read_text(path), str(path))
+
+
+def kind_of_source(path: AnyPath) -> SourceKind:
+    suffix = Path(path).suffix.lower()
+    if is_name(path):
+        return FACTORY
+    if is_pickle(Path(path)) or suffix == ".skops":
+        return MODEL
+    return XML if suffix == ".xml" else TEXT
 
 
 def files_read(path: AnyPath) -> list[Path]:

@@ -11,6 +11,7 @@ from xrl_rules.ir.bounds import opposite
 from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Flag, IsMissing, Not, Ref, Test, all_of, any_of
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32, floor32
+from xrl_rules.ir.values import NONE
 
 
 class Splits:
@@ -75,7 +76,7 @@ def known_category(feature: Feature, source: Source) -> Test:
 
 def _numbers(feature: Feature, values: Iterable[Any]) -> list[float]:
     """The values that are in the feature's domain, as it stores them."""
-    given = [value for value in values if not isinstance(value, Rest)]
+    given = [NONE if value is Rest.NONE else value for value in values if value not in (Rest.NAN, Rest.OTHER)]
     numbers = [feature.members.index(v) if isinstance(v, str) else v for v in given if _could_be(feature, v)]
     return sorted(map(float, numbers))
 

@@ -11,8 +11,8 @@ from typing import Literal
 
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
+from xrl_rules.ir.values import NONE, is_misleading_position
 from xrl_rules.ir.values import OTHER as OTHER
-from xrl_rules.ir.values import is_misleading_position
 from xrl_rules.ir.values import is_missing as is_missing
 
 Role = Literal["feature", "key", "stable key", "variable"]
@@ -122,7 +122,7 @@ class Feature:
     def decode(self, number: float) -> Value:
         """The value that a user would write for `number`."""
         if math.isnan(number):
-            return None
+            return math.nan if NONE in self.members else None
         match self.kind:
             case Kind.BOOL:
                 return bool(number)

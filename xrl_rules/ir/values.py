@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any
 
 OTHER = "(other)"  # a member that stands for every value which is not listed
+NONE = "(None)"  # a member that stands for Python's None, which is then not a missing value
 UNFIT = math.inf  # outside every domain, so a tick refuses it if it reads it
 PLAIN: set[Any] = {bool, int, float}
 EXACT_INTEGERS = 2**53  # a float64 holds every whole number up to here
@@ -37,6 +38,8 @@ def number_for(value: Any, members: tuple[str, ...], float32: bool) -> float:
     """
     if isinstance(value, str) and value in members:
         return float(members.index(value))
+    if value is None and NONE in members:
+        return float(members.index(NONE))
     if is_missing(value):
         return math.nan
     if OTHER in members:

@@ -79,4 +79,6 @@ def number_text(number: float) -> str:
 
 
 def value_text(value: Value) -> str:
-    return "missing" if value is None else number_text(value) if isinstance(value, float) else label_text(value)
+    if value is None or value != value:
+        return "missing"
+    return number_text(value) if isinstance(value, float) else label_text(value)

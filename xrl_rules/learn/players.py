@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, did_you_mean
+from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.features import Feature
+from xrl_rules.ir.nodes import descendants
 from xrl_rules.ir.policy import Label, Policy, typed
 from xrl_rules.ir.timing import require_stateless
 from xrl_rules.language.spelling import label_text
+from xrl_rules.lowering.definitions import seconds_of
 from xrl_rules.lowering.lower import lower
 from xrl_rules.runner.batch import Batch
 from xrl_rules.runner.machine import Machine
@@ -27,6 +29,8 @@ class Player:
     def __init__(
         self, policy: Policy, features: Sequence[Feature], actions: Sequence[Label], first_action: int = 0
     ) -> None:
+        if any(seconds_of(node) for node in descendants(policy.root)):
+            raise UnsupportedError("this policy has timers, and an environment's steps take no set time")
         self.policy, self.runner, self._count = policy, Runner(policy), len(actions)
         columns = {f"feat{at}": at for at in range(len(features))} | {f.name: at for at, f in enumerate(features)}
         for name in (feature.name for feature in policy.features if feature.name not in columns):

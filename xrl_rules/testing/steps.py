@@ -47,7 +47,7 @@ class Step:
 def given(feature: Feature, number: float) -> Value:
     """The value that a user would write, exactly. A number that is outside the domain stays a number."""
     if number != number:
-        return None
+        return feature.decode(number)
     fits = feature.whole and feature.least <= number <= feature.most and number.is_integer()
     return feature.decode(number) if fits else number
 
