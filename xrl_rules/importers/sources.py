@@ -38,7 +38,8 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     XML takes a `dialect`, `nodes`, `stable`, `tree` and `constants`; a factory takes `stable`; and a model takes the
     options of `from_sklearn`. Loading a pickle runs code, so it needs `trust_pickle`.
     """
-    given = {name: value for name, value in (options | {"dialect": dialect}).items() if value is not None}
+    options["dialect"] = dialect
+    given = {name: value for name, value in options.items() if value is not None}
     kind = kind_of_source(path)
     for name in given.keys() - kind.options:
         raise XrlError(f"{path}: {name} does not apply to {kind.description}")
