@@ -90,6 +90,18 @@ def test_float32_measurements_leave_the_type_open_so_it_is_asked_for(dtype):
     assert_equals_predict(model, rows, [dtype] * 2, features={"*": dtype})
 
 
+@pytest.mark.parametrize("depth", [3, None])
+@pytest.mark.parametrize("unit", [1, 3600])
+def test_timestamps_in_float32_are_asked_about_and_others_are_not(unit, depth):
+    rows = 1_700_000_000 + unit * np.random.default_rng(0).integers(1_000_000 // unit, size=(3000, 1))
+    assert_equals_predict(fitted([StandardScaler()], rows, max_depth=depth), rows, ["float64"])
+    narrow = rows.astype("float32")
+    model = fitted([StandardScaler()], narrow, max_depth=depth)
+    with pytest.raises(xrl.UnsupportedError, match="Declare the type"):
+        xrl.from_sklearn(model)
+    assert_equals_predict(model, narrow, ["float32"], features={"*": "float32"})
+
+
 def test_a_type_that_changes_no_answer_is_not_asked_for():
     rows = made("measurements", "float32")
     model = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(rows, ["only"] * len(rows))

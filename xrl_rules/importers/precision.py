@@ -24,6 +24,8 @@ MOST_DECIMALS = 4  # data with more places than this is not tried against the th
 NEIGHBOURS = 16  # the pairs of round numbers that are tried around each threshold
 CLEAR_LEAD = 4  # a type is taken if it explains this many more than twice the thresholds that the other does
 SPARE_BITS = 10  # sums of float64 values have this many more unused bits than two a column once in a thousand times
+WHOLE_IN_FLOAT32 = 2**24  # beyond this, float32 skips whole numbers
+RARE = 1e-3  # a coincidence that is less likely than this counts as a sign
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,24 @@ class ScaledColumn:
         by_float32 = explained(self.in_float32, pairs)
         by_float64 = explained(self.in_float64, pairs) | explained(self.in_float64, widened)
         return int((by_float32 & ~by_float64).sum()), int((by_float64 & ~by_float32).sum())
+
+    def is_on_float32_grid(self) -> bool:
+        """Whether the thresholds lie halfway between float32 values that are far apart, as those of timestamps are.
+
+        Such values are too large for the mean or for round numbers to show their type.
+        """
+        cuts = np.array(self.in_float32.cuts(self.thresholds))
+        is_large = np.isfinite(cuts) & (abs(cuts) >= WHOLE_IN_FLOAT32)
+        if not is_large.any():
+            return False
+        thresholds = np.array(self.thresholds)[is_large]
+        lower = np.array([floor32(cut) for cut in cuts[is_large]], np.float32)
+        upper = np.nextafter(lower, np.float32(math.inf))
+        below, above = self.in_float32.seen(np.stack([lower, upper]))
+        distance = abs(np.stack([below, (below + above) / 2, above]) - thresholds).min(axis=0)
+        rounding_error = 2 * np.spacing(np.maximum(abs(thresholds), 1 / 4).astype(np.float32))
+        telling = 4 * rounding_error < RARE * (above - below)
+        return bool(telling.any() and (distance <= rounding_error)[telling].all())
 
     def depends_on_type(self) -> bool:
         """Whether some float32 value goes another way than the same value as a float64."""
@@ -112,9 +132,10 @@ def _computed_in_float32(
     for_float64 = sum(count for _, count in votes)
     if for_float32 >= 2 * for_float64 + CLEAR_LEAD:
         return True
-    if for_float64 >= 2 * for_float32 + CLEAR_LEAD:
+    on_grid = any(column.is_on_float32_grid() for column in columns)
+    if for_float64 >= 2 * for_float32 + CLEAR_LEAD and not on_grid:
         return False
-    in_doubt = for_float32 > for_float64 or _summed_float32(scaler)
+    in_doubt = on_grid or for_float32 > for_float64 or _summed_float32(scaler)
     undeclared = [source for source in sources if source.name not in declared]
     if in_doubt and undeclared and any(column.depends_on_type() for column in columns):
         cause = f"seems to have been fitted on float32 data, but its {kind_of(scaler)} does not record the type"
