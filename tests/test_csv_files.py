@@ -111,3 +111,15 @@ def test_a_column_of_formatted_numbers_is_never_read_as_text(tmp_path, form, pla
 def test_categories_with_digits_stay_text(tmp_path, cells):
     (tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{cell},1\n" for cell in cells))
     assert Sheet(tmp_path / "rows.csv")["x"].tolist() == cells
+
+
+def test_an_open_band_is_text_however_often_it_occurs(tmp_path):
+    cells = ["18-25", "26-64", "65+", "65+", "65+"]
+    (tmp_path / "rows.csv").write_text("age,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert Sheet(tmp_path / "rows.csv")["age"].tolist() == cells
+
+
+def test_whole_numbers_with_the_unit_of_a_fraction_are_not_read_as_text(tmp_path):
+    (tmp_path / "rows.csv").write_text("mass,y\n3 kg,1\n2.5 kg,1\n4 kg,1\n")
+    with pytest.raises(xrl.InputError, match="rows.csv:2: 'mass' is '3 kg'.*plain number"):
+        Sheet(tmp_path / "rows.csv")["mass"]

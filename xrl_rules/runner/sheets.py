@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from string import digits
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -22,6 +23,7 @@ _DIGITS = r"[.,]?\d[\d.,'\s]*(?<![\s'])(?:[eE][+-]?\d+)?"
 _FORMATTED_NUMBER = re.compile(rf"{_SIGNS}{_DIGITS}{_SIGNS}|{_SIGNS}\d+[.,]\d+\s*[^\W\d_][^\d\s]{{0,5}}")
 """A number as a spreadsheet may show it: in brackets, with a trailing minus, a currency, a percent sign or a unit."""
 _DATE_OR_VERSION = re.compile(r"\d+\.\d{1,2}\.[\d.]+")
+_OPEN_BAND = re.compile(r"\d+\+")  # such as the age 65+
 _LONGEST_NUMBER = 60
 
 
@@ -88,14 +90,15 @@ class Sheet(Mapping[str, NDArray[Any]]):
 
     def _require_text(self, name: str, texts: list[str], counts: dict[str, int], words: list[str]) -> None:
         """Refuse a column that is mostly numbers, however they are formatted. `words` are not plain numbers."""
-        real_words = [word for word in words if not _is_formatted_number(word)]
+        numbers = _formatted_numbers(words)
+        real_words = [word for word in words if word not in numbers]
         filled = sum(count for text, count in counts.items() if text.lower() != "none")
         if real_words and 2 * sum(counts[word] for word in real_words) >= filled:
             return
         word = words[0]
         if GROUPED.fullmatch(word):
             cause = f"{word}; remove thousands separators"
-        elif _is_formatted_number(word):
+        elif word in numbers:
             cause = f"{word!r}; write it as a plain number, such as -1.5, or declare the column as an enumeration"
         else:
             cause = f"{word!r}, among numbers; correct it, or declare the column as an enumeration"
@@ -139,7 +142,14 @@ class Sheet(Mapping[str, NDArray[Any]]):
         return Layout(separator, line, max(self._places.values()) + 1, {})
 
 
+def _formatted_numbers(words: list[str]) -> set[str]:
+    """The words that are numbers. One such as `3 kg` counts only beside a fraction with the same unit."""
+    numbers = set(filter(_is_formatted_number, words))
+    units = {number.lstrip(digits + ".,") for number in numbers if "." in number or "," in number}
+    return numbers | {word for word in words if word[0] in digits and word.lstrip(digits) in units}
+
+
 def _is_formatted_number(text: str) -> bool:
-    if len(text) > _LONGEST_NUMBER or _DATE_OR_VERSION.fullmatch(text):
+    if len(text) > _LONGEST_NUMBER or _DATE_OR_VERSION.fullmatch(text) or _OPEN_BAND.fullmatch(text):
         return False
     return bool(_FORMATTED_NUMBER.fullmatch(text))
