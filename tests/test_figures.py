@@ -103,6 +103,18 @@ def test_a_policy_remembers_the_names_that_it_was_learned_under(cli):
     assert "feature 'x' is not in the observations" in cli("evaluate", "other.xrl", *playing)[2]
 
 
+def test_a_policy_that_was_learned_in_another_environment_is_matched_by_name():
+    text = """policy "learned in mirror.py:make"
+    feature angular_velocity: float32
+    feature angle: float32
+    feature velocity: float32
+    feature position: float32
+    actions right, left
+    if angle + angular_velocity > 0 { right } else { left }
+    """
+    assert gym.evaluate(xrl.parse(text), "CartPole-v1", range(2), horizon=100).mean == 100
+
+
 def test_the_features_that_move_the_model_and_are_not_in_the_rules_are_named(cli):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"income": random.uniform(0, 100, 3000), "group": random.random(3000) < 0.1})

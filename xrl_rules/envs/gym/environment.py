@@ -90,10 +90,10 @@ class Environment:
     def named_as(self, policy: Policy) -> "Environment":
         """Return the environment under the names that the user gave it when the policy was learned.
 
-        Such a policy says so in its name, and it declares all the features and actions in the environment's order.
+        Such a policy's name has this environment's, and it declares all the features and actions in their order.
         For any other policy, and if the caller has given names already, the environment is returned as it is.
         """
-        learned_here = (policy.name or "").startswith(LEARNED_IN)
+        learned_here = policy.name == LEARNED_IN + self.name
         complete = len(policy.features) == len(self.features) and len(policy.actions) == len(self.actions)
         if self.policy_name or not learned_here or not complete:
             return self
