@@ -4,6 +4,7 @@ import json
 import pickle
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -135,6 +136,41 @@ def test_a_model_that_has_learned_with_normalization_is_refused_without_it(tmp_p
     assert gym.load_teacher(path, name, normalization="none", trust_pickle=True)
 
 
+class Sensors(gymnasium.Env):
+    """Four noisy readings that have nothing to do with the ones before, and two unused inputs."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, length, dtype):
+        self.length = length
+        self.observation_space = spaces.Box(-np.inf, np.inf, (6,), dtype)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.readings(), {}
+
+    def step(self, action):
+        self.steps += 1
+        return self.readings(), 0.0, self.steps == self.length, False, {}
+
+    def readings(self):
+        return np.append(self.np_random.normal(3, 2, 4), [0, 0]).astype(self.observation_space.dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [1, 30])
+@pytest.mark.parametrize("seed", range(2))
+def test_normalization_is_found_where_any_observation_can_follow_any_other(tmp_path, seed, length, dtype):
+    make = partial(Sensors, length, dtype)
+    options = {"buffer_size": 200, "learning_starts": 200, "seed": seed}
+    DQN("MlpPolicy", make_vec_env(make), **options).learn(100).save(tmp_path / "plain.zip")
+    DQN("MlpPolicy", VecNormalize(make_vec_env(make)), **options).learn(100).save(tmp_path / "normalized.zip")
+    assert gym.load_teacher(tmp_path / "plain.zip", make, trust_pickle=True)
+    with pytest.raises(xrl.InputError, match="trained under VecNormalize"):
+        gym.load_teacher(tmp_path / "normalized.zip", make, trust_pickle=True)
+
+
 def test_normalized_rewards_need_no_statistics(tmp_path):
     model = DQN("MlpPolicy", VecNormalize(make_vec_env(POLE), norm_obs=False), seed=1).learn(5)
     model.save(path := tmp_path / "model.zip")
@@ -208,6 +244,18 @@ def test_names_within_a_wrapper_give_way_to_its_own():
     named = type("Named", (Swapped,), {"action_names": ("c", "b", "a")})
     assert gym.Environment(lambda: Swapped(Valve())).actions == (-1, 0, 1)
     assert gym.Environment(lambda: named(Valve())).actions == ("c", "b", "a")
+
+
+def test_a_wrapper_gets_no_trial_if_there_are_no_names_to_hide():
+    actions = []
+
+    class Logged(gymnasium.Wrapper):
+        def step(self, action):
+            actions.append(action)
+            return super().step(action)
+
+    assert gym.Environment(lambda: Logged(Sensors(30, np.float32))).actions == (0, 1)
+    assert actions == []
 
 
 def test_each_part_of_a_module_is_left_in_its_mode():

@@ -58,7 +58,8 @@ def _names(env: Any, attribute: str, built_in: dict[str, str], keeps: Callable[[
     if hasattr(env, attribute):
         return list(getattr(env, attribute))
     if isinstance(env, Wrapper):
-        return _names(env.env, attribute, built_in, keeps) if keeps(env) else None
+        within = _names(env.env, attribute, built_in, keeps)
+        return within if within and keeps(env) else None
     if package_of(env) == "gymnasium" and env.spec and env.spec.name in built_in:
         return built_in[env.spec.name].split()
     return None

@@ -3,10 +3,11 @@
 A saved model does not say that it was trained under `VecNormalize`, but it keeps an "original" observation beside its
 last one. An on-policy algorithm does so only under `VecNormalize`, which settles the matter. An off-policy algorithm
 always does: under `VecNormalize` the original is the last observation as the environment gave it, and otherwise it is
-the observation one step earlier. There, the question is whether one can follow the other.
+the observation one step earlier. There, the model is taken to need no statistics only if the one observation can follow
+the other, and that is likelier than that it is the other in standard units.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,12 @@ from xrl_rules.learn.trajectories import Trajectories, joined
 
 NONE = "none"  # in place of statistics, the user's word that the model needs none
 SEEN, ORIGINAL = "_last_obs", "_last_original_obs"  # the keys in a saved model
-EPISODES, STEPS, NOISES = (
-    10,
-    300,
-    (0.05, 0.5, 1.0),
-)  # the model plays so many episodes at each chance of a random action
+NOISES = (0.05, 0.5, 1.0)  # the chances of a random action at which the model plays, as it did in training
+EPISODES = 10  # at each of those
+STEPS = 300  # the longest of those episodes
 NEIGHBOURS = 30  # a step is compared with those from this many similar states
 ODD_SHARE = 0.3  # a step cannot be the environment's if this share of its features change in an unusual way
+LEAST_ERROR = 0.2  # of a value that is standardized with the statistics of play, and not with those of training
 
 
 def statistics_for(agent: Any, training: Mapping[str, Any], given: Any, environment: Environment) -> Any:
@@ -69,49 +69,81 @@ def _was_normalized(agent: Any, training: Mapping[str, Any], environment: Enviro
         return False  # at most the rewards were normalized
     if seen.shape != original.shape:
         return True  # frames were stacked after normalizing
+    if _types(agent.layout, training[SEEN]) != _types(agent.layout, training[ORIGINAL]):
+        return True  # normalizing gives float32, whatever the environment gives
     if (_in_bounds(original, environment.layout) & ~_in_bounds(seen, environment.layout)).any():
         return True
     seeds = np.arange(len(NOISES) * EPISODES).reshape(-1, EPISODES).tolist()
     runs = [play(agent, environment, own, noise=noise, horizon=STEPS) for own, noise in zip(seeds, NOISES, strict=True)]
-    return not _can_follow(original, seen, joined(runs), one_array=len(environment.layout.parts) == 1)
+    return not _is_next(original, seen, runs, one_array=len(environment.layout.parts) == 1)
+
+
+def _parts(layout: Layout, batch: Any) -> list[Any]:
+    """Return the arrays in a batch of observations."""
+    return [np.asarray(batch[path[0]] if path else batch) for path, _ in layout.parts]
+
+
+def _types(layout: Layout, batch: Any) -> list[Any]:
+    return [part.dtype for part in _parts(layout, batch)]
 
 
 def _rows(layout: Layout, batch: Any) -> Any:
     """Return a row of numbers for each copy of the environment in a batch of observations."""
-    parts = [batch[path[0]] if path else batch for path, _ in layout.parts]
-    return np.hstack([np.reshape(part, (len(part), -1)) for part in parts], dtype=np.float64)
+    return np.hstack([part.reshape(len(part), -1) for part in _parts(layout, batch)], dtype=np.float64)
 
 
-def _can_follow(before: Any, after: Any, played: Trajectories, one_array: bool) -> bool:
-    """Whether each row of `after` can be what the environment shows next after that of `before`.
+def _is_next(before: Any, after: Any, runs: Sequence[Trajectories], one_array: bool) -> bool:
+    """Whether each row of `after` seems to be what the environment showed next after that of `before`.
 
     `one_array` says that the observation is a single array, of which all values are normalized or none.
     """
+    played = joined(runs)
     is_count = (played.rows % 1 == 0).all(axis=0) & (np.ptp(played.rows, axis=0) > 0)
     if one_array and (before[:, is_count].any() or after[:, is_count].any()):  # a count that was always 0 stays 0
         return bool((after[:, is_count] % 1 == 0).all())  # normalizing makes fractions of whole numbers
-    return bool((_is_step(before, after, played) | _is_start(after, played)).all())
+    starts = played.rows[np.cumsum(played.lengths) - played.lengths]
+    is_possible = (np.abs(after - starts.mean(axis=0)) <= np.ptp(starts, axis=0) + 1e-6).all(axis=1)
+    share_of_starts = len(starts) / len(played.rows)
+    counted = (before != 0) | (after != 0)  # a feature that is always 0 looks the same either way
+    as_next = _log_likelihood(after, starts[None], counted) + np.log(share_of_starts)
+    if len(played.rows) - len(starts) >= NEIGHBOURS:
+        steps = _usual_steps(before, played)
+        is_possible |= _is_among(after, steps)
+        as_next = np.logaddexp(as_next, _log_likelihood(after, steps, counted))
+    # In a noisy environment nearly anything is possible, so the two readings are also weighed against each other.
+    standardized = np.stack([_standardized(before, run.rows) for run in runs], axis=1)
+    as_standardized = _log_likelihood(after, standardized, counted, LEAST_ERROR)
+    return bool(is_possible.all() and as_next.sum() > as_standardized.sum())
 
 
-def _is_step(before: Any, after: Any, played: Trajectories) -> Any:
-    """For each row, whether it changes much as the played steps from the most similar states do."""
+def _usual_steps(rows: Any, played: Trajectories) -> Any:
+    """Move each row as the played steps from the most similar states moved. The shape is (rows, steps, features)."""
     within_episode = np.diff(played.episode) == 0
     states = played.rows[:-1][within_episode]
     changes = np.diff(played.rows, axis=0)[within_episode]
-    if len(states) < NEIGHBOURS:
-        return np.zeros(len(after), bool)
     scale = states.std(axis=0) + 1e-12
-    _, nearest = KDTree(states / scale).query(before / scale, NEIGHBOURS)
-    usual = changes[nearest].mean(axis=1)
-    spread = np.ptp(changes[nearest], axis=1)
-    is_odd = (np.abs(after - before - usual) > spread) & (spread > 0)
+    _, nearest = KDTree(states / scale).query(rows / scale, NEIGHBOURS)
+    return rows[:, None] + changes[nearest]
+
+
+def _is_among(rows: Any, examples: Any) -> Any:
+    """For each row, whether most of its values are near those of its examples."""
+    spread = np.ptp(examples, axis=1)
+    is_odd = (np.abs(rows - examples.mean(axis=1)) > spread) & (spread > 0)
     return is_odd.mean(axis=1) < ODD_SHARE
 
 
-def _is_start(rows: Any, played: Trajectories) -> Any:
-    """For each row, whether it lies among the first observations of the played episodes."""
-    starts = played.rows[np.cumsum(played.lengths) - played.lengths]
-    return (np.abs(rows - starts.mean(axis=0)) <= np.ptp(starts, axis=0) + 1e-6).all(axis=1)
+def _log_likelihood(rows: Any, examples: Any, counted: Any, least_error: float = 1e-3) -> Any:
+    """For each row, how well its examples predict the values that `counted` marks, by a Laplace distribution."""
+    error = examples.std(axis=1) + least_error
+    distance = np.abs(rows - examples.mean(axis=1))
+    return (-distance / error - np.log(2 * error)).sum(axis=1, where=counted)
+
+
+def _standardized(rows: Any, sample: Any) -> Any:
+    """Return the rows as a `VecNormalize` with its default settings shows them after it has seen the sample."""
+    deviation = np.sqrt(sample.var(axis=0) + 1e-8)
+    return np.clip((rows - sample.mean(axis=0)) / deviation, -10, 10)
 
 
 def _in_bounds(rows: Any, layout: Layout) -> Any:
