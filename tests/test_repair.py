@@ -111,6 +111,7 @@ def check_random_repair(seed):
         then, now = oracle.outcome()[1], after.outcome()[1]
         assert set(now) <= safe_actions(after, specs), seed
         assert -1 not in now or -1 in then, seed
+        assert all(oracle.allowed(action) for action in now.keys() - then.keys()), seed
         kept = {a: then[a] for a in then.keys() & safe_actions(oracle, specs) if a >= 0 or default is None}
         assert not kept or now == {a: chance / sum(kept.values()) for a, chance in kept.items()}, seed
         changed |= now != then
@@ -146,6 +147,17 @@ def test_a_default_stays_wherever_it_was_safe():
 def test_a_new_default_does_not_take_the_place_of_one_that_was_safe():
     policy = xrl.parse("actions stop, slow, go; feature clear, wet: bool; default stop; when clear: go")
     assert table(xrl.repair(policy, "never wet and action == go", default="slow")) == ["stop", "stop", "go", "slow"]
+
+
+@pytest.mark.parametrize(("own", "given"), [("default turn", None), ("", "turn")])
+def test_a_default_does_not_fill_in_for_a_rule_where_it_is_forbidden(own, given):
+    policy = xrl.parse(f"actions stop, turn, go; feature wet, narrow: bool; forbid turn when narrow; {own}; go")
+    assert table(xrl.repair(policy, "never wet and action == go", default=given)) == ["go", "go", "turn", "stop"]
+
+
+def test_a_default_is_not_added_where_it_would_override_a_forbid():
+    policy = xrl.parse("actions go, turn; feature wet, blocked: bool; forbid go when blocked; when not blocked: turn")
+    assert table(xrl.repair(policy, "never wet and action == turn", default="go")) == ["turn", None, "go", None]
 
 
 def test_a_tree_that_succeeds_without_an_action_is_repaired_and_keeps_its_status_elsewhere():

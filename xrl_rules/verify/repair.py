@@ -34,8 +34,8 @@ def repair(
     """The policy with the least change that makes its own properties and those of `spec` hold. It carries both.
 
     Before it is returned, it is proved that every property holds and that each safe action is given as before. A rule
-    that is left without an action gets `default`, or the policy's own default, where that is safe, and else its
-    next-best safe action. Raises an error, with the input, where no action is safe.
+    that is left without an action gets `default`, or the policy's own default, where that is safe and allowed, and
+    else its next-best such action. Raises an error, with the input, where there is none.
     """
     require_policy(policy)
     return repair_texts(policy, [] if spec is None else [(spec, "<spec>")], default, timeout)
@@ -137,13 +137,14 @@ def _repaired(policy: Policy, specs: Sequence[Spec], preferred: int | None, time
 
 
 def _with_default(policy: Policy, default: int | None, timeout: float) -> Policy:
-    """The policy with this default, unless it has one of its own that some tick takes."""
+    """The policy with this default, unless a tick takes the policy's own, or would take this one against a forbid."""
     if default is None:
         return policy
-    if policy.default is not None:
-        taken_at = Search(replace(policy, default=None), timeout).find(ActionIs(NO_ACTION))
-        if taken_at is not None:
-            return policy
+    obstacle: Test = ActionIs(NO_ACTION)
+    if policy.default is None:
+        obstacle = all_of([obstacle, Not(IsAllowed(default))])
+    if Search(replace(policy, default=None), timeout).find(obstacle) is not None:
+        return policy
     return replace(policy, default=default)
 
 

@@ -47,6 +47,7 @@ class Replacements:
 
     def __init__(self, before: Policy, guards: Guards, broken: Test, preferred: int | None, timeout: float) -> None:
         self._guards, self._broken, self._preferred, self._timeout = guards, broken, preferred, timeout
+        self._before = before
         self._program_before = lower(before)
         self._machine_before = Machine(self._program_before)
         self._safe = SafeActions(before, broken)
@@ -66,13 +67,19 @@ class Replacements:
         return policy
 
     def _gaps(self, policy: Policy) -> list[Point]:
-        """Inputs on which no rule gives an action, where that is unsafe, or is new and no default is to fill in."""
+        """Inputs on which no rule gives an action, where that is unsafe, or is new and no default is to fill in.
+
+        A default is taken even where it is forbidden, so it must not fill in for a rule there.
+        """
         unsafe = list(Search(policy, self._timeout).find_all(self._broken))
+        needs_a_rule: Test = Not(ActionIs(NO_ACTION))
         if policy.default is not None and policy.default == self._preferred:
-            return unsafe
+            if not self._before.forbids:
+                return unsafe
+            needs_a_rule = all_of([needs_a_rule, Not(IsAllowed(policy.default))])
         acted, acts = _whether_it_acts(self._program_before), _whether_it_acts(lower(policy))
-        some_action = lower_test(policy, Not(ActionIs(NO_ACTION)))
-        return [*unsafe, *Comparison(acted, acts, self._timeout, keeping=some_action).points()]
+        comparison = Comparison(acted, acts, self._timeout, keeping=lower_test(self._before, needs_a_rule))
+        return [*unsafe, *comparison.points()]
 
     def _fill(self, point: Point) -> None:
         safe = self._safe.at(point)
