@@ -11,7 +11,7 @@ from oracle import Oracle, every_input
 import xrl_rules as xrl
 from xrl_rules.ir.policy import Spec
 from xrl_rules.testing.writers import ACTIONS, Writer
-from xrl_rules.verify import boxes, guards
+from xrl_rules.verify import boxes, guards, solver
 from xrl_rules.verify.repair import require_repairable
 
 ROOTS = [
@@ -214,3 +214,14 @@ def test_a_spec_that_no_choice_of_action_can_meet_says_why(spec, message):
         xrl.repair(replace(policy, spec=Spec()), spec)
     with pytest.raises(xrl.UnsupportedError, match=message):
         require_repairable(policy)
+
+
+@pytest.mark.parametrize("default", ["", "default a"])
+def test_a_property_with_a_sum_does_not_need_the_solver_once_for_each_rule(monkeypatch, default):
+    questions, solve = [], solver.solve
+    monkeypatch.setattr(solver, "solve", lambda *arguments: questions.append(1) or solve(*arguments))
+    rules = "".join(f"IF x <= {bound} THEN action = {'ab'[bound % 2]}.\n" for bound in range(200))
+    policy = xrl.parse(f"actions a, b, c; feature x, y: int in [0, 999]; {default}\n{rules}ELSE action = c.")
+    runner = xrl.Runner(xrl.repair(policy, "never x + y > 1100 and action == a"))
+    assert len(questions) < 10
+    assert [runner.act(row) for row in ([100, 999], [102, 998], [102, 999], [198, 903])] == ["a", "a", "b", "b"]

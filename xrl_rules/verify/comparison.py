@@ -7,12 +7,15 @@ from fractions import Fraction
 from functools import cached_property
 
 from xrl_rules.exporters.equations import Equations, Outcome, all_of, any_of, integer, joined
-from xrl_rules.lowering.program import NOWHERE, SUCCESS, Less, Offer, Program, Split, Term
+from xrl_rules.lowering.program import NOWHERE, ONE, SUCCESS, Less, Offer, Program, Split, Term
 from xrl_rules.runner.machine import Machine
 from xrl_rules.verify.boxes import Box, NeedsSolver, Offers, Range, Walker, point_in, whole_domain
 from xrl_rules.verify.witness import Point, replay
 
 _EITHER_TRUTH: Range = (-1.0, 1.0, False)
+_FAR = 1e9  # a corner of an unbounded box, at which a sum does not yet overflow
+
+_SumTest = tuple[Term, Term, bool]
 
 
 class Comparison:
@@ -63,28 +66,60 @@ class Comparison:
     def _whole_box(self, within: Program | None) -> Box:
         return whole_domain((within or self.keeping or self.first).features)
 
-    def _alike_whatever_sums_give(self, within: Program | None) -> bool:
-        """Whether a walk finds no difference when each comparison of sums is taken for a bool feature of its own.
+    def corner_points(self) -> Iterator[Point]:
+        """Inputs on which programs with sums part, at most one for each pair of rules. It may miss some, or all.
 
-        That is a proof, and it needs no arithmetic where both programs compare the same sums.
+        The solver finds one such input at a time. This finds most of them at once, as a sum is largest and smallest
+        at a corner of a box.
         """
+        if not (sums := self._sums(None)):
+            return
+        seen = set()
+        with suppress(NeedsSolver):
+            for rules, box in self._walk_past_sums(None):
+                if rules not in seen and self.part_at(point := self._corner(box, sums)):
+                    seen.add(rules)
+                    yield point
+
+    def _corner(self, box: Box, sums: list[_SumTest]) -> Point:
+        """The point of a box from `_walk_past_sums` that goes furthest towards the truths that it gives the sums."""
+        features = self.first.features
+        aims = [0.0] * len(features)
+        for (left, right, _), truth in zip(sums, box[-len(sums) :], strict=True):
+            if truth == _EITHER_TRUTH:
+                continue
+            is_less = truth[1] > 0
+            for term, is_to_fall in ((left, is_less), (right, not is_less)):
+                for coefficient, at in (part for part in term if part[1] != ONE):
+                    aims[at] = features[at].floor(-_FAR if is_to_fall == (coefficient > 0) else _FAR)
+        return point_in(features, box, aims)
+
+    def _alike_whatever_sums_give(self, within: Program | None) -> bool:
+        """Whether `_walk_past_sums` finds no difference. That is a proof which needs no arithmetic."""
+        with suppress(NeedsSolver):
+            return bool(self._sums(within)) and next(self._walk_past_sums(within), None) is None
+        return False
+
+    def _sums(self, within: Program | None) -> list[_SumTest]:
+        """The different comparisons of sums in all the programs."""
+        programs = [program for program in (self.first, self.second, self.keeping, within) if program]
+        steps = (step for program in programs for step in program.code if isinstance(step, Less))
+        return list(dict.fromkeys((step.left, step.right, step.strict) for step in steps))
+
+    def _walk_past_sums(self, within: Program | None) -> Iterator[tuple[tuple[int, int], Box]]:
+        """A walk in which each comparison of sums is taken for a bool feature of its own, at the end of the box."""
         box = self._whole_box(within)
-        slots: dict[tuple[Term, Term, bool], int] = {}
+        slots = {test: slot for slot, test in enumerate(self._sums(within), len(box))}
 
         def as_split(step: Less) -> Split:
-            slot = slots.setdefault((step.left, step.right, step.strict), len(box) + len(slots))
-            return Split(slot, 0.0, step.no, step.yes, NOWHERE)
+            return Split(slots[step.left, step.right, step.strict], 0.0, step.no, step.yes, NOWHERE)
 
         def opaque(program: Program) -> Program:
             return replace(program, code=[as_split(step) if isinstance(step, Less) else step for step in program.code])
 
         keeping, within = self.keeping and opaque(self.keeping), within and opaque(within)
         comparison = Comparison(opaque(self.first), opaque(self.second), self.timeout, self.statuses, keeping)
-        if not slots:
-            return False
-        with suppress(NeedsSolver):
-            return next(comparison._walk(within, box + [_EITHER_TRUTH] * len(slots)), None) is None
-        return False
+        return comparison._walk(within, box + [_EITHER_TRUTH] * len(slots))
 
     def _walk(self, within: Program | None, box: Box) -> Iterator[tuple[tuple[int, int], Box]]:
         walker = Walker(self.first, self.second)

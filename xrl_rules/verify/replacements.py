@@ -67,19 +67,21 @@ class Replacements:
         return policy
 
     def _gaps(self, policy: Policy) -> list[Point]:
-        """Inputs on which no rule gives an action, where that is unsafe, or is new and no default is to fill in.
-
-        A default is taken even where it is forbidden, so it must not fill in for a rule there.
-        """
-        unsafe = list(Search(policy, self._timeout).find_all(self._broken))
-        needs_a_rule: Test = Not(ActionIs(NO_ACTION))
-        if policy.default is not None and policy.default == self._preferred:
-            if not self._before.forbids:
-                return unsafe
-            needs_a_rule = all_of([needs_a_rule, Not(IsAllowed(policy.default))])
+        """Inputs on which no rule gives an action, where that is unsafe, or is new and no default can fill in."""
+        acted_before = Not(ActionIs(NO_ACTION))
+        needs_a_rule = lower_test(self._before, all_of([acted_before, self._default_cannot_fill_in()]))
         acted, acts = _whether_it_acts(self._program_before), _whether_it_acts(lower(policy))
-        comparison = Comparison(acted, acts, self._timeout, keeping=lower_test(self._before, needs_a_rule))
-        return [*unsafe, *comparison.points()]
+        comparison = Comparison(acted, acts, self._timeout, keeping=needs_a_rule)
+        if corners := list(comparison.corner_points()):
+            return corners
+        return [*Search(policy, self._timeout).find_all(self._broken), *comparison.points()]
+
+    def _default_cannot_fill_in(self) -> Test:
+        """A default is taken even where it is forbidden or unsafe, so a rule must not be left to it there."""
+        default = self._guards.policy.default
+        if default is None or default != self._preferred:
+            return TRUE
+        return any_of([Not(IsAllowed(default)), Given(self._before).test(self._broken, default, True)])
 
     def _fill(self, point: Point) -> None:
         safe = self._safe.at(point)
