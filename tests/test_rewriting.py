@@ -83,3 +83,9 @@ def test_every_comment_survives_once_and_changes_nothing(writer):
         written = xrl.export(made, "xrl")
         assert xrl.parse(written) == made and policy_hash(xrl.parse(written)) == policy_hash(made)
         assert sorted(re.findall(r"# \w+ \d+\.", written)) == sorted(re.findall(r"# \w+ \d+\.", commented))
+
+
+def test_a_comment_stays_with_a_lone_action_that_is_repaired_or_joined_to_its_test():
+    text = "actions stop, go\nselector {\nwhen near:\nstop # too close\n# the usual case\ngo # full speed\n}"
+    written = xrl.export(xrl.repair(xrl.parse(f"feature near, wet: bool\n{text}"), "never wet and action == go"), "xrl")
+    assert "  when near: stop  # too close\n  # the usual case\n  prefer go, stop  # full speed\n" in written

@@ -146,9 +146,10 @@ class _Finder:
         ranked = []
         for at in nearby:
             own = set(self._lines[at]) - _LAYOUT_WORDS
-            starts_alike = self._lines[at][0] == words[0]
-            has_grown = wanted <= own and (starts_alike or len(wanted) > 1)
+            starts_alike = self._lines[at][0] == words[0] or self._lines[at][:2] == ("prefer", words[0])
+            is_joined = at == expected - 1 and self._lines[at][-1] == words[-1]  # to the line before it
+            has_grown = wanted <= own and (starts_alike or is_joined or len(wanted) > 1)
             has_shrunk = own <= wanted and len(own) > 2
             if has_grown or has_shrunk:
-                ranked.append((not starts_alike, not has_grown, abs(at - expected), at))
+                ranked.append((not (starts_alike or is_joined), not has_grown, abs(at - expected), at))
         return min(ranked)[-1] if ranked else None
