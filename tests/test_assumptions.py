@@ -169,3 +169,8 @@ def test_a_given_spec_names_the_own_properties_that_it_leaves_out():
     narrower = xrl.verify(policy, "assume x; never action == b")
     assert narrower.unchecked == ("wrong", "never action == b")
     assert "not checked  the policy's own property wrong" in str(narrower)
+
+
+def test_a_start_that_narrows_an_input_is_listed():
+    found = results(GO, "always once b", CORRIDOR + "start b")["always once b"]
+    assert found and found.assumptions == ("the world is corridor", "in the first tick: b", "b is any bool")

@@ -28,6 +28,12 @@ def is_about_inputs(policy: Policy, test: Test, world: World | None) -> bool:
     return not _depends_on_tree(policy, test) and Mentions(policy, [test]).compared.isdisjoint(settled)
 
 
+def is_about_states(policy: Policy, test: Test, world: World) -> bool:
+    """Whether the test reads nothing but the world's states."""
+    states = {state.name for state in world.states}
+    return not _depends_on_tree(policy, test) and Mentions(policy, [test]).features <= states
+
+
 def _depends_on_tree(policy: Policy, test: Test) -> bool:
     return any(isinstance(atom, c.Happened | c.LastActionIs | c.IsAllowed) for atom in reached_atoms(policy, [test]))
 
@@ -54,15 +60,10 @@ def require_endless_run(policy: Policy, world: World | None, laws: Test, timeout
     if leaves_an_outcome and len(about_inputs) + len(about_tasks) == len(parts):
         if not spans_ticks(policy, about_inputs):
             return  # the inputs of the first tick will do for every tick
-        if world is None or _starts_with_any_inputs(policy, world):
+        if world is None or is_about_states(policy, world.start, world):
             # Neither the tree nor the world plays a part, and a loop is far shorter without their state.
             policy, parts, laws = replace(policy, root=FAIL), tuple(about_inputs), TRUE
     _require_loop(policy, all_of([laws, *parts]), timeout, most)
-
-
-def _starts_with_any_inputs(policy: Policy, world: World) -> bool:
-    states = {state.name for state in world.states}
-    return not _depends_on_tree(policy, world.start) and Mentions(policy, [world.start]).features <= states
 
 
 def _require_loop(policy: Policy, assumed: Test, timeout: float, most: int) -> None:

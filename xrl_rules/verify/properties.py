@@ -8,7 +8,7 @@ from functools import cached_property
 
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.ir.claims import Mentions, violation
-from xrl_rules.ir.conditions import TRUE, IsMissing, Ref, Test, all_of
+from xrl_rules.ir.conditions import TRUE, IsMissing, Ref, Test, all_of, conjuncts
 from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.places import places
 from xrl_rules.ir.policy import Policy, Property, Spec
@@ -18,7 +18,7 @@ from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer, domain_text
 from xrl_rules.lowering.lower import HasState
 from xrl_rules.runner.runner import Runner
-from xrl_rules.verify.assumptions import model_assumptions, require_endless_run
+from xrl_rules.verify.assumptions import is_about_states, model_assumptions, require_endless_run
 from xrl_rules.verify.results import CounterexampleTick, Result, Results, Undecided, Vacuous, Verdict
 from xrl_rules.verify.search import Search
 from xrl_rules.verify.warnings import WARNING_TIMEOUT, warnings
@@ -187,7 +187,13 @@ class Prover:
         stated = [*map(self.printer.test, self.policy.spec.assumptions), *model_assumptions(self.policy)]
         if self.world is None:
             return (*stated, *self._domains())
-        return (f"the world is {self.world.name}", *stated, *self._unsensed(self.world))
+        return (f"the world is {self.world.name}", *stated, *self._start(self.world), *self._unsensed(self.world))
+
+    def _start(self, world: World) -> Iterator[str]:
+        """The parts of the world's start that narrow more than its states, such as an input or a failing sensor."""
+        for part in conjuncts(world.start):
+            if not is_about_states(self.policy, part, world):
+                yield f"in the first tick: {self.printer.test(part)}"
 
     def _unsensed(self, world: World) -> Iterator[str]:
         settled = world.determined.union(self.states)
