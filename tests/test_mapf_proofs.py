@@ -191,3 +191,8 @@ def test_a_learned_list_is_seeded_proved_and_useful(cli):
     assert code == 0 and cli(*arguments)[1] == out and Path("curve.png").exists()
     assert xrl.size(policy).rules <= 4 and xrl.verify(policy, world="mapf")
     assert mapf.evaluate(policy, mapf.generate(50, 16, 0.1, 4, 9))["completion"].mean > 0.5
+
+
+def test_a_search_for_loops_that_was_not_made_is_not_reported():
+    *_, arrival = xrl.verify(xrl.load(EXAMPLES / "route.xrl"), "eventually distance == 0", "mapf")
+    assert arrival.verdict == "bounded" and "no loop is searched for" in arrival.reason

@@ -182,8 +182,9 @@ class _FleetProver:
         if self._always_nears(aim):
             return None
         actor = self.fleet.actor
-        kinds = product((True, False), repeat=2) if actor.sensing < Sensing.TRAIL else ()  # visits never repeat
-        for certain, moving in kinds:  # the most telling loop first
+        if actor.sensing >= Sensing.TRAIL:  # visits never repeat
+            raise Bounded("no measure always falls, and no loop is searched for with trail or route sensing")
+        for certain, moving in product((True, False), repeat=2):  # the most telling loop first
             loops = partial(Loops, actor, self.fleet.holding(aim), certain, moving)
             if scene := self.fleet.find(small_maps([1]), loops):
                 remark = "the last tick finds the agent as it was before, so this can repeat for ever"
