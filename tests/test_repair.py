@@ -225,3 +225,9 @@ def test_a_property_with_a_sum_does_not_need_the_solver_once_for_each_rule(monke
     runner = xrl.Runner(xrl.repair(policy, "never x + y > 1100 and action == a"))
     assert len(questions) < 10
     assert [runner.act(row) for row in ([100, 999], [102, 998], [102, 999], [198, 903])] == ["a", "a", "b", "b"]
+
+
+def test_assumptions_that_contradict_the_policys_own_are_named():
+    policy = xrl.parse("actions a, b; feature x, y: bool; a; assume not y; never action == none")
+    with pytest.raises(xrl.UnsupportedError, match="would assume not y and y, but no input meets"):
+        xrl.repair(policy, "assume y; never x and action == a")

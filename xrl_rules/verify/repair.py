@@ -20,7 +20,7 @@ from xrl_rules.verify.comparison import Comparison
 from xrl_rules.verify.guards import ForbidGuards, WhereGuards
 from xrl_rules.verify.properties import TIMEOUT, decide
 from xrl_rules.verify.replacements import Replacements, SafeActions
-from xrl_rules.verify.results import Undecided
+from xrl_rules.verify.results import Undecided, Verdict
 from xrl_rules.verify.search import Search
 
 ONE_TICK_ONLY = "repair takes properties and assumptions of one tick"
@@ -159,6 +159,9 @@ def _without_idle_forbids(policy: Policy, first_new: int, broken: Test, timeout:
 
 def _prove(policy: Policy, timeout: float) -> None:
     for claim, result in zip(policy.spec.properties, decide(policy, timeout=timeout), strict=True):
+        if result.verdict is Verdict.VACUOUS:
+            assumed = Printer(policy).test(all_of(policy.spec.assumptions))
+            raise UnsupportedError(f"cannot repair it: the result would assume {assumed}, but {result.reason}")
         if not result:
             cause = "no repair was found" if _is_about_one_tick(policy, claim) else ONE_TICK_ONLY
             raise UnsupportedError(f"{cause}: {result.summary()}")
