@@ -196,3 +196,17 @@ def test_a_learned_list_is_seeded_proved_and_useful(cli):
 def test_a_search_for_loops_that_was_not_made_is_not_reported():
     *_, arrival = xrl.verify(xrl.load(EXAMPLES / "route.xrl"), "eventually distance == 0", "mapf")
     assert arrival.verdict == "bounded" and "no loop is searched for" in arrival.reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict", "ticks"),
+    [
+        ("always last_action == wait", "refuted", 1),
+        ("never last_action == wait", "refuted", 2),
+        ("never last_action == north", "proved", 0),
+        ("eventually last_action == north", "refuted", 3),
+    ],
+)
+def test_a_property_may_test_the_last_action_although_the_policy_does_not(claim, verdict, ticks):
+    *_, result = xrl.verify(xrl.parse("actions wait, north; wait"), claim, "mapf")
+    assert (result.verdict, len(result.counterexample)) == (verdict, ticks)

@@ -11,10 +11,10 @@ from xrl_rules.envs.mapf.binding import BoundPolicy, action_number
 from xrl_rules.envs.mapf.episodes import Step
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.scenes import Fault, Scene, find_scene
-from xrl_rules.envs.mapf.sensors import MOVES, WAIT
+from xrl_rules.envs.mapf.sensors import MOVES, WAIT, Sensing
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.claims import reached_atoms
-from xrl_rules.ir.conditions import NO_ACTION, IsAllowed, Test
+from xrl_rules.ir.conditions import NO_ACTION, IsAllowed, LastActionIs, Test
 from xrl_rules.ir.given import Given
 from xrl_rules.ir.nodes import Act, If, When
 from xrl_rules.ir.policy import Policy
@@ -36,6 +36,15 @@ class Fleet:
     @cached_property
     def actor(self) -> BoundPolicy:
         return BoundPolicy(self._policy) if self._policy.default is not None else self._by_default(WAIT)
+
+    @cached_property
+    def _sensing(self) -> Sensing:
+        """What the simulator has to sense. A spec may test `last_action` although the policy does not."""
+        spec = self._policy.spec
+        atoms = reached_atoms(self._policy, [*spec.assumptions, *(claim.test for claim in spec.properties)])
+        if any(isinstance(atom, LastActionIs) for atom in atoms):
+            return max(self.actor.sensing, Sensing.MEMORY)
+        return self.actor.sensing
 
     @cached_property
     def _restless(self) -> BoundPolicy:
@@ -77,7 +86,7 @@ class Fleet:
 
     def find(self, candidates: Iterable[Instances], fault: Callable[[], Fault]) -> Scene | None:
         """A small map that shows the fault, starting from the first of the candidates that does."""
-        scene = find_scene(self.actor, candidates, lambda: self._until_idle(fault()))
+        scene = find_scene(self.actor, self._sensing, candidates, lambda: self._until_idle(fault()))
         if scene is None:
             return None
         *_, last_observations = scene.observations()

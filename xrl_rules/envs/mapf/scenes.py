@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -100,20 +101,21 @@ def small_maps(fleets: Iterable[int]) -> Iterator[Instances]:
 
 
 def find_scene(
-    actor: BoundPolicy, candidates: Iterable[Instances], fault: Callable[[], Fault], ticks: int = TICKS
+    actor: BoundPolicy, sensing: Sensing, candidates: Iterable[Instances], fault: Callable[[], Fault]
 ) -> Scene | None:
     """The first fault on any of the candidates, with as few agents, walls and cells as will do."""
-    scene = next(filter(None, (_first(actor, instances, fault(), ticks) for instances in candidates)), None)
+    first = partial(_first, actor, sensing)
+    scene = next(filter(None, (first(instances, fault(), TICKS) for instances in candidates)), None)
     while scene:
-        tries = (_first(actor, instance[[0] * TRIES], fault(), len(scene.actions)) for instance in _smaller(scene))
+        tries = (first(instance[[0] * TRIES], fault(), len(scene.actions)) for instance in _smaller(scene))
         if (smaller := next(filter(None, tries), None)) is None:
             break
         scene = smaller
     return scene
 
 
-def _first(actor: BoundPolicy, instances: Instances, fault: Fault, ticks: int) -> Scene | None:
-    simulator = Simulator(instances, actor.sensing)
+def _first(actor: BoundPolicy, sensing: Sensing, instances: Instances, fault: Fault, ticks: int) -> Scene | None:
+    simulator = Simulator(instances, sensing)
     positions, actions = [simulator.positions], []
     for step in play(simulator, actor.act, seed=0, horizon=ticks):
         actions.append(np.zeros(instances.starts.shape[:2], int))
