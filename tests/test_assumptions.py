@@ -174,3 +174,8 @@ def test_a_given_spec_names_the_own_properties_that_it_leaves_out():
 def test_a_start_that_narrows_an_input_is_listed():
     found = results(GO, "always once b", CORRIDOR + "start b")["always once b"]
     assert found and found.assumptions == ("the world is corridor", "in the first tick: b", "b is any bool")
+
+
+@pytest.mark.parametrize("assumption", ["n < 1000", "n > 0 and b", "last_action == none"])
+def test_an_assumption_about_state_that_holds_anyway_needs_no_loop_through_a_long_count(assumption):
+    assert xrl.verify(xrl.parse(COUNTER.replace("9", "900")), f"assume {assumption}; always n > 0", ticks=5)

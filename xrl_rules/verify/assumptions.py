@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from xrl_rules.ir import conditions as c
@@ -14,9 +15,10 @@ from xrl_rules.ir.size import counted
 from xrl_rules.ir.timing import spans_ticks
 from xrl_rules.ir.world import World
 from xrl_rules.language.printer import Printer
-from xrl_rules.verify.results import Bounded, Vacuous
+from xrl_rules.verify.results import Bounded, Undecided, Vacuous
 
 OUTCOMES = {"succeeded", "failed", "running"}
+ATTEMPT_SECONDS = 5.0
 
 
 def is_about_inputs(policy: Policy, test: Test, world: World | None) -> bool:
@@ -56,14 +58,30 @@ def require_endless_run(policy: Policy, world: World | None, laws: Test, timeout
     parts = c.conjuncts(all_of(policy.spec.assumptions))
     about_inputs = [part for part in parts if is_about_inputs(policy, part, world)]
     about_tasks = [part for part in parts if excluded_outcome(policy, part)]
-    leaves_an_outcome = {excluded_outcome(policy, part) for part in about_tasks} != OUTCOMES
-    if leaves_an_outcome and len(about_inputs) + len(about_tasks) == len(parts):
+    about_state = [part for part in parts if part not in about_inputs + about_tasks]
+    if about_state:
+        try:
+            _require_loop(policy, all_of([laws, *parts]), timeout, most)
+            return
+        except Bounded:  # a long count hides every loop, but what holds anyway ends no run
+            if not _always_holds(policy, all_of(about_state), all_of([laws, *about_inputs, *about_tasks]), timeout):
+                raise
+    if {excluded_outcome(policy, part) for part in about_tasks} != OUTCOMES:
         if not spans_ticks(policy, about_inputs):
             return  # the inputs of the first tick will do for every tick
         if world is None or is_about_states(policy, world.start, world):
             # Neither the tree nor the world plays a part, and a loop is far shorter without their state.
-            policy, parts, laws = replace(policy, root=FAIL), tuple(about_inputs), TRUE
-    _require_loop(policy, all_of([laws, *parts]), timeout, most)
+            policy, about_tasks, laws = replace(policy, root=FAIL), [], TRUE
+    _require_loop(policy, all_of([laws, *about_inputs, *about_tasks]), timeout, most)
+
+
+def _always_holds(policy: Policy, test: Test, assumed: Test, timeout: float) -> bool:
+    """Whether a short attempt proves that the test holds in every tick."""
+    from xrl_rules.verify.timeline import EARLY_TICKS, Timeline
+
+    with suppress(Undecided):
+        return not Timeline(policy, [c.Not(test)], assumed).shortest({0}, min(timeout, ATTEMPT_SECONDS), EARLY_TICKS)
+    return False
 
 
 def _require_loop(policy: Policy, assumed: Test, timeout: float, most: int) -> None:
