@@ -89,3 +89,9 @@ def test_a_comment_stays_with_a_lone_action_that_is_repaired_or_joined_to_its_te
     text = "actions stop, go\nselector {\nwhen near:\nstop # too close\n# the usual case\ngo # full speed\n}"
     written = xrl.export(xrl.repair(xrl.parse(f"feature near, wet: bool\n{text}"), "never wet and action == go"), "xrl")
     assert "  when near: stop  # too close\n  # the usual case\n  prefer go, stop  # full speed\n" in written
+
+
+def test_a_given_assumption_does_not_weaken_the_own_properties_unnoticed(cli):
+    Path("hall.xrl").write_text(HALL)
+    assert "also narrow" in cli("convert", "hall.xrl", "-p", "assume not crowd")[2]
+    assert "also narrow" not in cli("convert", "hall.xrl", "-p", FAR)[2]

@@ -56,6 +56,8 @@ def convert(
     given = policy.spec
     is_policy_file = {format: format in ("xrl", "rules") for format in formats}
     both = own.extended(given) if any(is_policy_file.values()) else given
+    if any(is_policy_file.values()) and own.properties and both.assumptions != own.assumptions:
+        progress("note: in the policy's text, the given assumptions also narrow the policy's own properties")
     policy = _simplified_if(simplify, replace(policy, spec=both))
     contents = {
         format: _content(policy if is_policy_file[format] else replace(policy, spec=given), format, max_nodes)
