@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint installs bench fuzz paper learning atari smax
+.PHONY: demo test recordings lint installs bench fuzz paper learning atari smax
 
 demo: .venv/.graphviz
 	$(BIN)/xrl demo
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2
+
+recordings: .venv/.dev
+	EVERY_RECORDING=1 $(BIN)/pytest -q -n 2 tests/test_btcpp_recordings.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

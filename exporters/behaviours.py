@@ -18,15 +18,30 @@ from xrl_rules.exporters.python_tests import PythonTests
 from xrl_rules.exporters.stock_nodes import stock_call
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
-from xrl_rules.ir.conditions import TRUE, Each, Test, Use
+from xrl_rules.ir.conditions import TRUE, Each, Require, Sum, Test, Use
 from xrl_rules.ir.flat import always_emits
-from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Option, Prefer, Script, Set, Task, When
+from xrl_rules.ir.nodes import (
+    Act,
+    Assigned,
+    Check,
+    Choose,
+    Control,
+    Either,
+    If,
+    Node,
+    Option,
+    Prefer,
+    Script,
+    Set,
+    Task,
+    When,
+    copied_feature,
+)
 from xrl_rules.ir.places import Place, name_of, places
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.ir.size import tree_tests
 from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import AND, bound
-from xrl_rules.language.spelling import number_text
 from xrl_rules.lowering.definitions import Definitions, seconds_of, test_count, test_of
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
 from xrl_rules.lowering.timed import lower_timed
@@ -53,10 +68,14 @@ def export(policy: Policy) -> str:
     functions = list(writer.functions())
     modules = ["runner.splitmix", "ir.values", "exporters.python_values", "exporters.behaviours_runtime"]
     if writer.remembers:
-        modules += ["runner.journal", "exporters.behaviours_memory"]
+        modules += ["runner.journal", "runner.keys", "exporters.behaviours_memory"]
     imports, support = copied(*modules)
     classes = (f"class {name}(Generated):\n{body}" for body, name in writer.classes.items())
-    more = "\n    roles, initial, task_names = ROLES, INITIAL, TASKS" * writer.remembers
+    more = ""
+    if writer.remembers:
+        more = (
+            f"\n    roles, initial, task_names = ROLES, INITIAL, TASKS\n    takes_text = {policy.dialect is not None}"
+        )
     sections = [
         "\n\n".join([_DOCSTRING, imports, writer.declarations()]),
         *functions,
@@ -158,10 +177,13 @@ class _Writer:
         return _call(f"{self.generated(place, kind)}(", [[f"c, {string(name)}"], *children, *self.extras(node)])
 
     def may_be_stock(self, place: Place) -> bool:
-        """py_trees' own nodes know of no child that is skipped, and of no error that ends a tick half way."""
+        """py_trees' own nodes know of no skips, no status that outlasts a tick, and no error that ends one half way."""
         if self.definitions is None:
             return True
-        return not any(self.definitions.skips_below(place)) and not self.definitions.errs[place.number]
+        definitions = self.definitions
+        return not (
+            any(definitions.skips_below(place)) or definitions.errs[place.number] or definitions.states[place.number]
+        )
 
     def task(self, node: Task, number: int) -> str:
         arguments = ["c", string(node.name or node.type), string(node.type)]
@@ -197,12 +219,23 @@ class _Writer:
                 yield [f"seconds={seconds}"]
 
     def script(self, script: Script) -> str:
-        texts = []
-        for assignment in script:
-            target, source = self.printer.features[assignment.target], assignment.source
-            value = value_literal(target, assignment.value) if source is None else number_text(assignment.value or 0.0)
-            texts.append(f"({string(target.name)}, {value}, {source and string(source)})")
-        return f"[{', '.join(texts)}]"
+        """A function that takes each step in turn, and stops at one that fails."""
+        steps = (
+            self.python.test(step, {}) if isinstance(step, Require) else self.assignment(step.target, step.value)
+            for step in script
+        )
+        return f"lambda x: {' and '.join(steps)}"
+
+    def assignment(self, target: str, value: Assigned) -> str:
+        feature = self.printer.features[target]
+        if isinstance(value, Either):
+            yes, no = self.assignment(target, value.yes), self.assignment(target, value.no)
+            return f"({yes} if {self.python.test(value.test, {})} else {no})"
+        if not isinstance(value, Sum):
+            return f"x.assign({string(target)}, {value_literal(feature, value)})"
+        if feature.members and (source := copied_feature(value)):
+            return f"x.copy_member({string(target)}, {string(source)})"
+        return f"x.store({string(target)}, {self.python.sum(value, {})})"
 
     def check(self, test: Test) -> str:
         return f"Check(c, {string(self.printer.test(test))}, lambda x: {self.python.test(test, {})})"

@@ -1,5 +1,6 @@
 """What an exported py_trees module needs for tasks, keys and nodes that py_trees lacks. Its source is copied in."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, MutableMapping
 from functools import partial
@@ -10,15 +11,23 @@ from py_trees.behaviour import Behaviour
 from py_trees.common import Status
 
 from xrl_rules.exporters.behaviours_runtime import FAILURE, RUNNING, SUCCESS, BaseController, Inputs, Leaf, made
-from xrl_rules.ir.values import is_missing
+from xrl_rules.exporters.python_values import members_of
+from xrl_rules.ir.values import OTHER, is_missing
 from xrl_rules.runner.journal import Journal, write_key
+from xrl_rules.runner.keys import KeyReader
 
 SKIPPED = Status.INVALID  # py_trees has no such status, so only generated nodes are ever given it
 _STATUSES = {"success": SUCCESS, "failure": FAILURE, "running": RUNNING}
 
 
-class ConditionSkipped(Exception):
+class TickError(Exception):
     """Ends a tick at once with the status "error", where BehaviorTree.CPP would throw."""
+
+
+def require(holds: Any) -> bool:
+    if not holds:
+        raise TickError
+    return True
 
 
 def parallel(name: str, *children: Behaviour, needs: str, synchronise: bool) -> Behaviour:
@@ -73,12 +82,12 @@ class Task(Leaf):
 
 
 class Set(Leaf):
-    def __init__(self, controller: "MemoryController", name: str, script: list[tuple[str, Any, str | None]]) -> None:
+    def __init__(self, controller: "MemoryController", name: str, script: Callable[[Any], bool]) -> None:
         super().__init__(name)
         self.controller, self.script = controller, script
 
     def update(self) -> Status:
-        return SUCCESS if self.controller.inputs.run(self.script) else FAILURE
+        return SUCCESS if self.script(self.controller.inputs) else FAILURE
 
 
 class Generated(py_trees.composites.Composite):
@@ -108,6 +117,13 @@ class Generated(py_trees.composites.Composite):
     def halt(self) -> None:
         raise NotImplementedError
 
+    def before(self) -> None:
+        """What the node does between two ticks of the tree."""
+
+    @property
+    def child(self) -> Any:
+        return self.children[0]
+
     def tick(self) -> Iterator[Behaviour]:
         self.status = yield from self.step()
         yield self
@@ -129,13 +145,14 @@ class Generated(py_trees.composites.Composite):
         return self.tests[at](self.controller.inputs)
 
     def run(self, at: int) -> None:
-        self.controller.inputs.run(self.scripts[at])
+        self.scripts[at](self.controller.inputs)
 
     def restart(self) -> None:
         self.deadline = time.monotonic() + self.seconds
 
     def expired(self) -> bool:
-        return time.monotonic() >= self.deadline
+        timers = self.controller.timers
+        return bool(timers(self.name)) if timers else time.monotonic() >= self.deadline
 
 
 class NodeStates:
@@ -218,7 +235,7 @@ class MemoryInputs(Inputs):
             raise
         if is_missing(value):
             raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; unset it instead")
-        return value
+        return controller.key_reader.read(name, value, controller.blackboard)
 
     def is_set(self, name: str) -> bool:
         try:
@@ -231,18 +248,25 @@ class MemoryInputs(Inputs):
         for key in [key for key in self if not isinstance(key, str) or self.controller.roles.get(key) == "key"]:
             del self[key]
 
-    def run(self, script: list[tuple[str, Any, str | None]]) -> bool:
-        """Each `(target, value, source)` in turn. It stops at a copy that is missing or out of range."""
-        for target, value, source in script:
-            kind, least, most, _ = self.controller.features[target]
-            if source is not None:
-                value = self[source] + value if value else self[source]
-                if not (value in kind if isinstance(kind, tuple) else least <= value <= most):
-                    return False
-            self.controller.write(target, value)
-            self.pop(target, None)
-            self.forget_keys()
+    def assign(self, target: str, value: Any) -> bool:
+        """Set a key or a variable to a constant, or unset it for None. Like the other two ways, it says if it did."""
+        self.controller.write(target, value)
+        for name in (target, *self.controller.key_reader.peers(target)):
+            self.pop(name, None)
+        self.forget_keys()
         return True
+
+    def store(self, target: str, number: float) -> bool:
+        """Set it to the result of a sum, unless that is missing or out of range."""
+        kind, least, most, _ = self.controller.features[target]
+        return least <= number <= most and self.assign(target, {"bool": bool, "int": int}.get(kind, float)(number))
+
+    def copy_member(self, target: str, source: str) -> bool:
+        """Copy a member, unless it is missing. A key that stands for "(other)" gives the value that it really has."""
+        member, controller = self[source], self.controller
+        is_open_key = "key" in controller.roles.get(source, "") and OTHER in controller.features[source][0]
+        is_whole = is_open_key and "key" in controller.roles[target]
+        return member == member and self.assign(target, controller.key(source) if is_whole else member)
 
 
 class MemoryController(BaseController):
@@ -257,14 +281,16 @@ class MemoryController(BaseController):
     roles: dict[str, str]
     initial: dict[str, Any]
     task_names: list[str]
+    takes_text: bool
     inputs: MemoryInputs
     inputs_type = MemoryInputs
-    _ticking = _condition_skipped = False
+    _ticking = _erred = False
 
     def __init__(self, seed: int = 0, bindings: Any = None, stream: int = 0, namespace: str | None = None) -> None:
         self.task_bindings = {key: bound for key, bound in (bindings or {}).items() if key in self.task_names}
         self.blackboard: MutableMapping[str, Any] = {} if namespace is None else SharedKeys(namespace)
         self._keys = {name: at for at, name in enumerate(self.features) if "key" in self.roles.get(name, "")}
+        self.key_reader = KeyReader({name: members_of(self.features[name]) for name in self._keys}, self.takes_text)
         self._forget_tasks()
         actions = {key: bound for key, bound in (bindings or {}).items() if key not in self.task_names}
         super().__init__(seed, actions, stream, namespace)
@@ -285,7 +311,7 @@ class MemoryController(BaseController):
 
     @property
     def status(self) -> str:
-        return "error" if self._condition_skipped else super().status
+        return "error" if self._erred else super().status
 
     def key(self, name: str) -> Any:
         """The value of a key, or KeyError. On py_trees' blackboard, `a.b` may also be the attribute b of a."""
@@ -326,8 +352,22 @@ class MemoryController(BaseController):
         """Give the variables their first values, and make the root's ticks all or nothing, whoever ticks it."""
         self.variables = {name: self.initial.get(name) for name, role in self.roles.items() if role == "variable"}
         self._nodes = NodeStates(self.root)
-        self._condition_skipped = False
+        self._timeouts: list[Any] = [node for node in self.root.iterate() if "before" in vars(type(node))]
+        self._erred = False
+        for node in self.root.iterate():
+            if type(node) is py_trees.decorators.Timeout:
+                node.update = partial(self._update_timeout, node, node.update)  # type: ignore[method-assign]
         self.root.tick = partial(self._tick_whole, self.root.tick)  # type: ignore[method-assign]
+
+    def _update_timeout(self, node: Any, update: Callable[[], Status]) -> Status:
+        """Let `timers` answer for py_trees' own Timeout, which knows only the clock."""
+        finish_time = node.finish_time
+        if self.timers and node.decorated.status == RUNNING:
+            node.finish_time = -math.inf if self.timers(node.name) else math.inf
+        try:
+            return update()
+        finally:
+            node.finish_time = finish_time
 
     def _tick_whole(self, tick: Callable[[], Iterator[Behaviour]]) -> Iterator[Behaviour]:
         """Run the root's own tick to its end or roll it back, and then yield the nodes that it visited."""
@@ -337,11 +377,13 @@ class MemoryController(BaseController):
         variables = self.variables.copy()
         self._ticking = True
         try:
+            for node in self._timeouts:
+                node.before()
             visited = list(tick())
-            self._condition_skipped = False
-        except ConditionSkipped:
+            self._erred = False
+        except TickError:
             visited = [self.root]
-            self.root.status, self._condition_skipped = SKIPPED, True
+            self.root.status, self._erred = SKIPPED, True
         except BaseException:
             self._nodes.restore()
             self.variables, self.emitted = variables, None

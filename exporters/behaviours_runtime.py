@@ -164,6 +164,7 @@ class BaseController:
     inputs_type = Inputs
     tasks: Any = None
     halts: Any = None
+    timers: Any = None
 
     def __init__(
         self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0, namespace: str | None = None
@@ -185,12 +186,13 @@ class BaseController:
         self._state, self._ticks = start(operator.index(seed), operator.index(stream)), 0
         self.root = self.build()
 
-    def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None) -> Any:
+    def tick(self, observation: Any = None, tasks: Any = None, halts: Any = None, timers: Any = None) -> Any:
         """The action for a mapping by name or a sequence in declared order; None if the policy gives none.
 
         `tasks(name)` gives the outcome of any task that has no binding, and `halts(name)` hears of each halt.
+        `timers(name)` says whether a node's time is up, in place of the clock.
         """
-        self.tasks, self.halts = tasks, halts
+        self.tasks, self.halts, self.timers = tasks, halts, timers
         self.observe({} if observation is None else observation)
         self.root.tick_once()
         return self.conclude()

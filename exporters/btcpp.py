@@ -2,23 +2,25 @@
 
 import re
 from collections import Counter
-from xml.etree.ElementTree import Comment, Element, ParseError, SubElement, fromstring, indent, tostring
+from functools import cached_property
+from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp_scripts import ScriptWriter, bind
+from xrl_rules.exporters.btcpp_switches import SwitchWriter
 from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.blackboards import Blackboard, pointer
-from xrl_rules.importers.btcpp.reader import private_prefix
-from xrl_rules.importers.btcpp.scripts import near_constant
+from xrl_rules.importers.btcpp.blackboards import Blackboard, private_prefix
+from xrl_rules.importers.btcpp.keys import is_stand_in, spelling
+from xrl_rules.importers.btcpp.models import Models, usual_stamp
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
-from xrl_rules.ir.controls import SHAPES, settings_of
-from xrl_rules.ir.features import OTHER
+from xrl_rules.ir.controls import SHAPES, counts_from_keys, settings_of
 from xrl_rules.ir.flat import always_emits
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.timing import state_of
+from xrl_rules.ir.values import TRUTHS, spelled_number
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import number_text, quoted
 
@@ -29,7 +31,8 @@ _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 def export(policy: Policy) -> str:
     writer = _Writer(policy)
     main = policy.name or "Main"
-    root = Element("root", {"BTCPP_format": "4"} if writer.version == 4 else {}, main_tree_to_execute=main)
+    version = usual_stamp(writer.version) if writer.models.stamp is None else writer.models.stamp
+    root = Element("root", version, main_tree_to_execute=main)
     body = writer.root()
     if main in writer.trees:
         raise UnsupportedError(f"the policy and a subtree are both called '{main}'")
@@ -38,11 +41,8 @@ def export(policy: Policy) -> str:
         root.append(Comment(f" the key {key} is the feature {quoted(name).replace('--', '- -')} ".replace("--", "- -")))
     for name, tree in {main: body, **writer.trees}.items():
         SubElement(root, "BehaviorTree", ID=name).append(tree)
-    try:
-        if policy.models:
-            SubElement(root, "TreeNodesModel").extend([fromstring(f"<m>{model}</m>")[0] for model in policy.models])
-    except (ParseError, IndexError):
-        raise UnsupportedError("a model line does not hold an XML element") from None
+    if writer.models.entries:
+        SubElement(root, "TreeNodesModel").extend(writer.models.entries)
     indent(root)
     if stray := _NOT_XML.search(text := tostring(root, encoding="unicode")):
         raise UnsupportedError(f"XML cannot hold the character {stray[0]!r}, which is in a name")
@@ -55,11 +55,29 @@ def _element(tag: str, *children: Element, **attributes: str) -> Element:
     return element
 
 
+def _scripted_keys(node: n.Node) -> set[str]:
+    """The keys that a script sets, at this node or below it."""
+    if isinstance(node, n.Control) and ("type", "SetBlackboard") in node.settings:
+        return set()
+    own = {statement.target for statement in n.statements(node) if isinstance(statement, n.Assignment)}
+    return own.union(*map(_scripted_keys, n.children(node)))
+
+
 def _custom(kind: str, wrapper: str) -> Element:
     """A node that the user registers."""
     if kind in tags.BUILT_IN:
         raise UnsupportedError(f"'{kind}' is the name of one of BehaviorTree.CPP's own nodes")
     return Element(kind) if _XML_NAME.fullmatch(kind) and kind not in tags.WRAPPERS else Element(wrapper, ID=kind)
+
+
+def _port_text(port: str, value: n.Setting, scale: int) -> str:
+    if not isinstance(value, float):
+        return value.upper() if isinstance(value, str) else str(value).lower()
+    if scale == 1:
+        return number_text(value)
+    if round(value * scale) / scale != value:
+        raise UnsupportedError(f"{port} is a whole number, so it cannot hold {value} seconds")
+    return str(round(value * scale))
 
 
 class _Writer:
@@ -70,10 +88,16 @@ class _Writer:
         self.version, self.scripts = tags.VERSION[self.dialect], ScriptWriter(policy)
         self.trees: dict[str, Element] = {}
         self.uses: Counter[str] = Counter()
-        self.blackboard = Blackboard()
+        self.blackboard, self.models = Blackboard(self.version), Models(policy.models)
         self.action_names = [str(label) for label in policy.actions]
         if len(set(self.action_names)) < len(policy.actions):
             raise UnsupportedError("two actions would have the same ID")
+
+    @cached_property
+    def switches(self) -> SwitchWriter:
+        return SwitchWriter(
+            self.scripts, self.version, _scripted_keys(self.policy.root) if self.version == 4 else set()
+        )
 
     def root(self) -> Element:
         policy, tree = self.policy, self.node(self.policy.root)
@@ -113,6 +137,8 @@ class _Writer:
                 return self.chain(node)
             case n.Set(script):
                 return self.set(script)
+            case n.Task("UnsetBlackboard") if self.version == 3:  # which has no such node of its own
+                return self.named(Element(node.type), node.name, node.ports)
             case n.Task():
                 return self.named(_custom(node.type, "Action"), node.name, node.ports)
         control = (
@@ -163,25 +189,47 @@ class _Writer:
         return _element("ReactiveFallback", *arms) if len(arms) > 1 else arms[0]
 
     def set(self, script: n.Script) -> Element:
-        target, value = self.scripts.features[script[0].target], script[0].value
-        text = (
-            target.members[int(value)] if target.members and script[0].source is None and value is not None else OTHER
-        )
-        if len(script) == 1 and text != OTHER and not pointer(text):
-            return Element("SetBlackboard", output_key=self.scripts.key(target.name), value=text)
-        if self.version == 3 and len(script) == 1 and not (script[0].source and script[0].value):
-            key, _, text = self.scripts.script(script).partition(" := ")
-            return Element("SetBlackboard", output_key=key, value=f"{{{text}}}" if script[0].source else text)
-        self.require_scripts()
+        if self.version == 3:
+            return self.set_blackboard(script, {})
+        match script:
+            case (n.Assignment(target, None),) if self.blackboard.owns(self.scripts.name(target)):
+                return Element("UnsetBlackboard", key=self.scripts.name(target))
         return Element("Script", code=self.scripts.script(script))
+
+    def set_blackboard(self, script: n.Script, ports: dict[str, str]) -> Element:
+        """The port `value` is with the node if the file spelled a number in some other way than the plainest."""
+        match script:
+            case (n.Assignment(target, value),):
+                if (text := self.port_value(target, value, ports.get("value"))) is not None:
+                    return Element("SetBlackboard", output_key=self.scripts.name(target), value=text)
+        raise UnsupportedError(f"in {self.dialect}, SetBlackboard cannot hold this assignment")
+
+    def port_value(self, target: str, value: n.Assigned, spelled: str | None) -> str | None:
+        """The text with which SetBlackboard writes this value, if there is one."""
+        features = self.scripts.features
+        if isinstance(value, float):
+            text = spelling(features[target], value)
+            if spelled is not None and TRUTHS.get(spelled, spelled_number(spelled)) in (value, None):
+                return spelled
+            return None if is_stand_in(text) or self.blackboard.pointer(text) else text
+        source = n.copied_feature(value.no if isinstance(value, n.Either) else value)
+        if source is None or features[target].has_range:
+            return None
+        copy: n.Assigned = c.alone(source)
+        if self.version == 3 and features[source].missing:
+            copy = n.Either(c.IsMissing(c.Ref(source)), None, copy)
+        return self.scripts.pointer(source) if value == copy else None
 
     def control(self, node: n.Control) -> Element:
         origin = str(dict(node.settings).get("type", ""))
         if node.kind == "subtree":
             return self.subtree(node, origin)
-        if node.kind == "switch":
-            return self.switch(node)
+        match origin, node.children:
+            case "SetBlackboard", (n.Set(script),):
+                return self.set_blackboard(script, dict(node.ports))
         children = [self.node(child) for child in node.children]
+        if node.kind == "switch":
+            return self.switches.element(node, children)
         if node.kind == "guard":
             return self.guard(node, children[0])
         if origin and origin not in ("Count", "StatusToBlackboard"):
@@ -192,7 +240,7 @@ class _Writer:
             )
             element.extend(children)
             tag = self.tag(node)
-            return self.ported(element, tag, node, only_changed=True) if tag else element
+            return self.ported(element, tag, node, is_custom=True) if tag else element
         if not children:
             return Element("AlwaysFailure" if node.kind == "selector" else "AlwaysSuccess")
         if node.kind == "pass" and origin != "StatusToBlackboard":
@@ -206,10 +254,7 @@ class _Writer:
             raise UnsupportedError(
                 f"{self.dialect} has no node that means the same as {described} {name_of(node) or ''}".strip()
             )
-        element = self.ported(_element(tag.name, *children), tag, node)
-        if node.tests:
-            element.set("if", self.scripts.condition(node.tests[0][1]))
-        return element
+        return self.ported(_element(tag.name, *children), tag, node)
 
     def tag(self, node: n.Control) -> tags.Tag | None:
         settings = settings_of(node)
@@ -222,17 +267,18 @@ class _Writer:
                 return tag
         return None
 
-    def ported(self, element: Element, tag: tags.Tag, node: n.Control, only_changed: bool = False) -> Element:
-        settings = settings_of(node)
+    def ported(self, element: Element, tag: tags.Tag, node: n.Control, is_custom: bool = False) -> Element:
+        """The element with a port for each setting that is not its default. A custom node may have no time."""
+        settings, ports, from_keys = settings_of(node), dict(node.ports), counts_from_keys(node)
         for port, (setting, default, scale) in tag.ports.items():
             value = settings[setting]
-            if port not in dict(node.ports) and not (
-                only_changed and value in (default, SHAPES[node.kind].settings[setting])
-            ):
-                if isinstance(value, float):
-                    element.set(port, number_text(round(value * scale, 6)))
-                else:
-                    element.set(port, value.upper() if isinstance(value, str) else str(value).lower())
+            is_unknown_time = isinstance(value, float) and value == 1.0 and (is_custom or port in ports)
+            if setting in from_keys:
+                element.set(port, self.scripts.pointer(from_keys[setting]))
+            elif value != default and not is_unknown_time:
+                element.set(port, _port_text(port, value, scale))
+        if node.tests:
+            element.set("if", self.scripts.condition(node.tests[0][1]))
         return element
 
     def guard(self, node: n.Control, child: Element) -> Element:
@@ -250,43 +296,10 @@ class _Writer:
         name, outer = re.sub(r" #\d+$", "", origin), self.blackboard
         tag = "SubTreePlus" if ("_tag", "SubTreePlus") in node.ports else "SubTree"
         ports = tuple(port for port in node.ports if port[0] != "_tag")
-        self.blackboard = outer.below(private_prefix(name, self.uses), tag, ports, self.version)
+        self.blackboard = outer.below(private_prefix(name, self.uses), tag, ports, self.models.defaults(name))
         self.scripts.local = self.blackboard.name
         body = self.node(node.children[0])
         self.blackboard, self.scripts.local = outer, outer.name
         if tostring(self.trees.setdefault(name, body)) != tostring(body):
             raise UnsupportedError(f"the uses of the subtree '{name}' do not come to the same XML")
         return Element(tag, ID=name)
-
-    def switch(self, node: n.Control) -> Element:
-        cases, children = [self.case(test) for _, test in node.tests], [self.node(child) for child in node.children]
-        variables = {variable for variable, _ in cases if variable}
-        if len(variables) < 2 and f"Switch{len(cases)}" in tags.SWITCHES:
-            variable = min(variables, default="same")
-            values = {
-                f"case_{at + 1}": value for at, (own, value) in enumerate(cases) if own or (value == "same" == variable)
-            }
-            if variables and ("", "same") in cases:
-                raise UnsupportedError("a Switch cannot hold a case that is always true")
-            return _element(f"Switch{len(cases)}", *children, variable=variable, **values)
-        statuses = {"AlwaysSuccess": "SUCCESS", "AlwaysFailure": "FAILURE"}
-        running = node.children[-1] == n.Control("success_is_running", (n.Check(c.TRUE),))
-        status = "RUNNING" if running else statuses.get(children[-1].tag)
-        if len(cases) > 1 or self.version == 4 or not status:
-            raise UnsupportedError(f"{self.dialect} has no node for this switch")
-        (variable, value), is_text = cases[0], not re.fullmatch(r"[-0-9.e+]+|true|false", cases[0][1])
-        kind = "String" if is_text else "Bool" if value in ("true", "false") else "Double"
-        return _element(
-            f"BlackboardCheck{kind}", children[0], value_A=variable or "same", value_B=value, return_on_mismatch=status
-        )
-
-    def case(self, test: c.Test) -> tuple[str, str]:
-        """A test as a port for a key, and the text that it is to equal."""
-        if isinstance(test, c.Constant):
-            return "", "same" if test.value else "different"
-        equal = near_constant(test) or test
-        if isinstance(equal, c.Compare) and equal.operator == "==" and equal.feature.variable is None:
-            feature = self.scripts.features[equal.feature.name]
-            if feature.whole or equal is not test:
-                return f"{{{self.scripts.key(feature.name)}}}", self.scripts.literal(feature, equal.value).strip("'")
-        raise UnsupportedError("a case of a Switch compares one key with a constant")

@@ -1,22 +1,57 @@
 """Tests and assignments as BehaviorTree.CPP scripts."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.coding import identifiers
-from xrl_rules.importers.btcpp.scripts import TOLERANCE, near_constant
+from xrl_rules.importers.btcpp.equality import constant_of, difference_of
+from xrl_rules.importers.btcpp.keys import is_stand_in
+from xrl_rules.importers.btcpp.scripts import is_set
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
-from xrl_rules.ir.features import OTHER, Feature, Kind
+from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32
-from xrl_rules.ir.nodes import Script
+from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
 from xrl_rules.ir.policy import Policy, indexed
 from xrl_rules.language.printer import sum_text
 from xrl_rules.language.spelling import number_text
 
 Bindings = dict[str, int]
 _NAME = re.compile(r"@?[A-Za-z_][A-Za-z0-9_]*")
+_NO_REQUIRE = "a script can require only that the keys which it goes on to read are set"
+
+
+def _is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text)) and text not in ("true", "false")
+
+
+def _unbracketed(text: str) -> str:
+    return text[1:-1] if text.startswith("(") else text
+
+
+class _Needs:
+    """What a requirement asks of keys: to be `present`, `certain` if so in every case, or to be `bools`."""
+
+    def __init__(self, needed: Test) -> None:
+        self.present: set[str] = set()
+        self.bools: set[str] = set()
+        self._add(needed)
+        self.certain = {key for key in self.present if is_set(key) in c.conjuncts(needed)}
+        self.unread = self.present | self.bools
+
+    def _add(self, needed: Test) -> None:
+        for part in c.conjuncts(needed):
+            match part:
+                case c.Not(c.IsMissing(ref)):
+                    self.present.add(ref.name)
+                case c.Compare(ref, ">=", 0.0) | c.Compare(ref, "<=", 1.0):
+                    self.bools.add(ref.name)
+                case c.Implies(_, conclusion):
+                    self._add(conclusion)
+                case _:
+                    raise UnsupportedError(_NO_REQUIRE)
 
 
 class ScriptWriter:
@@ -27,7 +62,7 @@ class ScriptWriter:
             raise UnsupportedError("BehaviorTree.CPP has no bounded variables; declare a key")
         self.policy, self.features = policy, {feature.name: feature for feature in policy.features}
         self.local: Callable[[str], str] = str
-        awkward = [name for name in self.features if not _NAME.fullmatch(name) or name in ("true", "false")]
+        awkward = [name for name in self.features if not _is_name(name)]
         names = [*(self.features.keys() - awkward), *awkward]
         plain = dict(zip(names, identifiers(names, ""), strict=True))
         self.renamed = {
@@ -35,41 +70,102 @@ class ScriptWriter:
             for name in awkward
         }
         self.used: dict[str, str] = {}
+        self.needs = _Needs(c.TRUE)
 
-    def key(self, name: str) -> str:
-        feature, local = self.features[name], self.local(name)
-        if feature.missing:
-            raise UnsupportedError(f"'{name}' may be missing, which a script cannot test")
-        if _NAME.fullmatch(local) and local not in ("true", "false"):
+    def name(self, feature: str) -> str:
+        """The key as a port names it. One from XML keeps its name, as the ports of tasks have that too."""
+        local = self.local(feature)
+        if _is_name(local) or (self.policy.dialect and self.features[feature].role != "feature"):
             return local
-        if self.renamed[name] in self.features:
-            raise UnsupportedError(f"'{name}' is no name for a script, and {self.renamed[name]} is taken")
-        self.used[name] = self.renamed[name]
-        return self.local(self.renamed[name])
+        if self.renamed[feature] in self.features:
+            raise UnsupportedError(f"'{feature}' is no name for a script, and {self.renamed[feature]} is taken")
+        self.used[feature] = self.renamed[feature]
+        return self.local(self.renamed[feature])
+
+    def pointer(self, feature: str) -> str:
+        return f"{{{self.name(feature)}}}"
+
+    def variable(self, feature: str) -> str:
+        if not _is_name(name := self.name(feature)):
+            raise UnsupportedError(f"'{feature}' is no name for a script")
+        self.needs.unread.discard(feature)
+        return name
+
+    def key(self, feature: str) -> str:
+        """A variable that is read."""
+        if self.features[feature].missing and feature not in self.needs.present:
+            raise UnsupportedError(f"'{feature}' may be missing, which a script cannot test")
+        return self.variable(feature)
 
     def literal(self, feature: Feature, value: float) -> str:
         if feature.kind is Kind.BOOL and value in (0, 1):
             return str(bool(value)).lower()
         if feature.kind is not Kind.ENUM:
-            return number_text(value)
-        if "'" in (member := feature.members[int(value)]) or member == OTHER:
+            return number_text(value) if feature.whole else repr(value)  # `0` would make an int of a real
+        member = feature.members[int(value)]
+        if is_stand_in(member) or ("'" in member and '"' in member):
             raise UnsupportedError(f"a script cannot spell the member {member!r} of '{feature.name}'")
-        return f"'{member}'"
+        return f'"{member}"' if "'" in member else f"'{member}'"
 
     def script(self, script: Script) -> str:
         texts = []
-        for assignment in script:
-            target, value = self.features[assignment.target], assignment.value or 0.0
-            if assignment.source is not None and target.has_range:
-                raise UnsupportedError(f"a script would not keep '{target.name}' within its range")
-            step = f" {'-' if value < 0 else '+'} {number_text(abs(value))}" if value else ""
-            text = self.literal(target, value) if assignment.source is None else self.key(assignment.source) + step
-            texts.append(f"{self.key(target.name)} := {text}")
+        needed: Test = c.TRUE
+        for statement in script:
+            if isinstance(statement, c.Require):
+                needed = c.all_of([needed, statement.operand])
+                continue
+            with self._needing(needed):
+                texts.append(self._assignment(statement))
+            needed = c.TRUE
+        if needed != c.TRUE:
+            raise UnsupportedError(_NO_REQUIRE)
         return "; ".join(texts)
 
     def condition(self, test: Test, bindings: Bindings | None = None) -> str:
-        text = self._test(test, bindings or {})
-        return text[1:-1] if text.startswith("(") else text
+        needed: Test = c.TRUE
+        match test:
+            case c.And((c.Require(needed), first, *others)):
+                test = c.And((first, *others)) if others else first
+        with self._needing(needed):
+            return _unbracketed(self._test(test, bindings or {}))
+
+    @contextmanager
+    def _needing(self, needed: Test) -> Iterator[None]:
+        """Around a script that has this requirement. The library checks it by reading the keys."""
+        self.needs = _Needs(needed)
+        yield
+        if self.needs.unread:
+            raise UnsupportedError(_NO_REQUIRE)
+        self.needs = _Needs(c.TRUE)
+
+    def _assignment(self, assignment: Assignment) -> str:
+        """`=` throws if the key is unset, and `:=` makes it."""
+        target = self.features[assignment.target]
+        value = _unbracketed(self._value(target, assignment.value))
+        sign = "=" if target.name in self.needs.certain else ":="
+        match assignment.value if sign == ":=" or target.missing else None:  # `+=` too throws if the key is unset
+            case c.Sum(((1.0, Ref(first)), (factor, ref))) if first == target.name:
+                sign, value = "-=" if factor < 0 else "+=", self._value(target, c.Sum(((abs(factor), ref),)))
+            case c.Sum(((factor, Ref(first)),)) if first == target.name and factor != 1:
+                sign, value = "*=", number_text(factor)
+        return f"{self.variable(target.name)} {sign} {value}"
+
+    def _value(self, target: Feature, value: Assigned) -> str:
+        if isinstance(value, Either):
+            yes, no = self._value(target, value.yes), self._value(target, value.no)
+            return f"({self._test(value.test, {})} ? {yes} : {no})"
+        if value is None:
+            raise UnsupportedError(f"a script cannot unset '{target.name}'; give that a set of its own")
+        if not isinstance(value, c.Sum):
+            return self.literal(target, value)
+        if target.has_range:
+            raise UnsupportedError(f"a script would not keep '{target.name}' within its range")
+        return sum_text(value, lambda ref: self._operand(ref.name))
+
+    def _operand(self, feature: str) -> str:
+        if self.features[feature].kind is Kind.FLOAT32:
+            raise UnsupportedError(f"a script cannot round '{feature}' to float32 for a sum; declare it float64")
+        return self.key(feature)
 
     def _joined(self, sign: str, texts: list[str]) -> str:
         """Every compound is in brackets: the order of && and || depends on the release."""
@@ -83,22 +179,28 @@ class ScriptWriter:
             return ref.name if ref.variable is None else indexed(ref.name, self.policy.actions[bindings[ref.variable]])
 
         def operand(ref: Ref) -> str:
-            if self.features[name(ref)].kind is Kind.FLOAT32:
-                raise UnsupportedError(f"a script cannot round '{name(ref)}' to float32 for a sum; declare it float64")
-            return self.key(name(ref))
+            return self._operand(name(ref))
 
-        if (equal := near_constant(test)) and self.features[name(equal.feature)].kind is Kind.FLOAT64:
+        if (equal := constant_of(test)) and self.features[name(equal.feature)].kind is Kind.FLOAT64:
             return f"({self.key(name(equal.feature))} == {number_text(equal.value)})"
+        if difference := difference_of(test):
+            *others, (factor, last) = difference.parts
+            sides = c.Sum(tuple(others)), c.Sum(((-factor, last),))
+            return "({} == {})".format(*(sum_text(side, operand) for side in sides))
         match test:
-            case c.And(
-                (c.Linear(c.Sum(((1.0, first), (-1.0, second))) as gap, ">=", low), c.Linear(again, "<=", high))
-            ) if (
-                first
-                and second
-                and gap == again
-                and (low.parts, high.parts) == (((-TOLERANCE, None),), ((TOLERANCE, None),))
+            case c.And((c.Implies(condition, yes), c.Implies(c.Not(again), no))) if condition == again:
+                return "({} ? {} : {})".format(*(self._test(part, bindings) for part in (condition, yes, no)))
+            case c.Compare(ref, "!=", 0.0) if ref.name in self.needs.bools:
+                return self.key(name(ref))
+            case c.Linear(left, "==" | "!=" as operator, right) if all(
+                factor.is_integer() and (ref is None or self.features[name(ref)].whole)
+                for factor, ref in (*left.parts, *right.parts)
             ):
-                return f"({operand(first)} == {operand(second)})"
+                return f"({sum_text(left, operand)} {operator} {sum_text(right, operand)})"
+            case c.Not(c.Compare(ref, "!=", 0.0)) if self.features[name(ref)].kind is Kind.FLOAT64:
+                return f"(!{self.key(name(ref))})"
+            case c.Require():
+                raise UnsupportedError(_NO_REQUIRE)
             case c.And(operands) | c.Or(operands):
                 return self._joined(
                     "&&" if isinstance(test, c.And) else "||", [self._test(o, bindings) for o in operands]
@@ -123,7 +225,9 @@ class ScriptWriter:
             case c.Flag(ref):
                 return self.key(name(ref))
             case c.IsMissing(ref):
-                return self.key(name(ref)) and "false"
+                if self.features[name(ref)].missing:
+                    raise UnsupportedError(f"'{name(ref)}' may be missing, which a script cannot test")
+                return "false"
             case c.Compare(ref, operator, value):
                 return self._compared(self.features[name(ref)], operator, value)
             case c.Linear(left, operator, right):

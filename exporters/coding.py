@@ -13,7 +13,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.forks import Condition, Do, Equal, Expired, Forks, Give, Joined, Not, Offered, Return, Side
 from xrl_rules.lowering.lower import HasState, lower
-from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write
+from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write, is_step, total
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
 from xrl_rules.lowering.structure import Structure
 from xrl_rules.lowering.timed import Timed, lower_timed
@@ -129,10 +129,12 @@ class Coder(ABC):
         return self.members[at][int(value)] if slot.members else str(int(value))
 
     def assigned(self, write: Write) -> str:
-        if write.source == ONE:
-            return self.literal(write.target, write.value)
-        amount = str(int(abs(write.value))) if self.slots[write.target].whole else self.number(abs(write.value))
-        return self.slot(write.source) + f" {'-' if write.value < 0 else '+'} {amount}" * bool(write.value)
+        if not write.sources:
+            return self.literal(write.target, total(write.value, float))
+        if is_step(write.value, self.slots) and self.slots[write.target].whole:
+            (_, source), (step, _) = write.value
+            return f"{self.slot(source)} {'-' if step < 0 else '+'} {int(abs(step))}"
+        return self.sum(write.value)
 
     def clause(self, condition: Condition, indent: str) -> str:
         """The condition of an `if`. A long one has a line for each part."""

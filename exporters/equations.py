@@ -212,6 +212,13 @@ class Equations:
     def less(self, step: Less) -> str:
         return f"({'fp.lt' if step.strict else 'fp.leq'} {self._sum(step.left)} {self._sum(step.right)})"
 
+    def stored(self, term: Term, target: int) -> str:
+        """The value of a sum that is within the target's domain, in the target's sort."""
+        return f"(not (fp.isZero {self._sum(term)}))" if self.sort(target) == "Bool" else self._sum(term)
+
+    def from_real(self, number: str, target: int) -> str:
+        return {"Bool": f"(> {number} 0.0)", "Int": f"(to_int {number})"}.get(self.sort(target), number)
+
     def _sum(self, term: Term) -> str:
         total = ""
         for coefficient, at in term:

@@ -43,7 +43,7 @@ def _groups(pending: list[c.Test]) -> Iterator[str]:
         match pending.pop():
             case c.And(operands) | c.Or(operands):
                 pending += operands
-            case c.Not(operand):
+            case c.Not(operand) | c.Require(operand):
                 pending.append(operand)
             case c.Implies(premise, conclusion):
                 pending += (premise, conclusion)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xrl_rules.ir.controls import STATUS_MAPS, settings_of, status_map
+from xrl_rules.ir.controls import STATUS_MAPS, counts_from_keys, settings_of, status_map
 from xrl_rules.ir.nodes import Check, Control, If, Leaf, Node, Selector, Sequence, Set, Task, When
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
@@ -67,6 +67,14 @@ def _lines(printer: Printer, node: Node, indent: str) -> Iterator[str]:
                 yield from under(f"{'else ' * bool(at)}if {printer.test(arm.test)}", arm.child)
             yield from under("otherwise", otherwise) if otherwise else ()
         case Selector() | Sequence() | Control():
+            if (
+                isinstance(node, Control)
+                and ("type", "SetBlackboard") in node.settings
+                and node.children
+                and not node.name
+            ):
+                yield from _lines(printer, node.children[0], indent)
+                return
             control = node if isinstance(node, Control) else Control(type(node).__name__.lower(), node.children)
             clauses = [f"{_ROLES[role]} {printer.test(test)}" for role, test in control.tests]
             clauses += [f"{_ROLES[role]} set {printer.script(script)}" for role, script in control.scripts]
@@ -75,7 +83,8 @@ def _lines(printer: Printer, node: Node, indent: str) -> Iterator[str]:
 
 
 def _sentence(node: Control) -> str:
-    settings = {k: name_text(v) if k == "type" and isinstance(v, str) else v for k, v in settings_of(node).items()}
+    named = ("type", *counts_from_keys(node))
+    settings = {k: name_text(v) if k in named and isinstance(v, str) else v for k, v in settings_of(node).items()}
     match node.kind:
         case "sequence" | "selector":
             text = (
@@ -101,6 +110,8 @@ def _sentence(node: Control) -> str:
         case "run_once":
             until = "until it succeeds" if settings["until_success"] else "once"
             return f"do this {until}, and from then on {'skip it' if settings['skip'] else 'give the same result'}"
+        case "timeout" if settings["sticky"]:
+            return _SENTENCES["timeout"].format(**settings) + ", counted on through a halt"
         case "pass":
             return "do this" if node.children else f"{settings['type']}, which always succeeds"
     if node.kind == "map" or node.kind in STATUS_MAPS:

@@ -43,7 +43,7 @@ def export(policy: Policy) -> str:
     coder = _Python(policy)
     modules = ["runner.splitmix", "ir.values", "exporters.python_values", "exporters.python_runtime"]
     if coder.timed:
-        modules += ["runner.journal", "exporters.python_memory"]
+        modules += ["runner.journal", "runner.keys", "exporters.python_memory"]
     imports, support = copied(*modules)
     sections = [
         "\n\n".join([_DOCSTRING, imports, "\n".join(coder.declarations())]),
@@ -109,6 +109,7 @@ class _Python(Coder):
         yield f"{INDENT}features, actions = FEATURES, ACTIONS"
         if self.timed:
             yield f"{INDENT}first_memory, first_keys, stable_keys, task_names = MEMORY, KEYS, STABLE_KEYS, TASKS"
+            yield f"{INDENT}takes_text = {self.policy.dialect is not None}"
         if self.direct:
             yield f'{INDENT}status = "{STOPS[min(self.statuses)].status}"'
         yield f"{INDENT}tick = tick" if self.direct else f"{INDENT}decide = decide"
@@ -203,6 +204,8 @@ class _Python(Coder):
                 value, slot = self.assigned(statement), self.slots[target]
                 if target in self.memory:
                     return f"{self.slot(target)} = {value}"
+                if (source := statement.copied) is not None and self.slots[source].role.endswith("key"):
+                    return f"self.copy({string(slot.name)}, {string(self.slots[source].name)})"
                 return f"self.store({string(slot.name)}, {value})"
         assert self.timed
         name, kind = caller_name(self.timed, statement.place), type_of(self.timed.places[statement.place].node)

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from xrl_rules.exporters.python_runtime import STATUSES, BaseController, ByName, function_for
-from xrl_rules.exporters.python_values import checked
-from xrl_rules.ir.values import is_missing
+from xrl_rules.exporters.python_values import checked, members_of
+from xrl_rules.ir.values import OTHER, is_missing
 from xrl_rules.runner.journal import Journal, write_key
+from xrl_rules.runner.keys import KeyReader
 
 
 class MemoryController(BaseController):
@@ -20,6 +21,7 @@ class MemoryController(BaseController):
     first_keys: dict[str, Any]
     stable_keys: list[str]
     task_names: list[str]
+    takes_text: bool
     clock = staticmethod(time.monotonic)
 
     def __init__(self, seed: int = 0, bindings: Mapping[Any, Any] | None = None, stream: int = 0) -> None:
@@ -28,6 +30,7 @@ class MemoryController(BaseController):
         self.blackboard: dict[str, Any] = {}
         super().__init__(seed, actions, stream)
         self._positions = {name: at for at, name in enumerate(self.names)}
+        self._key_reader = KeyReader({key: members_of(self.features[key]) for key in self.first_keys}, self.takes_text)
 
     def reset(self) -> None:
         super().reset()
@@ -76,7 +79,15 @@ class MemoryController(BaseController):
             raise ValueError(f"the key {name!r} is None or NaN, which no proof covers; delete it to unset it")
         if name not in self.blackboard and not self.features[name][3]:
             raise ValueError(f"the blackboard has no value for the key {name!r}")
-        return checked(name, self.blackboard.get(name), self.features[name])
+        value = self._key_reader.read(name, self.blackboard.get(name), self.blackboard)
+        return checked(name, value, self.features[name])
+
+    def copy(self, name: str, source: str) -> None:
+        """Copy a key. One that stands for "(other)" is copied with the value that it really has."""
+        if OTHER in members_of(self.features[source]):
+            write_key(self.blackboard, name, self.blackboard[source])
+        else:
+            self.store(name, self.key(source))
 
     def store(self, name: str, number: float) -> None:
         """Write a key as a user would: a member by its name."""

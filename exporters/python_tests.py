@@ -35,7 +35,9 @@ class PythonTests:
                 literal = string(feature.members[int(value)]) if feature.kind is Kind.ENUM else number_text(value)
                 text = _compared(self._read(ref, groups), operator, literal)
             case c.Linear(left, operator, right):
-                text = _compared(self._sum(left, groups), operator, self._sum(right, groups))
+                text = _compared(self.sum(left, groups), operator, self.sum(right, groups))
+            case c.Require(operand):
+                text = f"require({self.test(operand, groups)})"
             case c.Flag(ref):
                 text = f"{self._read(ref, groups)} == 1"
             case c.IsMissing(ref):
@@ -72,7 +74,7 @@ class PythonTests:
         index = "" if ref.variable is None else f", {self.variable(ref.variable, groups)}"
         return f"x[{string(ref.name)}{index}]"
 
-    def _sum(self, term: Sum, groups: Groups) -> str:
+    def sum(self, term: Sum, groups: Groups) -> str:
         require_short(len(term.parts))
         return sum_text(term, lambda ref: self._read(ref, groups))
 

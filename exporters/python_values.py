@@ -11,6 +11,10 @@ _SINGLE = Struct("<f")
 _USUAL_TYPES = {"bool": (bool, int), "int": (int,), "float32": (float,), "float64": (float,)}
 
 
+def members_of(domain: Domain) -> tuple[str, ...]:
+    return domain[0] if type(domain[0]) is tuple else ()
+
+
 def checked(name: str, given: Any, domain: Domain) -> float:
     """The value as a number, rounded to its type. A member is its position, and a missing value is NaN."""
     kind, least, most, may_be_missing = domain

@@ -2,7 +2,7 @@
 
 from xrl_rules.exporters.python_modules import string
 from xrl_rules.importers.behaviours import DECORATORS
-from xrl_rules.ir.controls import settings_of
+from xrl_rules.ir.controls import counts_from_keys, settings_of
 from xrl_rules.ir.nodes import Control
 
 _CLASSES = {kind: name for name, kind in DECORATORS.items()} | {"subtree": "PassThrough"}
@@ -20,7 +20,9 @@ def stock_call(node: Control, name: str) -> tuple[str, list[str]] | None:
             return f"{node.kind}(", ["memory=True"] * bool(settings["memory"])
         case "parallel":
             return "parallel(", [f"needs={string(str(settings['needs']))}", f"synchronise={not settings['rerun']}"]
-        case "retry" | "repeat" if settings["pace"] == "tick" and int(settings["times"]) > 0:
+        case "retry" | "repeat" if (
+            settings["pace"] == "tick" and not counts_from_keys(node) and int(settings["times"]) > 0
+        ):
             return decorator(node.kind.title(), settings["times"])
         case "run_once" if not settings["skip"]:
             policy = "ON_SUCCESSFUL_COMPLETION" if settings["until_success"] else "ON_COMPLETION"

@@ -5,11 +5,14 @@ a register's value is its last write so far, if that was reached, and otherwise 
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from xrl_rules.exporters.equations import Equations, all_of, in_arithmetic, integer
+from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task
-from xrl_rules.lowering.program import ONE, SUCCESS, Ask, Halted, Program, Write
+from xrl_rules.lowering.program import SUCCESS, Ask, Halted, Program, Write, is_step, total
 from xrl_rules.lowering.timed import Timed
 
 Symbols = dict[int, tuple[str, str]]
@@ -31,11 +34,26 @@ class TickTerms:
 
 
 def floating(timed: Timed) -> set[int]:
-    """The features in arithmetic, and with them those that are copied to or from another."""
-    computed = in_arithmetic([timed.tick, timed.monitor])
-    copies = (step for step in timed.tick.code if isinstance(step, Write) and step.source != ONE)
-    copied = {at for step in copies for at in (step.source, step.target) if at < timed.action}
-    return computed | copied if computed & copied else computed
+    """The features in arithmetic, and with them all that are linked to one by assignments."""
+    found, features = in_arithmetic([timed.tick, timed.monitor]), timed.tick.features
+    links = defaultdict(set)
+    for write in (step for step in timed.tick.code if isinstance(step, Write)):
+        if write.sources and not _is_exact(write, features):
+            found.add(write.target)
+        for source in write.sources:
+            links[source].add(write.target)
+            links[write.target].add(source)
+    pending = list(found)
+    while pending:
+        linked = links[pending.pop()] - found
+        found |= linked
+        pending += linked
+    return found
+
+
+def _is_exact(write: Write, features: Sequence[Feature]) -> bool:
+    """Whether the write copies a value or counts a whole one up or down, so that nothing is rounded."""
+    return write.copied is not None or (features[write.target].whole and is_step(write.value, features))
 
 
 class Unrolling:
@@ -92,7 +110,7 @@ class Unrolling:
     def _effect(self, program: Program, position: int, reached: str, tick: TickTerms) -> None:
         equations, step = self.equations, program.code[position]
         if isinstance(step, Write):
-            if math.isnan(step.value):
+            if math.isnan(step.value[0][0]):
                 self._set_if(reached, step.target, equations.current[step.target], "true")
             else:
                 self._set_if(reached, step.target, self._written(step), "false")
@@ -107,14 +125,19 @@ class Unrolling:
             for at, symbols in tick.writes[position].items():
                 self._set_if(reached, at, *symbols)
 
-    def _written(self, step: Write) -> str:
-        if step.source == ONE:
-            return self.constant(step.target, step.value)
-        source, (given, wanted) = self.equations.current[step.source], map(self.equations.sort, step[1::-1])
-        if given == "Bool" and (step.value or wanted != "Bool"):  # a counter that only reaches 1 is held as a Bool
-            source, given = f"(ite {source} 1 0)", "Int"
-        if step.value and step.target in self.equations.floating:
-            source = f"(fp.add RNE {source} {self.constant(step.target, step.value)})"
-        elif step.value:
-            source = f"(+ {source} {integer(step.value)})"
-        return f"(> {source} 0)" if wanted == "Bool" != given else source
+    def _written(self, write: Write) -> str:
+        """The value of a write, in the sort of its target."""
+        equations, target = self.equations, write.target
+        if not write.sources:
+            return self.constant(target, total(write.value, float))
+        source, wanted = write.sources[0], equations.sort(target)
+        if write.copied is not None and equations.sort(source) == wanted:
+            return equations.current[source]
+        if not _is_exact(write, equations.features) or not {equations.sort(source), wanted} <= {"Bool", "Int"}:
+            return equations.stored(write.value, target)
+        number = equations.current[source]
+        if equations.sort(source) == "Bool":  # a counter that only reaches 1 is held as a Bool
+            number = f"(ite {number} 1 0)"
+        for step, _ in write.value[1:]:
+            number = f"(+ {number} {integer(step)})"
+        return f"(> {number} 0)" if wanted == "Bool" else number

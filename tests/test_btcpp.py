@@ -1,4 +1,4 @@
-import json
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -6,46 +6,19 @@ from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from oracle import Oracle, every_input
+from recordings import OUTCOMES, scripted
 
 import xrl_rules as xrl
 from xrl_rules.testing.strategies import writers
 from xrl_rules.testing.writers import SMALL
-
-STATUS = {"S": "success", "F": "failure", "R": "running"}
-
-
-def scripted(outcomes):
-    """Each task's answers call by call. The last repeats."""
-    calls = Counter()
-
-    def answer(name):
-        calls[name] += 1
-        letters = outcomes.get(name, "S")
-        return STATUS[letters[min(calls[name], len(letters)) - 1]]
-
-    return answer
 
 
 def through_xml(policy, path):
     """To text, to XML, and back."""
     xrl.save(xrl.parse(xrl.export(policy, "xrl")), path)
     return xrl.load(path, policy.dialect)
-
-
-def test_no_difference_from_behaviortree_cpp(shared, tmp_path):
-    for line in (shared / "data/bt_traces.jsonl").read_text().splitlines():
-        trace = json.loads(line)
-        (tmp_path / "tree.xml").write_text(trace["xml"])
-        policy = xrl.load(tmp_path / "tree.xml", trace["family"])
-        assert through_xml(policy, tmp_path / "again.xml") == policy
-        runner, controller = xrl.Runner(policy), xrl.to_py_trees(policy)
-        ours, exported = scripted(trace["outcomes"]), scripted(trace["outcomes"])
-        for expected in trace["ticks"]:
-            tick, _ = runner.tick({}, ours), controller.tick({}, exported)
-            status = controller.root.status.value.lower().replace("invalid", "skipped")
-            assert {"ticked": tick.ticked, "halted": tick.halted, "status": tick.status} == expected
-            assert {"ticked": controller.ticked, "halted": controller.halted, "status": status} == expected
 
 
 def elements(path):
@@ -62,13 +35,14 @@ def test_public_trees_are_drawn_run_and_survive_a_round_trip(cli, shared):
             assert code == 2 and re.search(r"xml:22: <inverter>: .*<Inverter>", err)
             continue
         assert code == 0 and ElementTree.parse("tree.svg")
-        policy = xrl.load(path, "nav2-humble" if "humble" in path.name else "btcpp3" if "groot" in path.name else None)
+        dialects = {"nav2humble": "nav2-humble", "groot": "btcpp3", "nav2": "nav2"}
+        policy = xrl.load(path, dialects.get(path.name.partition("__")[0]))
         again = through_xml(policy, "again.xml")
         assert (again.root, again.features, again.models) == (policy.root, policy.features, policy.models)
         lost = {(tag, port) for tag, port, _ in elements(path) - elements("again.xml")}
-        assert {port for tag, port in lost if tag != "BlackboardCheckString"} <= {"hz", "_skipIf"}, path
+        assert {port for _, port in lost} <= {"hz", "_skipIf"}, path
         try:
-            assert xrl.Runner(policy).tick({}, scripted({})).status in STATUS.values()
+            assert xrl.Runner(policy).tick({}, scripted({})).status in OUTCOMES.values()
         except xrl.UnsupportedError as error:
             unknown[str(error).split()[0]] = path
     assert unknown.keys() == {"TickAfterTimeout", "GoalUpdater", "PathLongerOnApproach"}
@@ -80,7 +54,7 @@ def test_public_trees_are_drawn_run_and_survive_a_round_trip(cli, shared):
 
 
 def test_properties_of_nav2s_default_tree(shared):
-    policy = xrl.load(shared / "data/bt_xml/nav2__navigate_to_pose_w_replanning_and_recovery.xml")
+    policy = xrl.load(shared / "data/bt_xml/nav2__navigate_to_pose_w_replanning_and_recovery.xml", "nav2")
     spec = "never running(FollowPath/FollowPath) and ticked(BackUp) and not failed(NavigateWithReplanning)"
     proved, refuted = xrl.verify(policy, spec + "; always succeeded(BackUp) implies not failed(NavigateRecovery)")
     assert proved and "dialect nav2" in proved.assumptions[0] and refuted.verdict == "refuted"
@@ -206,8 +180,13 @@ def test_a_dialect_is_asked_for_only_where_it_matters(tree):
     with pytest.raises(xrl.XrlError, match="--dialect btcpp4 or --dialect btcpp3"):
         tree('<Repeat num_cycles="2"><a/></Repeat>', version="")
     robin = "<RoundRobin><a/><b/></RoundRobin>"
-    results = [played(tree(robin, version="", dialect=name), {"a": "F"}, {}) for name in ("nav2", "nav2-humble")]
-    assert results == [["a b =failure"], ["a b =success"]]
+    releases = ("nav2", "nav2-kilted", "nav2-jazzy", "nav2-humble")
+    results = [played(tree(robin, version="", dialect=name), {"a": "F"}, {}) for name in releases]
+    assert results == [["a b =failure"]] + [["a b =success"]] * 3
+    with pytest.raises(xrl.XrlError, match="--dialect nav2 or --dialect nav2-kilted or --dialect nav2-jazzy"):
+        tree(robin)
+    assert tree('<RoundRobin wrap_around="false"><a/></RoundRobin>').dialect == "nav2"
+    assert tree("<RecoveryNode><a/><b/></RecoveryNode>").dialect == "nav2"
 
 
 def test_an_unknown_control_runs_only_once_it_is_explained(tree):
@@ -228,7 +207,7 @@ def test_a_loop_without_end_in_one_tick_is_refused(tree):
 @pytest.mark.parametrize(
     ("body", "more", "message"),
     [
-        ('<a _skipIf="x < 1"/>', "", r"tree.xml:2:\d+: not XML.*&lt;"),
+        ('<a _skipIf="x/>', "", r"tree.xml:2:\d+: not XML.*quotes"),
         ("\n<Sequence/>", "", "tree.xml:3: <Sequence>: it needs children"),
         ("<Inverter><a/><b/></Inverter>", "", "takes 1 child, not 2"),
         ("<SequenceStar><a/></SequenceStar>", "", "btcpp4 has no such node"),
@@ -236,13 +215,28 @@ def test_a_loop_without_end_in_one_tick_is_refused(tree):
         ('<Switch2 varable="{v}"><a/><b/><c/></Switch2>', "", "did you mean 'variable'"),
         ('<a _skipif="x"/>', "", "did you mean _skipIf"),
         ('<Repeat num_cycles="many"><a/></Repeat>', "", "not a number"),
-        ('<a _skipIf="x ? y : z"/>', "", r"_skipIf: '\?' at this point is not supported"),
-        ('<Script code="x := y / 2"/>', "", "'/' at this point is not supported"),
-        ('<a _skipIf="x || y &amp;&amp; z"/>', "", "without brackets"),
+        ('<a _skipIf="x &amp; y"/>', "", "_skipIf: '&' at this point is not supported"),
+        ('<Script code="x := y / 3"/>', "", "dividing a key by other than a power of two"),
+        ('<a _skipIf="x * y > 1"/>', "", "multiplying two keys"),
         ("""<a _skipIf="x == 1 || x == '1'"/>""", "", "both as text and as a number"),
-        ('<Script code="n := 1e300; n += 1"/>', "", "counter 'n' takes whole numbers"),
-        ('<Sequence><SetBlackboard output_key="n" value="1.5"/><a _post="n += 1"/></Sequence>', "", "counter 'n'"),
-        ('<SubTree ID="S" n="1.5"/>', '<BehaviorTree ID="S"><a _post="n += 1"/></BehaviorTree>', "counter 'S/n'"),
+        ("""<a _skipIf="x > 'a'"/>""", "", "both as text and as a number"),
+        ("""<a _skipIf="x == '(other)'"/>""", "", "reserved"),
+        ('<Script code="n := 0; n += 0.5"/>', "", "'n' is an int.*write 0.0"),
+        ('<Script code="n := 0; n = r" _skipIf="r > 0.5"/>', "", "'r' is a real number here, but meets the int 'n'"),
+        ('<Sequence><SetBlackboard output_key="n" value="1"/><a _post="n += 1"/></Sequence>', "", "both as text"),
+        ("""<SetBlackboard output_key="m" value="x" _post="m := 'y'"/>""", "", "cannot write a text to 'm'"),
+        (
+            '<Sequence><SetBlackboard output_key="a" value="x"/><SetBlackboard output_key="b" value="{a}"/></Sequence>',
+            "",
+            "cannot write a text to 'a'",
+        ),
+        (
+            '<SubTree ID="S" n="{n}"/>',
+            '<BehaviorTree ID="S"><UnsetBlackboard key="n"/></BehaviorTree>',
+            "does not unset 'n'",
+        ),
+        ('<Timeout msec="1.5"><a/></Timeout>', "", "not a number of the right kind"),
+        (f'<a _skipIf="{" + ".join(["(x ? 1 : 2)"] * 30)} > 1"/>', "", "so many branches"),
         (
             '<Sequence><SubTree ID="S"/><SubTree ID="S"/></Sequence>',
             SUBTREE.format("x") + '<BehaviorTree ID="S #2"><a/></BehaviorTree>',
@@ -300,7 +294,7 @@ def test_a_float32_threshold_is_exact_in_xml_and_what_cannot_be_is_refused(tmp_p
 
 
 def test_a_write_counts_however_late_its_key_turns_out_to_matter(tree):
-    copy = '<SetBlackboard output_key="a" value="5"/><SetBlackboard output_key="b" value="{a}"/>'
+    copy = '<Script code="a := 5"/><SetBlackboard output_key="b" value="{a}"/>'
     policy = tree(f'<Sequence>{copy}<ScriptCondition code="b == 5"/><Go/></Sequence>', stable=["a", "b"])
     assert xrl.verify(policy, "always previously running(Go) or ticked(Go)")
     assert xrl.verify(tree('<Sequence><Script code="c := d; b := c; a := b; a += 1"/><Go/></Sequence>'), "never false")
@@ -316,7 +310,10 @@ def test_a_write_counts_however_late_its_key_turns_out_to_matter(tree):
         ("1 + 2 + x > y", "3 + x > y"),
         ("x > true", "x > 1"),
         ("1e16 + 1 + 1 > 1e16", "false"),
-        ("x &amp;&amp; x > 2", "x != 0 and x > 2"),
+        ("x &amp;&amp; x > 2", "require(x >= 0) and x != 0 and x > 2"),
+        ("a || b && !c", "a or (b and not c)"),
+        ("x / 4 + 1 < (y - 2) * 2", "0.25 * x + 1 < 2 * y - 4"),
+        ("battery / 100 >= 0.25", "battery >= 25"),
     ],
 )
 def test_a_script_gives_the_test_that_text_gives(tree, code, same):
@@ -350,3 +347,61 @@ def test_run_takes_the_options_of_xml(cli, tree):
     Path("rows.csv").write_text("x\n1\n")
     assert "--node Mine=" in cli("run", "tree.xml", "rows.csv")[2]
     assert "--node" not in cli("run", "tree.xml", "rows.csv", "--node", "Mine=pass")[2]
+
+
+NUMBERS = st.sampled_from([0.1, 0.3, 3.0, 7.0, 100.0, -0.7, -9.0])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("+-*/"), NUMBERS), max_size=4), st.sampled_from(["<", "<=", ">", ">="]), NUMBERS
+)
+def test_a_formula_of_one_key_changes_where_floats_say_it_does(tmp_path_factory, steps, sign, bound):
+    code = "(" * len(steps) + "x" + "".join(f" {step} {number})" for step, number in steps) + f" {sign} {bound}"
+    path = tmp_path_factory.getbasetemp() / "formula.xml"
+    path.write_text(
+        f'<root BTCPP_format="4"><BehaviorTree ID="M"><ScriptCondition code="{code}"/></BehaviorTree></root>'
+    )
+    runner, edge = xrl.Runner(xrl.load(path)), bound
+    for step, number in reversed(steps):
+        edge = {"+": edge - number, "-": edge + number, "*": edge / number, "/": edge * number}[step]
+    for x in [edge + distance * math.ulp(edge) for distance in range(-8, 9)] + [edge - 1, edge + 1]:
+        assert (runner.tick({"x": x}).status == "success") == eval(code, {"x": x})
+
+
+def test_a_proof_says_when_the_tree_can_throw(tree):
+    switch = '<Switch2 variable="{m}" case_1="go" case_2="stop"><a/><b/><c _skipIf="%s"/></Switch2>'
+    (throws,) = xrl.verify(tree(switch % "m == 'wait'"), "never ticked(a) and ticked(b)")
+    (safe,) = xrl.verify(tree(switch % "idle"), "never ticked(a) and ticked(b)")
+    assert throws and "the tree can throw" in throws.warnings[0] and safe and not safe.warnings
+
+
+def test_a_count_is_read_from_the_blackboard(tree):
+    policy = tree('<Repeat name="R" num_cycles="{n}"><a/></Repeat>', stable=["n"])
+    assert played(policy, {}, {"n": 2}, {}, {"n": 0}) == ["a =running", "a =success", "=success"]
+    assert xrl.verify(policy, "assume n == 2; always succeeded(R) implies previously ticked(a)")
+
+
+def test_a_switch_takes_numbers_and_bools_for_their_texts(tree):
+    body = '<Switch2 variable="{v}" case_1="1" case_2="true"><a/><b/><c/></Switch2>'
+    policy = tree(body, version="", dialect="btcpp3")
+    assert played(policy, {}, {}, {"v": 1}, {"v": True}) == ["c =success", "a =success", "b =success"]
+
+
+def test_an_export_adds_no_version_and_no_port(tree):
+    text = xrl.export(tree("<Parallel><a/></Parallel>", version="", dialect="btcpp4"), "btcpp")
+    assert "BTCPP_format" not in text and "<Parallel>" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("key n: int; set require(n > 5), n = 1", "can require only"),
+        ("key a: bool or missing; key b: bool; check require(a is not missing) and b", "can require only"),
+        ("key f: bool; switch case (f == true) case (f == false) { set f = true; task b; task c }", "Switch"),
+        ('key m: {"1", "01"}; switch case (m == "1") case (m == "01") { task a; task b; task c }', "Switch"),
+        ("timeout seconds=0.0005 { task a }", "whole number"),
+    ],
+)
+def test_what_would_mean_something_else_to_the_library_is_not_exported(text, message):
+    with pytest.raises(xrl.UnsupportedError, match=message):
+        xrl.export(xrl.parse(text), "btcpp")

@@ -39,7 +39,9 @@ def _loader(
     action_names: Names = None,
     feature: Declared = None,
     missing: Missing = None,
-    dialect: Annotated[str | None, Option(help="Of XML: btcpp3, btcpp4, nav2 or nav2-humble.")] = None,
+    dialect: Annotated[
+        str | None, Option(help="Of XML: btcpp3, btcpp4, nav2, nav2-kilted, nav2-jazzy or nav2-humble.")
+    ] = None,
     nodes: Annotated[
         list[str] | None,
         Option(

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.features import OTHER, Feature, Kind, Role
-from xrl_rules.ir.floats import INT_MAX
 
 Result = TypeVar("Result")
 
@@ -18,24 +17,22 @@ class Keys:
     def __init__(self) -> None:
         self.kinds: dict[str, Kind | None] = {}
         self.members: dict[str, list[str]] = {}
-        self.counted: set[str] = set()
-        self.initial: dict[str, float] = {}
         self._first_told: dict[str, tuple[bool, Kind | None]] = {}
 
     def settled(self, read: Callable[[], Result]) -> Result:
         """The first reading in which everything that was said of a key stayed true."""
         while True:
-            self._first_told, before = {}, self._texts_and_counters()
+            self._first_told, before = {}, self._text_count()
             result = read()
             told = self._first_told.items()
-            if before == self._texts_and_counters() and all(self._about(name) == facts for name, facts in told):
+            if before == self._text_count() and all(self._about(name) == facts for name, facts in told):
                 return result
 
     def _about(self, name: str) -> tuple[bool, Kind | None]:
         return name in self.kinds, self.kinds.get(name)
 
-    def _texts_and_counters(self) -> tuple[int, int]:
-        return sum(map(len, self.members.values())), len(self.counted)  # both only grow
+    def _text_count(self) -> int:
+        return sum(map(len, self.members.values()))  # it only grows
 
     def __contains__(self, name: str) -> bool:
         self._first_told.setdefault(name, self._about(name))
@@ -62,23 +59,14 @@ class Keys:
         members += [constant] * (constant not in members and constant != OTHER)
         return float([*members, OTHER].index(constant))
 
-    def written(self, name: str, constant: bool | float | str) -> float:
-        """As `value`, for a constant that the key is given."""
-        number = self.value(name, constant)
-        if name in self.counted and not (number.is_integer() and abs(number) <= INT_MAX):
-            raise UnsupportedError(f"the counter '{name}' takes whole numbers below 2^53, not {constant}")
-        return number
-
     def features(self, stable: Collection[str], *, missing: bool, untyped: Kind) -> tuple[Feature, ...]:
         """Text that the tree never mentions is the member `(other)`."""
         for name in sorted(set(stable).difference(self.kinds)):
             raise XrlError(f"the tree tests no key '{name}'; {did_you_mean(name, self.kinds)}".strip("; "))
         found = []
         for name, known in self.kinds.items():
-            kind = Kind.INT if name in self.counted else known or untyped
+            kind = known or untyped
             members = (*self.members.get(name, ()), OTHER) if kind is Kind.ENUM else ()
             role: Role = "stable key" if name in stable else "key"
-            found.append(
-                Feature(name, kind, missing=missing, members=members, role=role, initial=self.initial.get(name))
-            )
+            found.append(Feature(name, kind, missing=missing, members=members, role=role))
         return tuple(found)

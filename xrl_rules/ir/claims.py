@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
-from xrl_rules.ir.nodes import Choose, Prefer, assignments, descendants
+from xrl_rules.ir.nodes import Assignment, Choose, Prefer, descendants, parts_of, statements
 from xrl_rules.ir.policy import Policy, Property, Spec, indexed
 from xrl_rules.ir.size import own_tests
 
@@ -89,7 +89,7 @@ class Mentions:
             case c.And(operands) | c.Or(operands):
                 for operand in operands:
                     self._collect(operand, ranges)
-            case c.Not(operand):
+            case c.Not(operand) | c.Require(operand):
                 self._collect(operand, ranges)
             case c.Implies(premise, conclusion):
                 self._collect(c.And((premise, conclusion)), ranges)
@@ -128,8 +128,11 @@ def trimmed(policy: Policy) -> Policy:
     measures = (c.Linear(claim.measure, "<", claim.measure) for claim in spec.properties if claim.measure)
     tests = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties), *measures]
     used = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, c.Use)}
-    written = {a.target for node in descendants(policy.root) for a in assignments(node)}
-    written |= {a.source for node in descendants(policy.root) for a in assignments(node) if a.source}
+    written = set()
+    for statement in (statement for node in descendants(policy.root) for statement in statements(node)):
+        if isinstance(statement, Assignment):
+            written.add(statement.target)
+            tests += (c.Linear(term, "<", term) for term in parts_of(statement.value) if isinstance(term, c.Sum))
     families = {name.partition("[")[0] for name in Mentions(policy, tests).features | written}
     defines = tuple(define for define in policy.defines if define.name in used)
     features = tuple(feature for feature in policy.features if feature.name.partition("[")[0] in families)

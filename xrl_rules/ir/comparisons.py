@@ -7,7 +7,7 @@ from xrl_rules.ir.conditions import MIRRORED, Compare, Constant, Linear, Operato
 
 Part = tuple[float, Ref | None]
 
-_HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
+HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 
 
 def add_part(parts: list[Part], part: Part) -> None:
@@ -21,7 +21,7 @@ def compared(left: list[Part], sign: Operator, right: list[Part], stored: Callab
     """`stored` rounds a number that is compared with one feature alone."""
     match left, right:
         case [(first, None)], [(second, None)]:
-            return Constant(_HOLDS[sign](first, second))
+            return Constant(HOLDS[sign](first, second))
         case [(1.0, Ref() as ref)], [(literal, None)]:
             return Compare(ref, sign, stored(ref, literal))
         case [(literal, None)], [(1.0, Ref() as ref)]:

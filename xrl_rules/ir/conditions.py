@@ -40,6 +40,11 @@ class Sum:
     parts: tuple[tuple[float, Ref | None], ...]
 
 
+def alone(name: str) -> Sum:
+    """The sum that is just this feature."""
+    return Sum(((1.0, Ref(name)),))
+
+
 @dataclass(frozen=True, slots=True)
 class Constant:
     value: bool
@@ -159,7 +164,14 @@ class Past:
     lasting: Test = Constant(True)
 
 
-Timely = LastActionIs | Happened | Past
+@dataclass(frozen=True, slots=True)
+class Require:
+    """In a tree: true if the test holds. Otherwise the tick ends at once, with the status error."""
+
+    operand: Test
+
+
+Timely = LastActionIs | Happened | Past | Require
 Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | Timely
 Test = Atom | Not | And | Or | Implies | Quantified
 
@@ -194,7 +206,7 @@ def negation(test: Test) -> Test:
 
 
 def atoms(test: Test) -> Iterator[Atom]:
-    """The atomic tests as written, from left to right. One about the past is followed by those within it."""
+    """The atomic tests as written, from left to right. One that holds a test is followed by those within it."""
     pending = [test]
     while pending:
         match pending.pop():
@@ -207,5 +219,8 @@ def atoms(test: Test) -> Iterator[Atom]:
             case Past(_, operand, lasting) as past:
                 pending += (operand, lasting)
                 yield past
+            case Require(operand) as requirement:
+                pending.append(operand)
+                yield requirement
             case atom:
                 yield atom

@@ -11,6 +11,8 @@ from xrl_rules.ir.nodes import Control, Node, Ports, Script, Selector, Sequence,
 Item = TypeVar("Item")
 
 MANY = math.inf
+LARGEST_COUNT = 2**31 - 1
+MOST_ROUNDS = 10  # of a loop within one tick whose count is read from a key
 STATUSES = ("success", "failure", "running", "skipped")
 
 
@@ -52,7 +54,7 @@ SHAPES: dict[str, Shape] = {
     "retry": _LOOP,
     "repeat": _LOOP,
     "run_once": Shape(1, 1, {"skip": False, "until_success": False}),
-    "timeout": Shape(1, 1, {"seconds": 0.0, "late": False}),
+    "timeout": Shape(1, 1, {"seconds": 0.0, "late": False, "sticky": False}),
     "delay": Shape(1, 1, {"seconds": 0.0}),
     "rate": Shape(1, 1, {"hz": 1.0}),
     "precondition": Shape(1, 1, {"otherwise": "failure"}, tests=("needs",)),
@@ -96,6 +98,16 @@ def settings_of(node: Control) -> dict[str, Setting]:
     return {**SHAPES[node.kind].settings, "type": "", **dict(node.settings)}
 
 
+def counts_from_keys(node: Control) -> dict[str, str]:
+    """The key that each count is read from, by setting. Such a setting has the key's name in place of a number."""
+    defaults = SHAPES[node.kind].settings
+    return {name: value for name, value in node.settings if type(defaults.get(name)) is int and isinstance(value, str)}
+
+
+def loops_within_a_tick(kind: str, settings: Mapping[str, Setting]) -> bool:
+    return kind == "recovery" or settings.get("pace") == "eager"
+
+
 def status_map(node: Control) -> dict[str, str]:
     """For a kind that only changes its child's status: what each status becomes, if it changes."""
     return STATUS_MAPS.get(node.kind) or {old: str(new) for old, new in node.settings if old in STATUSES}
@@ -109,8 +121,10 @@ def _checked(key: str, value: Setting, defaults: Mapping[str, Setting]) -> Setti
     choices = _CHOICES.get(key) or (STATUSES if default in STATUSES else ())
     if choices and value not in choices:
         raise XrlError(f"{key} is one of {', '.join(choices)}")
+    if type(default) is int and isinstance(value, str):
+        return value
     if type(value) is not type(default) or (isinstance(value, int | float) and not abs(value) < 2**31):
-        kinds = {bool: "true or false", int: "a whole number below 2^31", float: "a number", str: "a string"}
+        kinds = {bool: "true or false", int: "a whole number below 2^31, or a key", float: "a number", str: "a string"}
         raise XrlError(f"{key} is {kinds[type(default)]}")
     return value
 
@@ -126,7 +140,9 @@ def _in_order(items: Iterable[tuple[str, Item]], roles: tuple[str, ...]) -> tupl
 
 
 def _fault(node: Control) -> str:
-    settings, count = settings_of(node), len(node.children)
+    settings, count = settings_of(node) | dict.fromkeys(counts_from_keys(node), 0), len(node.children)
+    if settings.get("late") and settings["sticky"]:
+        return "it cannot be both late and sticky"
     if node.kind == "switch" and len(node.tests) != count - 1:
         return "it takes one case for each child but the last"
     if node.kind == "precondition" and not node.tests:

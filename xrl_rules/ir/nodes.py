@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from xrl_rules.errors import XrlError
-from xrl_rules.ir.conditions import FALSE, TRUE, Each, Test
+from xrl_rules.ir.conditions import FALSE, TRUE, Each, Require, Sum, Test
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,15 +100,25 @@ class Task:
 
 
 @dataclass(frozen=True, slots=True)
+class Either:
+    """`(test) ? yes : no`."""
+
+    test: Test
+    yes: Assigned
+    no: Assigned
+
+
+Assigned = float | Sum | Either | None
+"""What a key or a variable is set to: a constant, a copy or a sum, one of two such, or None for missing."""
+
+
+@dataclass(frozen=True, slots=True)
 class Assignment:
-    """`target = source + value`. Without a source it is the value alone, and None is a missing one."""
-
     target: str
-    value: float | None
-    source: str | None = None
+    value: Assigned
 
 
-Script = tuple[Assignment, ...]
+Script = tuple[Assignment | Require, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,15 +157,27 @@ def children(node: Node) -> tuple[Node, ...]:
     return ()
 
 
-def assignments(node: Node) -> list[Assignment]:
-    scripts = (
-        [script for _, script in node.scripts]
-        if isinstance(node, Control)
-        else [node.script]
-        if isinstance(node, Set)
-        else []
-    )
-    return [assignment for script in scripts for assignment in script]
+def statements(node: Node) -> Script:
+    """Those of a `set`, or of all the scripts of a control node."""
+    if isinstance(node, Control):
+        return tuple(statement for _, script in node.scripts for statement in script)
+    return node.script if isinstance(node, Set) else ()
+
+
+def parts_of(value: Assigned) -> Iterator[Assigned]:
+    """The value, and every value within it."""
+    yield value
+    if isinstance(value, Either):
+        yield from parts_of(value.yes)
+        yield from parts_of(value.no)
+
+
+def copied_feature(value: Assigned) -> str | None:
+    """The name of the feature, if the value is just that."""
+    match value:
+        case Sum(((1.0, ref),)) if ref:
+            return ref.name
+    return None
 
 
 def branches(node: If) -> list[Node]:

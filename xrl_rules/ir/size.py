@@ -3,8 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xrl_rules.ir.conditions import Constant, Past, Test, Use, atoms
-from xrl_rules.ir.nodes import Check, Choose, Control, Node, Prefer, When, descendants, leaves
+from xrl_rules.ir.conditions import Constant, Past, Require, Test, Use, atoms
+from xrl_rules.ir.nodes import (
+    Check,
+    Choose,
+    Control,
+    Either,
+    Node,
+    Prefer,
+    Set,
+    When,
+    descendants,
+    leaves,
+    parts_of,
+    statements,
+)
 from xrl_rules.ir.policy import Policy
 
 
@@ -27,7 +40,9 @@ def size(policy: Policy) -> Size:
     The tests of a `define` count once, where they are written; its name counts for nothing.
     """
     written = (atom for test in written_tests(policy) for atom in atoms(test))
-    return Size(len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant | Past) for atom in written))
+    return Size(
+        len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant | Past | Require) for atom in written)
+    )
 
 
 def written_tests(policy: Policy) -> Iterator[Test]:
@@ -43,7 +58,17 @@ def tree_tests(root: Node) -> Iterator[Test]:
 
 def own_tests(node: Node) -> list[Test]:
     if isinstance(node, Control):
-        return [test for _, test in node.tests]
+        return [*(test for _, test in node.tests), *_script_tests(node)]
+    if isinstance(node, Set):
+        return list(_script_tests(node))
     if isinstance(node, Choose | Prefer):
         return [option.where for option in node.options]
     return [node.test] if isinstance(node, When | Check) else []
+
+
+def _script_tests(node: Node) -> Iterator[Test]:
+    for statement in statements(node):
+        if isinstance(statement, Require):
+            yield statement
+        else:
+            yield from (value.test for value in parts_of(statement.value) if isinstance(value, Either))

@@ -6,9 +6,9 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import Test
-from xrl_rules.ir.nodes import Control, Set, Task, descendants
+from xrl_rules.ir.nodes import Control, Node, Set, Task, descendants
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import tree_tests
+from xrl_rules.ir.size import own_tests, tree_tests
 
 
 def spans_ticks(policy: Policy, tests: Iterable[Test]) -> bool:
@@ -24,7 +24,15 @@ def state_of(policy: Policy) -> str:
         if isinstance(node, Task | Set | Control):
             return "a task" if isinstance(node, Task) else f"a {getattr(node, 'kind', 'set')} node"
     own = [*tree_tests(policy.root), *(forbid.test for forbid in policy.forbids)]
-    return "last_action" if spans_ticks(policy, own) else ""
+    for atom in reached_atoms(policy, own):
+        if isinstance(atom, c.Timely):
+            return "a require" if isinstance(atom, c.Require) else "last_action"
+    return ""
+
+
+def has_requirement(node: Node) -> bool:
+    """Whether one of the node's own tests or scripts can end a tick with an error."""
+    return any(isinstance(atom, c.Require) for test in own_tests(node) for atom in c.atoms(test))
 
 
 def require_stateless(policy: Policy, job: str, remedy: str = "") -> None:

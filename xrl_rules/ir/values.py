@@ -4,11 +4,16 @@ The source of this module is copied into both Python exports, so that they read 
 """
 
 import math
-from numbers import Integral
+import re
+from numbers import Integral, Real
 from typing import Any
 
 OTHER = "(other)"  # a member that stands for every value which is not listed
+FURTHER_OTHER = "(other {})"  # members for the second and later of several values that are not listed
 NONE = "(None)"  # a member that stands for Python's None, which is then not a missing value
+NUMERAL = "(= {})"  # a member that stands for every unlisted way to write one number
+TOLERANCE = 2.0**-23  # within which BehaviorTree.CPP takes two numbers to be equal
+TRUTHS = {"true": True, "false": False}  # the texts that its scripts take for a bool
 UNFIT = math.inf  # outside every domain, so a tick refuses it if it reads it
 PLAIN: set[Any] = {bool, int, float}
 EXACT_INTEGERS = 2**53  # a float64 holds every whole number up to here
@@ -43,7 +48,7 @@ def number_for(value: Any, members: tuple[str, ...], float32: bool) -> float:
     if is_missing(value):
         return math.nan
     if OTHER in members:
-        return float(members.index(OTHER))
+        return float(members.index(_numeral_for(value, members) or OTHER))
     if isinstance(value, (str, bytes, bytearray, complex)) or is_misleading_position(value, members):
         return UNFIT
     try:
@@ -51,6 +56,21 @@ def number_for(value: Any, members: tuple[str, ...], float32: bool) -> float:
     except (TypeError, ValueError, OverflowError):
         return UNFIT
     return UNFIT if float32 and rounds_two_ways(value, number) else number
+
+
+def spelled_number(text: str) -> float | None:
+    """The number that the whole text spells, as BehaviorTree.CPP reads one, or None."""
+    return float(text) if re.fullmatch(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?", text) else None
+
+
+def _numeral_for(value: Any, members: tuple[str, ...]) -> str | None:
+    """The member such as "(= 2)" that stands for a value such as "02", "2.0" or 2."""
+    number: Any = spelled_number(value) if isinstance(value, str) else value
+    for member in members if isinstance(number, Real) else ():
+        listed = spelled_number(member[3:-1]) if member == NUMERAL.format(member[3:-1]) else None
+        if listed is not None and abs(float(number) - listed) <= TOLERANCE:
+            return member
+    return None
 
 
 def is_misleading_position(value: Any, members: tuple[str, ...]) -> bool:

@@ -21,12 +21,15 @@ from xrl_rules.ir.conditions import (
     IsAllowed,
     IsMissing,
     LastActionIs,
+    Linear,
     Not,
     Operator,
     Or,
     Past,
     Quantified,
+    Require,
     Same,
+    Sum,
     Test,
     Use,
     all_of,
@@ -112,6 +115,10 @@ class _Reader:
                     (parts[-1], event := Happened(keyword_of(parts[0]), "".join(names), len(parts) > 2))
                 )
                 return event
+            case "requirement" | "required":
+                if self.place != "tree":
+                    raise self.error(syntax, "only a test in the tree itself can end the tick with an error")
+                return Require(self.test(parts[1], depth + 1))
             case "predicate":
                 return self.predicate(*parts)
             case "indexed":
@@ -174,6 +181,8 @@ class _Reader:
                 return self.equality(self.action(subject, other), sign)
         if self.scope.variable(left) or self.scope.variable(right):
             return self.equality(Same(*map(self.scope.action_or_variable, (left, right))), sign)
+        if same := self.same_member(left, sign, right):
+            return same
         for subject, other in ((left, right), (right, left)):
             if member := self.member(subject, sign, other):
                 return member
@@ -190,6 +199,17 @@ class _Reader:
         if sign not in ("==", "!="):
             raise self.error(sign, "these have no order", "compare with == or !=")
         return test if sign == "==" else Not(test)
+
+    def same_member(self, left: Syntax, sign: Token, right: Syntax) -> Linear | None:
+        """`mode == wanted` for two enumerations with the same members, if that is what this comparison is."""
+        if not (self.scope.is_enumeration(left) and self.scope.is_enumeration(right)):
+            return None
+        (first_ref, first), (second_ref, second) = self.scope.feature(left), self.scope.feature(right)
+        if first.members != second.members or second.name in first.members or first.name in first.members:
+            return None
+        test = Linear(Sum(((1.0, first_ref),)), cast(Operator, str(sign)), Sum(((1.0, second_ref),)))
+        self.equality(test, sign)
+        return test
 
     def member(self, subject: Syntax, sign: Token, other: Syntax) -> Compare | None:
         """`mode == fast` or `ready == true`, if that is what this comparison is."""

@@ -14,8 +14,12 @@ def assumed_present(policy: Policy) -> set[str]:
 
 
 def require_missing_tests(policy: Policy) -> None:
-    """Refuse a property that compares a feature which may be missing, and never says what then holds."""
-    optional = {feature.name for feature in policy.features} - assumed_present(policy)
+    """Refuse a property that compares a feature which may be missing, and never says what then holds.
+
+    The keys of a tree from XML are let through: their author never declared them, and the result lists what holds.
+    """
+    declared = {feature.name for feature in policy.features if feature.role == "feature" or not policy.dialect}
+    optional = declared - assumed_present(policy)
     for claim in policy.spec.properties if optional else ():
         mentions = Mentions(policy, [violation(claim)])
         if careless := sorted(optional & mentions.compared - mentions.tested_missing):

@@ -12,9 +12,12 @@ from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.nodes import (
     Act,
+    Assigned,
+    Assignment,
     Check,
     Choose,
     Control,
+    Either,
     If,
     Leaf,
     Node,
@@ -197,15 +200,17 @@ class Printer:
         yield from (f"{role} [{self.script(script)}]" for role, script in node.scripts)
 
     def script(self, script: Script) -> str:
-        texts = []
-        for assignment in script:
-            value, source = assignment.value, assignment.source
-            if source is not None:
-                text = sum_text(Sum(((1.0, Ref(source)), *([(value, None)] if value else []))), self.feature)
-            else:
-                text = "missing" if value is None else literal_text(self.features[assignment.target], value)
-            texts.append(f"{self.feature(Ref(assignment.target))} = {text}")
-        return ", ".join(texts)
+        return ", ".join(self.test(step) if isinstance(step, c.Require) else self._assignment(step) for step in script)
+
+    def _assignment(self, assignment: Assignment) -> str:
+        def text(value: Assigned) -> str:
+            if isinstance(value, Either):
+                return f"({self.test(value.test)}) ? {text(value.yes)} : {text(value.no)}"
+            if isinstance(value, Sum):
+                return sum_text(value, self.feature)
+            return "missing" if value is None else literal_text(self.features[assignment.target], value)
+
+        return f"{self.feature(Ref(assignment.target))} = {text(assignment.value)}"
 
     def _arm(self, head: str, child: Node, indent: str) -> Iterator[str]:
         if isinstance(child, Leaf):
@@ -271,6 +276,8 @@ class Printer:
             case c.Happened(event, node, every):
                 name = str(node) if all(is_bare(part) for part in str(node).split("/")) else quoted(str(node), "`")
                 return f"{event}(any({name}))" if every else f"{event}({name})"
+            case c.Require(operand):
+                return f"{word('require')}({self.test(operand, groups)})"
             case c.Flag(ref):
                 return self.feature(ref)
             case c.Linear(left, operator, right):

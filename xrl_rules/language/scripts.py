@@ -2,18 +2,21 @@
 
 from typing import Any
 
-from lark import Token
+from lark import Token, Tree
 
+from xrl_rules.ir.conditions import Ref, Require, Sum, alone
 from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.nodes import Assignment, Script
-from xrl_rules.language.expressions import read_parts
+from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
+from xrl_rules.ir.policy import MAX_NESTING
+from xrl_rules.language.expressions import read_parts, read_test
+from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.syntax import Syntax
 
 
 def read_script(scope: Scope, syntax: Any) -> Script:
-    return tuple(_assignment(scope, *assignment.children) for assignment in syntax.children)
+    return tuple(_statement(scope, statement) for statement in syntax.children)
 
 
 def read_value(scope: Scope, feature: Feature, syntax: Syntax) -> float:
@@ -32,28 +35,43 @@ def _within(scope: Scope, feature: Feature, value: float, place: Syntax) -> floa
     return value
 
 
-def _assignment(scope: Scope, declared: Any, value: Any) -> Assignment:
+def _statement(scope: Scope, syntax: Any) -> Assignment | Require:
+    if syntax.data == "required":
+        return Require(read_test(scope, syntax.children[1], "tree"))
+    declared, value = syntax.children
     target = scope.target(declared)
     if target.role == "feature":
         raise scope.error(declared, f"{target.name} is an input", "only a variable or a key can be set")
+    return Assignment(target.name, _assigned(scope, target, value, 0))
+
+
+def _assigned(scope: Scope, target: Feature, value: Any, depth: int) -> Assigned:
+    if depth > MAX_NESTING:
+        raise scope.error(value, TOO_DEEP)
+    if isinstance(value, Tree) and value.data == "either":
+        test, *branches = value.children
+        return Either(read_test(scope, test, "tree"), *(_assigned(scope, target, b, depth + 1) for b in branches))
     if isinstance(value, Token) and value.type == "MISSING":
         if not target.missing:
             raise scope.error(value, f"{target.name} is not declared 'or missing'")
-        return Assignment(target.name, None)
+        return None
     if target.members and scope.is_enumeration(value) and scope.label(value) not in target.members:
-        source, step = scope.feature(value)[1], 0.0
-    elif target.members or (isinstance(value, Token) and value.type in ("TRUE", "FALSE")):
-        return Assignment(target.name, read_value(scope, target, value))
-    else:
-        match read_parts(scope, value):
-            case [(number, None)]:
-                return Assignment(target.name, _within(scope, target, target.stored(number), value))
-            case [(1.0, ref), *rest] if ref and (not rest or (len(rest) == 1 and rest[0][1] is None)):
-                source, step = scope.declaration(ref), rest[0][0] if rest else 0.0
-            case _:
-                raise scope.error(value, "set takes a value, a feature, or an int plus a whole number")
-    if (source.kind, source.members) != (target.kind, target.members):
-        raise scope.error(value, f"{source.name} and {target.name} have different types")
-    if step and not (target.kind is Kind.INT and step.is_integer() and abs(step) < 2**31):
-        raise scope.error(value, "only an int can be counted up or down, by a whole number")
-    return Assignment(target.name, step + 0.0, source.name)
+        return _copy(scope, target, scope.feature(value)[1], value)
+    if target.members or (isinstance(value, Token) and value.type in ("TRUE", "FALSE")):
+        return read_value(scope, target, value)
+    match parts := read_parts(scope, value):
+        case [(number, None)]:
+            return _within(scope, target, target.stored(number), value)
+        case [(1.0, Ref() as ref)] | [(1.0, Ref() as ref), (0.0, None)]:
+            return _copy(scope, target, scope.declaration(ref), value)
+    is_whole = all(factor.is_integer() and (ref is None or scope.declaration(ref).whole) for factor, ref in parts)
+    if target.kind is not Kind.FLOAT64 and not (target.kind is Kind.INT and is_whole):
+        raise scope.error(value, "a float64 can be set to any sum, and an int to a sum of whole numbers")
+    return Sum(tuple(parts))
+
+
+def _copy(scope: Scope, target: Feature, source: Feature, place: Syntax) -> Sum:
+    widens = target.kind is Kind.FLOAT64 and source.kind is Kind.INT
+    if (source.kind, source.members) != (target.kind, target.members) and not widens:
+        raise scope.error(place, f"{source.name} and {target.name} have different types")
+    return alone(source.name)

@@ -51,6 +51,7 @@ _DESCRIBED = {
     "SET": "a node",
     "USE": "a node",
     "EVENT": "a test",
+    "REQUIRE": "a test",
     "ANY": "'any'",
     "$END": "the end of the text",
 }

@@ -8,7 +8,8 @@ from lark import Token, Tree
 
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.conditions import TRUE, Each
-from xrl_rules.ir.controls import control
+from xrl_rules.ir.controls import MOST_ROUNDS, control, counts_from_keys, loops_within_a_tick
+from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Notes, Option, Ports, Prefer, Set, Task, When
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, MAX_WEIGHT
 from xrl_rules.language.expressions import read_test
@@ -103,10 +104,20 @@ class TreeReader:
             node = control(kind, children, settings, name=title, ports=kept, tests=tests, scripts=scripts)
         except XrlError as error:
             raise self.error(keyword, f"{kind}: {error}") from None
+        if isinstance(node, Control):
+            self.require_count_keys(keyword, node)
         self.has_controls |= isinstance(node, Control)
         if self.has_controls and self.scope.actions and (fault := emission_fault(node)):
             raise self.error(keyword, fault)
         return node
+
+    def require_count_keys(self, keyword: Token, node: Control) -> None:
+        for setting, name in counts_from_keys(node).items():
+            key = self.scope.features.get(name)
+            if key is None or key.kind is not Kind.INT:
+                raise self.error(keyword, f"{setting} is a whole number, or the name of an int; '{name}' is neither")
+            if loops_within_a_tick(node.kind, dict(node.settings)) and not 0 <= key.least <= key.most <= MOST_ROUNDS:
+                raise self.error(keyword, f"this loops within one tick, so '{name}' is to be in [0, {MOST_ROUNDS}]")
 
     def ports(self, syntax: Any) -> Ports:
         return tuple((self.scope.name(port.children[0]), self.scope.name(port.children[1])) for port in syntax.children)

@@ -8,33 +8,34 @@ from xrl_rules.ir.conditions import Test
 from xrl_rules.ir.controls import STATUS_MAPS, settings_of
 from xrl_rules.ir.nodes import Control, If, Node, Selector, Sequence, When
 from xrl_rules.ir.places import Place, name_of
-from xrl_rules.lowering import composites, decorators
-from xrl_rules.lowering.composites import Settings, Skips
-from xrl_rules.lowering.program import FAILURE, SUCCESS
-from xrl_rules.lowering.steps import Definition, may_err, may_skip
+from xrl_rules.ir.timing import has_requirement
+from xrl_rules.lowering import composites, decorators, loops, parallels
+from xrl_rules.lowering.composites import Settings
+from xrl_rules.lowering.program import ERROR, FAILURE, SKIPPED, SUCCESS
+from xrl_rules.lowering.steps import CHILD_STATE, IDLE, Context, Definition, Let, may_return, only_if, with_state
 
-_BY_KIND: dict[str, Callable[[Settings, Skips], Definition]] = {
+_BY_KIND: dict[str, Callable[[Settings, Context], Definition]] = {
     "sequence": partial(composites.series, goes_on=SUCCESS),
     "selector": partial(composites.series, goes_on=FAILURE),
-    "parallel": composites.parallel,
-    "quorum": composites.quorum,
-    "join": composites.join,
     "if_then_else": composites.if_then_else,
     "while_do_else": composites.while_do_else,
     "switch": composites.switch,
     "pipeline": composites.pipeline,
-    "recovery": composites.recovery,
     "round_robin": composites.round_robin,
-    "retry": partial(decorators.loop, again=FAILURE),
-    "repeat": partial(decorators.loop, again=SUCCESS),
+    "parallel": parallels.parallel,
+    "quorum": parallels.quorum,
+    "join": parallels.join,
+    "retry": partial(loops.loop, again=FAILURE),
+    "repeat": partial(loops.loop, again=SUCCESS),
+    "recovery": loops.recovery,
     "run_once": decorators.run_once,
     "timeout": decorators.timeout,
     "delay": decorators.delay,
+    "rate": decorators.rate,
     "precondition": decorators.precondition,
     "pass": decorators.transparent,
     "subtree": decorators.transparent,
 }
-_COUNTING = ("Repeat", "RetryUntilSuccessful", "Parallel", "ParallelAll", "RecoveryNode")
 
 
 def test_count(node: Node) -> int:
@@ -65,25 +66,23 @@ def seconds_of(node: Node) -> float | None:
 
 
 class Definitions:
-    """`skips` says for each place whether its node can be skipped. A leaf has no definition.
+    """The definition at each place. A leaf has none.
 
-    `errs` says for each place whether a tick can end with an error at its node or below it.
+    For each place, `skips` says whether its node can be skipped, `states` whether it keeps its status in a register,
+    and `errs` whether a tick can end with an error at it or below it.
     """
 
     def __init__(self, places: list[Place]) -> None:
         self.skips = [False] * len(places)
+        self.states = [False] * len(places)
         self.errs = [False] * len(places)
         self._found: dict[int, Definition] = {}
-        for place in reversed(places):  # what can be skipped follows from the children
-            if definition := self._define(place, kept=False):
-                self._found[place.number] = definition
-                self.skips[place.number] = may_skip(definition, self.skips_below(place))
-                below = any(self.errs[child.number] for child in place.children)
-                self.errs[place.number] = below or may_err(definition, self.skips_below(place))
-        for place in places:  # and what is kept, from the parent
-            for at in self._found[place.number].keeps if place.number in self._found else ():
-                if definition := self._define(place.children[at], kept=True):
-                    self._found[place.children[at].number] = definition
+        kept = [False] * len(places)
+        for place in places:
+            for child in _kept_children(place, kept[place.number]):
+                kept[child.number] = True
+        for place in reversed(places):
+            self._add(place, kept[place.number])
 
     def get(self, place: Place) -> Definition | None:
         return self._found.get(place.number)
@@ -91,28 +90,54 @@ class Definitions:
     def skips_below(self, place: Place) -> list[bool]:
         return [self.skips[child.number] for child in place.children]
 
-    def _define(self, place: Place, kept: bool) -> Definition | None:
-        node, skips = place.node, self.skips_below(place)
-        if isinstance(node, If | When):
-            return composites.arms(test_count(node), skips)
-        if isinstance(node, Selector | Sequence):
-            node = Control(type(node).__name__.lower(), node.children)
-        if not isinstance(node, Control):
-            return None
-        if node.kind == "unknown":
-            origin = settings_of(node)["type"]
-            for port, value in (pair for pair in node.ports if pair[1].startswith("{") and origin in _COUNTING):
-                raise UnsupportedError(f'{origin} takes {port}="{value}" from the blackboard; write a number there')
-            raise UnsupportedError(
-                f"{origin or 'an unknown node'} is a control node whose behavior is not known. Say which node it "
-                f"behaves like, as in --node {origin}=pass or --node {origin}=Sequence (nodes= in Python); "
-                "in policy text, write that kind in place of 'unknown'"
-            )
-        if node.kind == "map" or node.kind in STATUS_MAPS:
-            return decorators.mapped(node)
-        if node.kind == "guard":
-            return decorators.guard(node, kept)
-        if node.kind == "rate":
-            return decorators.rate(kept)
-        with located(f"{node.kind} {name_of(node) or 'node'}"):
-            return _BY_KIND[node.kind](settings_of(node), skips)
+    def _add(self, place: Place, kept: bool) -> None:
+        """Define the node at a place whose children are defined."""
+        number, skips = place.number, self.skips_below(place)
+        self.errs[number] = has_requirement(place.node) or any(self.errs[child.number] for child in place.children)
+        context = Context(skips, [self.states[child.number] for child in place.children], kept)
+        if (definition := _defined(place.node, context)) is None:
+            return
+        self.skips[number] = may_return(SKIPPED, definition, skips)
+        self.errs[number] |= may_return(ERROR, definition, skips)
+        self.states[number] = self.skips[number] or definition.needs_state
+        if self.states[number]:
+            shares_state = _is(place.node, "guard") and context.states[0]
+            definition = with_state(definition, kept, on_reset=only_if(shares_state, Let(CHILD_STATE, IDLE)))
+        self._found[number] = definition
+
+
+def _is(node: Node, *kinds: str) -> bool:
+    return isinstance(node, Control) and node.kind in kinds
+
+
+def _kept_children(place: Place, is_kept: bool) -> list[Place]:
+    """The children that the node may tick again after they have finished, without resetting them."""
+    node, children = place.node, place.children
+    wraps = isinstance(node, Control) and ("wrap", True) in node.settings
+    if _is(node, "pipeline") or wraps or (is_kept and _is(node, "guard")):
+        return children
+    if _is(node, "while_do_else") or (_is(node, "if_then_else") and len(children) == 2):
+        return children[:1]
+    return []
+
+
+def _defined(node: Node, context: Context) -> Definition | None:
+    if isinstance(node, If | When):
+        return composites.arms(test_count(node), context)
+    if isinstance(node, Selector | Sequence):
+        node = Control(type(node).__name__.lower(), node.children)
+    if not isinstance(node, Control):
+        return None
+    if node.kind == "unknown":
+        origin = settings_of(node)["type"]
+        raise UnsupportedError(
+            f"{origin or 'an unknown node'} is a control node whose behavior is not known. Say which node it "
+            f"behaves like, as in --node {origin}=pass or --node {origin}=Sequence (nodes= in Python); "
+            "in policy text, write that kind in place of 'unknown'"
+        )
+    if node.kind == "map" or node.kind in STATUS_MAPS:
+        return decorators.mapped(node)
+    if node.kind == "guard":
+        return decorators.guard(node, context)
+    with located(f"{node.kind} {name_of(node) or 'node'}"):
+        return _BY_KIND[node.kind](settings_of(node), context)

@@ -72,6 +72,7 @@ class Lowering:
         self.code: list[Instruction] = list(STOPS)
         self.rules = 0
         self.steps = 0
+        self.is_required = False  # within a `require`, a test for a missing value always reads the feature
 
     def tick_program(self) -> Program:
         policy = self.policy
@@ -176,7 +177,10 @@ class Lowering:
             case c.Flag(ref):
                 return self.split(self.position(ref, bindings), 0.0, no, yes, no)
             case c.IsMissing(ref):
-                return self.split(self.position(ref, bindings), math.inf, no, no, yes)
+                at = self.position(ref, bindings)
+                if self.is_required and not self.features[at].missing:
+                    return self.present(at, no, yes)
+                return self.split(at, math.inf, no, no, yes)
             case c.Linear(left, operator, right):
                 return self.linear(self.term(left, bindings), operator, self.term(right, bindings), yes, no)
             case c.Use(name, argument):
@@ -189,7 +193,7 @@ class Lowering:
                 return self.compare(self.action, "==", _action(subject, bindings), yes, no)
             case c.Same(first, second):
                 return yes if _action(first, bindings) == _action(second, bindings) else no
-            case c.LastActionIs() | c.Happened() | c.Past():
+            case c.LastActionIs() | c.Happened() | c.Past() | c.Require():
                 return self.timely(test, bindings, yes, no)
             case _:
                 assert_never(test)
@@ -213,6 +217,10 @@ class Lowering:
                 return self.split(at, feature.below(value), no, yes, no)
         equal, other = (yes, no) if operator == "==" else (no, yes)
         return self.split(at, feature.below(value), other, self.split(at, feature.floor(value), equal, other, no), no)
+
+    def present(self, at: int, yes: int, no: int) -> int:
+        """Whether a feature is not missing. One that never is gets read all the same, so that an executor checks it."""
+        return self.split(at, self.features[at].most, yes, no, no)
 
     def split(self, at: int, threshold: float, low: int, high: int, missing: int) -> int:
         if not self.features[at].missing:

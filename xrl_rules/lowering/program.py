@@ -4,6 +4,7 @@ A program is a graph without cycles. Each instruction names its successors by th
 after all of them, so one pass from `entry` down to 0 meets every instruction before its successors.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -76,12 +77,21 @@ class Stop(NamedTuple):
 
 
 class Write(NamedTuple):
-    """Set a register, a variable or a key to `value`, plus the feature `source` unless that is `ONE`."""
+    """Set a register, a variable or a key to a sum. Whatever the sum reads has been checked on the way here."""
 
     target: int
-    source: int
-    value: float
+    value: Term
     then: int
+
+    @property
+    def sources(self) -> list[int]:
+        return [feature for _, feature in self.value if feature != ONE]
+
+    @property
+    def copied(self) -> int | None:
+        """The feature, if the sum is just that."""
+        (coefficient, feature), *others = self.value
+        return feature if coefficient == 1 and feature != ONE and not others else None
 
 
 class Ask(NamedTuple):
@@ -117,6 +127,22 @@ class Program:
     code: list[Instruction]
     entry: int
     default: int
+
+
+def total(term: Term, read: Callable[[int], float]) -> float:
+    """The value of a sum, given a way to read a feature."""
+    result = 0.0
+    for coefficient, feature in term:
+        result += coefficient if feature == ONE else coefficient * read(feature)
+    return result
+
+
+def is_step(term: Term, features: Sequence[Feature]) -> bool:
+    """Whether a sum is a whole feature plus a whole number, which needs no rounding."""
+    match term:
+        case ((1.0, feature), (step, constant)):
+            return constant == ONE != feature and features[feature].whole and step.is_integer()
+    return False
 
 
 def code_of(status: str) -> int:

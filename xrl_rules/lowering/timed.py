@@ -12,15 +12,29 @@ from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.claims import reached_atoms
 from xrl_rules.ir.conditions import NO_ACTION, Test
 from xrl_rules.ir.features import Feature, Kind
-from xrl_rules.ir.nodes import Assignment, Control, Script, Set, Task, leaves
+from xrl_rules.ir.nodes import Assigned, Assignment, Control, Either, Script, Set, Task, leaves
 from xrl_rules.ir.places import Place, meant, name_of, places
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering import steps as s
 from xrl_rules.lowering.definitions import Definitions, seconds_of, test_of
 from xrl_rules.lowering.lower import Bindings, Lowering
-from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Program, Write
+from xrl_rules.lowering.program import (
+    ERROR,
+    FAILURE,
+    ONE,
+    RUNNING,
+    SKIPPED,
+    SUCCESS,
+    Ask,
+    Halted,
+    Program,
+    Write,
+    is_step,
+    total,
+)
 
 EVENTS = {SUCCESS: "succeeded", FAILURE: "failed", RUNNING: "running", SKIPPED: "skipped"}
+THREW = c.Happened("threw", 0)  # the tick ended with the status error
 
 Exits = dict[int, int]
 """Where to go on to, by status."""
@@ -71,8 +85,8 @@ def lower_timed(
     """
     lowering = _TimedLowering(policy, [*tests, assumed], trace)
     lowering.clock = lowering.slot(Feature("now")) if clocks else None
-    entry = lowering.tick(lowering.places[0], {status: status for status in EVENTS})
-    tick, lowering.code = lowering.code, lowering.code[: ERROR + 1]
+    entry = lowering.whole_tick()
+    tick, lowering.code, lowering.error = lowering.code, lowering.code[: ERROR + 1], None
     results = [lowering.flag(-1, f"result {at}") for at in range(len(tests))]
     monitor = lowering.test(assumed, {}, SUCCESS, FAILURE)
     for test, result in zip(tests, results, strict=True):
@@ -107,6 +121,7 @@ class _TimedLowering(Lowering):
         self.flags: dict[tuple[int, str], int] = {}
         self.registers: dict[tuple[object, ...], int] = {}
         self.clock: int | None = None
+        self.reached: set[int] = set()  # the places that have been lowered, which leaves out a loop of no rounds
         self.updates: list[tuple[int, int, Callable[[int], int]]] = []
         self.action = self.slot(Feature("action", Kind.INT, NO_ACTION, len(policy.actions) - 1))
         self.last_action = self.slot(replace(self.features[self.action], name="last_action"))
@@ -124,7 +139,16 @@ class _TimedLowering(Lowering):
             own = not isinstance(place.node, Task | Set | Control) and place.number not in watched
             self.plain[place.number] = own and all(self.plain[child.number] for child in place.children)
         self.total_rules = len(leaves(policy.root))
+        self.error: int | None = self.noting(self.places[0], THREW.event, ERROR)  # a monitor has none
         self.count_step(to_come=self.copies())
+
+    def whole_tick(self) -> int:
+        """What the nodes do between ticks, each after those below it, and then the tick of the root."""
+        start = self.tick(self.places[0], {status: status for status in EVENTS})
+        for place in sorted(self.places, key=lambda place: (place.end, -place.number), reverse=True):
+            if (definition := self.definitions.get(place)) and definition.before and place.number in self.reached:
+                start = self.block(definition.before, _Site(place, {}, {}), start)
+        return start
 
     def copies(self) -> int:
         """How many nodes there are with loops unrolled. Nested loops multiply, so it pays to know beforehand."""
@@ -156,25 +180,31 @@ class _TimedLowering(Lowering):
             self.flags[number, event] = self.slot(_BIT)
         return self.flags[number, event]
 
-    def register(self, *key: object, most: int = 1) -> int:
+    def register(self, *key: object, least: int = 0, most: int = 1) -> int:
         if key not in self.registers:
-            self.registers[key] = self.slot(_BIT if most == 1 else Feature("register", Kind.INT, 0, max(most, 0)))
+            is_bit = (least, most) == (0, 1)
+            self.registers[key] = self.slot(_BIT if is_bit else Feature("register", Kind.INT, least, max(most, 0)))
             self.state[self.registers[key]] = 0
         return self.registers[key]
 
     def write(self, slot: int, value: float, then: int, source: int = ONE) -> int:
+        """Set a slot to the value, plus another slot if there is a `source`."""
         self.count_step()
-        return self.add(Write(slot, source, value, then))
+        constant, copy = (float(value), ONE), (1.0, source)
+        return self.add(Write(slot, (constant,) if source == ONE else (copy, constant) if value else (copy,), then))
 
     def noting(self, place: Place, event: str, then: int) -> int:
         flag = self.flags.get((place.number, event))
         return then if flag is None else self.write(flag, 1, then)
 
     def tracks_running(self, place: Place) -> bool:
-        return isinstance(place.node, Task) or (place.number, "halted") in self.flags
+        """Whether the node needs a register that says if it is running. One with a state of its own has that."""
+        is_watched = (place.number, "halted") in self.flags
+        return isinstance(place.node, Task) or (is_watched and not self.definitions.states[place.number])
 
     def tick(self, place: Place, exits: Exits) -> int:
         self.count_step()
+        self.reached.add(place.number)
         node, definition = place.node, self.definitions.get(place)
         exits = {status: self.noting(place, EVENTS[status], then) for status, then in exits.items()}
         if self.tracks_running(place):
@@ -204,7 +234,13 @@ class _TimedLowering(Lowering):
             stopped = self.add(Halted(place.number, stopped)) if isinstance(place.node, Task) else stopped
             then = self.compare(running, ">", 0, stopped, then)
         definition = self.definitions.get(place)
-        return then if definition is None else self.block(definition.halt, _Site(place, {}, {}), then)
+        if definition is None:
+            return then
+        site = _Site(place, {}, {})
+        start = self.block(definition.halt, site, then)
+        if self.definitions.states[place.number] and (place.number, "halted") in self.flags:
+            return self.compare(self.own(site, s.STATE), "==", s.ACTIVE, self.noting(place, "halted", start), start)
+        return start
 
     def block(self, steps: s.Steps, site: _Site, then: int) -> int:
         for step in reversed(steps):
@@ -225,8 +261,11 @@ class _TimedLowering(Lowering):
         return then
 
     def own(self, site: _Site, name: str) -> int:
-        definition = self.definitions.get(site.place)
-        return self.register(site.place.number, name, most=definition.registers.get(name, 1) if definition else 1)
+        place, name = (site.place.children[0], s.STATE) if name == s.CHILD_STATE else (site.place, name)
+        definition = self.definitions.get(place)
+        assert definition is not None
+        least, most = definition.ranges.get(name, (0, 1))
+        return self.register(place.number, name, least=least, most=most)
 
     def step(self, step: s.Step, site: _Site, then: int) -> int:
         place = site.place
@@ -238,7 +277,9 @@ class _TimedLowering(Lowering):
             case s.Let(name, value, source):
                 return self.write(self.own(site, name), value, then, ONE if source is None else self.own(site, source))
             case s.Return(status):
-                return site.exits.get(status, ERROR)
+                return site.exits.get(status, self.error or ERROR)
+            case s.Load(name, key, otherwise):
+                return self.copy(self.own(site, name), self.positions[key], 0, then, self.block(otherwise, site, then))
             case s.Run(at):
                 assert isinstance(place.node, Control)
                 return self.script(place.node.scripts[at][1], then, then)
@@ -249,7 +290,7 @@ class _TimedLowering(Lowering):
             case s.Branch(question, yes_steps, no_steps):
                 yes, no = self.block(yes_steps, site, then), self.block(no_steps, site, then)
                 if isinstance(question, s.Is):
-                    return self.compare(self.own(site, question.register), question.operator, question.value, yes, no)
+                    return self.register_test(site, question, yes, no)
                 if isinstance(question, s.Expired):
                     return self.add(Ask(place.number, self.compare(self.answer, ">", 0, yes, no)))
                 yes, no = (
@@ -259,24 +300,55 @@ class _TimedLowering(Lowering):
                 return self.test(test_of(place.node, question.test), {}, yes, no)
         return then  # without clocks, a timer that restarts changes nothing: it may expire at any time
 
+    def register_test(self, site: _Site, question: s.Is, yes: int, no: int) -> int:
+        register = self.own(site, question.register)
+        if isinstance(question.value, int):
+            return self.compare(register, question.operator, question.value, yes, no)
+        return self.linear(((1.0, register),), question.operator, ((1.0, self.own(site, question.value)),), yes, no)
+
     def script(self, script: Script, success: int, failure: int) -> int:
-        for assignment in reversed(script):
-            success = self.assignment(assignment, success, failure)
+        for statement in reversed(script):
+            if isinstance(statement, Assignment):
+                success = self.assignment(self.positions[statement.target], statement.value, success, failure)
+            else:
+                success = self.test(statement, {}, success, failure)
         return success
 
-    def assignment(self, assignment: Assignment, success: int, failure: int) -> int:
-        """It fails, and writes nothing, if the value is missing or outside the target's domain."""
-        target, value = self.positions[assignment.target], assignment.value
-        if assignment.source is None:
+    def assignment(self, target: int, value: Assigned, success: int, failure: int) -> int:
+        """It fails, and writes nothing, if a sum has a missing value in it or is outside the target's domain."""
+        if isinstance(value, Either):
+            yes, no = (self.assignment(target, branch, success, failure) for branch in (value.yes, value.no))
+            return self.test(value.test, {}, yes, no)
+        if not isinstance(value, c.Sum):
             return self.write(target, math.nan if value is None else value, success)
-        source, feature, value = self.positions[assignment.source], self.features[target], value or 0.0
-        start = self.compare(source, "<=", feature.most - value, self.write(target, value, success, source), failure)
-        return self.compare(source, ">=", feature.least - value, start, failure)
+        write, feature = Write(target, self.term(value, {}), success), self.features[target]
+        if write.copied is not None or (feature.whole and is_step(write.value, self.features)):
+            step = sum(coefficient for coefficient, _ in write.value[1:])
+            return self.copy(target, write.sources[0], step, success, failure)
+        start = self.add(write)
+        largest = total(tuple((abs(factor), at) for factor, at in write.value), self.largest_size)
+        if largest > min(-feature.least, feature.most):
+            start = self.linear(write.value, "<=", ((feature.most, ONE),), start, failure)
+            return self.linear(write.value, ">=", ((feature.least, ONE),), start, failure)
+        for source in write.sources:
+            start = self.present(source, start, failure)
+        return start
+
+    def largest_size(self, at: int) -> float:
+        return max(abs(self.features[at].least), abs(self.features[at].most))
+
+    def copy(self, target: int, source: int, step: float, success: int, failure: int) -> int:
+        """Set the target to the source plus a whole step, if that is within its domain."""
+        feature = self.features[target]
+        start = self.compare(source, "<=", feature.most - step, self.write(target, step, success, source), failure)
+        return self.compare(source, ">=", feature.least - step, start, failure)
 
     def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
         match test:
             case c.LastActionIs():
                 return super().timely(test, bindings, yes, no)
+            case c.Require(operand):
+                return self.requirement(operand, bindings, yes, no if self.error is None else self.error)
             case c.Happened(event):
                 for place in meant(self.places, test):
                     no = self.compare(self.flags[place.number, event], ">", 0, yes, no)
@@ -287,6 +359,12 @@ class _TimedLowering(Lowering):
             update: Callable[[int], int] = partial(self.update, test, bindings, key)
             heappush(self.updates, (-nested, len(self.registers), update))
         return self.compare(self.register(*key), ">", 0, yes, no)
+
+    def requirement(self, test: Test, bindings: Bindings, yes: int, no: int) -> int:
+        self.is_required = True
+        start = self.test(test, bindings, yes, no)
+        self.is_required = False
+        return start
 
     def update(self, test: c.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:
         """Bring the register of an operator about the past up to this tick."""

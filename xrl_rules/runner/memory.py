@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.values import is_missing
+from xrl_rules.ir.values import OTHER, is_missing
 from xrl_rules.lowering.definitions import seconds_of
 from xrl_rules.lowering.program import Ask, Halted, code_of
 from xrl_rules.lowering.reads import reads_ahead
 from xrl_rules.lowering.timed import caller_name, lower_timed
 from xrl_rules.runner.journal import Journal, write_key
+from xrl_rules.runner.keys import KeyReader
 from xrl_rules.runner.machine import REFUSED
 from xrl_rules.runner.observations import Observation, Row, absence, encode, refusal
 from xrl_rules.runner.timed import Driver, Ending
@@ -32,6 +33,11 @@ class Outside(NamedTuple):
     timers: Callback = None
 
 
+def key_reader(policy: Policy) -> KeyReader:
+    members = {feature.name: feature.members for feature in policy.features if feature.role != "feature"}
+    return KeyReader(members, takes_text=policy.dialect is not None)
+
+
 class Memory:
     """`state` has the registers and the variables by slot, and `timer_starts` the time at which each timer started."""
 
@@ -41,6 +47,7 @@ class Memory:
         self.driver = Driver(timed.tick, timed.answer)
         self.reads_ahead = reads_ahead(policy, timed)
         self.keys = [at for at, feature in enumerate(policy.features) if feature.role != "feature"]
+        self.key_reader = key_reader(policy)
         self.timer_places = {slot: place for place, slot in timed.deadlines.items()}
         # As fractions, so that a clock which counts in tenths of a second reaches 0.3 after exactly three.
         self.durations = {place: Fraction(str(seconds_of(timed.places[place].node))) for place in timed.deadlines}
@@ -81,7 +88,7 @@ class Turn:
         self.journal.begin(self.blackboard, self.outside.halts)
         try:
             self._copy_keys()
-            ending = self.memory.driver.run(self, self._meet, random)
+            ending = self.memory.driver.run(self, self._meet, random, self._copy)
             if ending.status == REFUSED:
                 raise refusal(self.features[ending.action], self._given(ending.action))
         except BaseException:
@@ -109,8 +116,24 @@ class Turn:
         elif at >= len(self.features):
             self.state[at] = value
         else:
+            self._write_key(at, self.features[at].decode(value))
             self.row.read[at] = value
-            write_key(self.blackboard, self.features[at].name, self.features[at].decode(value))
+
+    def _copy(self, target: int, source: int) -> None:
+        """A key that stands for "(other)" is copied with the value that it really has."""
+        if max(target, source) < len(self.features) and OTHER in self.features[source].members:
+            is_key = self.features[source].role != "feature"
+            self._write_key(target, self.blackboard[self.features[source].name] if is_key else self.row.given(source))
+        else:
+            self[target] = self.memory.timed.tick.features[target].stored(self[source])
+
+    def _write_key(self, at: int, value: Any) -> None:
+        name = self.features[at].name
+        write_key(self.blackboard, name, value)
+        changed = (name, *self.memory.key_reader.peers(name))
+        for key in self.memory.keys if len(changed) > 1 else [at]:
+            if self.features[key].name in changed:
+                self.row.read.pop(key, None)
 
     def _copy_keys(self) -> None:
         for at in self.memory.keys:
@@ -129,7 +152,7 @@ class Turn:
             raise absence(feature.name, self.blackboard, "the blackboard")
         if is_missing(self.blackboard[feature.name]):
             raise InputError(f"the key '{feature.name}' is None or NaN, which no proof covers; delete it to unset it")
-        return self.blackboard[feature.name]
+        return self.memory.key_reader.read(feature.name, self.blackboard[feature.name], self.blackboard)
 
     def _meet(self, _: int, event: Ask | Halted) -> int:
         """Call or halt a task, or look at a timer, and give the answer as the program reads it."""

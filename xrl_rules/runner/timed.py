@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.floats import round32
-from xrl_rules.lowering.program import NO_RULE, ONE, Ask, Halted, Program, Write
+from xrl_rules.lowering.program import NO_RULE, Ask, Halted, Program, Write, total
 from xrl_rules.runner.machine import PAUSED, REFUSED, Machine, step
 
 
@@ -23,8 +23,17 @@ class Driver:
     def __init__(self, program: Program, answer: int) -> None:
         self.program, self.machine, self.answer = program, Machine(program), answer
 
-    def run(self, values: Any, outside: Callable[[int, Ask | Halted], int], random: int = 0) -> Ending:
-        """`values` is read and written by position. `outside` gets each call and halt, and answers a call."""
+    def run(
+        self,
+        values: Any,
+        outside: Callable[[int, Ask | Halted], int],
+        random: int = 0,
+        copy: Callable[[int, int], None] | None = None,
+    ) -> Ending:
+        """`values` is read and written by position. `outside` gets each call and halt, and answers a call.
+
+        If `copy(target, source)` is given, it makes the writes that only copy a value.
+        """
         machine, offers = self.machine, [0] * self.machine.most_offers
         at, action, rule, drawn = machine.entry, machine.default, NO_RULE, 0
         while True:
@@ -36,8 +45,10 @@ class Driver:
                 )
             effect = self.program.code[PAUSED - status]
             assert isinstance(effect, Write | Ask | Halted)
-            if isinstance(effect, Write):
-                value = effect.value + (0 if effect.source == ONE else values[effect.source])
+            if copy and isinstance(effect, Write) and (source := effect.copied) is not None:
+                copy(effect.target, source)
+            elif isinstance(effect, Write):
+                value = total(effect.value, values.__getitem__)
                 single = self.program.features[effect.target].kind is Kind.FLOAT32
                 values[effect.target] = round32(value) if single else value
             else:

@@ -17,7 +17,7 @@ from xrl_rules.exporters.c99 import CCoder
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.lowering.program import STOPS, Status, code_of
 from xrl_rules.runner.journal import outcome_of
-from xrl_rules.runner.memory import Callback
+from xrl_rules.runner.memory import Callback, key_reader
 from xrl_rules.runner.observations import Observation, Row, encode
 from xrl_rules.runner.splitmix import MASK
 from xrl_rules.testing.steps import given
@@ -66,6 +66,7 @@ class CompiledC:
     def __init__(self, policy: Policy, seed: int = 0, stream: int = 0, *, flags: tuple[str, ...] = ()) -> None:
         require_policy(policy)
         self.policy, self._coder = policy, (coder := CCoder(policy))
+        self._key_reader = key_reader(policy)
         source, p = coder.file(), coder.prefix
         layout = Template(_LAYOUT).substitute(p=p, keys=f"offsetof({p}_state, keys)" if coder.key_at else 0)
         self.flags = (*FLAGS, "-O2" if len(source) < OPTIMIZED_BELOW else "-O0", *flags)
@@ -82,10 +83,12 @@ class CompiledC:
         self._tasks, self._timers = list(coder.task_ids), list(coder.timer_ids)
         self.status: Status | None = None
         self.blackboard: dict[str, Any] = {}
+        self._stored = [math.nan] * len(self._keys)
         self._fetch_keys()
 
     def reset(self) -> None:
         self._reset(self._state)
+        self._stored = [math.nan] * len(self._keys)
         self._fetch_keys()
 
     def tick(
@@ -112,13 +115,23 @@ class CompiledC:
         return self.policy.label(result.action)
 
     def _fetch_keys(self) -> None:
-        keys = zip((self.policy.features[at] for at in self._coder.key_at), self._keys, strict=True)
-        self.blackboard.clear()
-        self.blackboard |= {key.name: given(key, number) for key, number in keys if not math.isnan(number)}
+        """Those that C has changed. The others keep the value that they were given, which may say more."""
+        keys = [self.policy.features[at] for at in self._coder.key_at]
+        held = {
+            (key.name, stored): self.blackboard.get(key.name) for key, stored in zip(keys, self._stored, strict=True)
+        }
+        for key, number, stored in zip(keys, self._keys, self._stored, strict=True):
+            if math.isnan(number):
+                self.blackboard.pop(key.name, None)
+            elif number != stored:
+                copied = (held[peer, number] for peer in self._key_reader.peers(key.name) if (peer, number) in held)
+                self.blackboard[key.name] = next(copied, given(key, number))
 
     def _store_keys(self) -> None:
         keys = (self.policy.features[at] for at in self._coder.key_at)
-        self._keys[:] = [encode(key, self.blackboard.get(key.name)) for key in keys]
+        read, blackboard = self._key_reader.read, self.blackboard
+        self._stored = [encode(key, read(key.name, blackboard.get(key.name), blackboard)) for key in keys]
+        self._keys[:] = [*self._stored]
 
     def _outside(self, which: int, name: str) -> Any:
         """An exception cannot pass through C, so it waits until the tick is over."""

@@ -1,11 +1,9 @@
 """Running an export against its source."""
 
-import itertools
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters import export
@@ -42,10 +40,7 @@ def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = Non
     if reason := obstacle(policy, format):
         raise UnsupportedError(reason)
     bare, subject = replace(policy, spec=Spec()), _running(policy, format)
-    if format != "py_trees":
-        return assert_agrees(bare, subject, seed=0, refusals=format in ("python", "c"), ticks=ticks)
-    with patch("time.monotonic", itertools.count(0, -1).__next__):  # its timers read the clock; so none expires
-        return assert_agrees(bare, subject, seed=0, refusals=True, ticks=ticks)
+    return assert_agrees(bare, subject, seed=0, refusals=format in ("python", "c", "py_trees"), ticks=ticks)
 
 
 def _running(policy: Policy, format: str) -> Any:

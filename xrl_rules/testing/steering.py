@@ -132,8 +132,8 @@ class _Walk:
             match step := program.code[at]:
                 case p.Split():
                     at = self.split(step, towards, at == goal)
-                case p.Write(target, source, value, then):
-                    self.put(target, value + (0 if source == p.ONE else self.value(source)))
+                case p.Write(target, value, then):
+                    self.put(target, p.total(value, self.value))
                     at = then
                 case p.Stop():
                     return at

@@ -8,7 +8,8 @@ from dataclasses import replace
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.claims import Mentions, reached_atoms
 from xrl_rules.ir.conditions import TRUE, Ref, Test, all_of
-from xrl_rules.ir.nodes import FAIL, Task
+from xrl_rules.ir.features import Kind
+from xrl_rules.ir.nodes import FAIL, Control, Task, descendants
 from xrl_rules.ir.places import meant, places
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
@@ -100,7 +101,23 @@ def model_assumptions(policy: Policy) -> Iterator[str]:
     printer = Printer(policy)
     if policy.dialect:
         yield f"nodes behave as in the dialect {policy.dialect}"
+        yield from _library_assumptions(policy)
     if any(feature.missing and feature.role != "feature" for feature in policy.features):
         yield "a key is missing only by being unset: none is set to None or NaN"
     if stable := [printer.feature(Ref(feature.name)) for feature in policy.features if feature.role == "stable key"]:
         yield "stable (no task writes it): " + ", ".join(stable)
+
+
+def _library_assumptions(policy: Policy) -> Iterator[str]:
+    """What XML leaves open: the types of keys, and when a timer's own thread runs."""
+    keys = [feature for feature in policy.features if feature.role != "feature"]
+    if keys:
+        yield "each key has its declared type, which for XML is a guess from its use"
+    if any(key.kind in (Kind.INT, Kind.FLOAT64) for key in keys):
+        yield "no number is NaN or infinite, and no int reaches 2^53"
+    if not all(key.missing for key in keys):
+        yield "a key that is not 'or missing' exists when it is read or assigned with =; otherwise the library throws"
+    if any(key.missing for key in keys):
+        yield "in a spec, a comparison with an unset key is false"
+    if any(isinstance(node, Control) and node.kind == "timeout" for node in descendants(policy.root)):
+        yield "a Timeout fires between ticks, and of two that fire together the inner one is first"

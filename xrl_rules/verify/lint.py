@@ -20,7 +20,7 @@ from xrl_rules.lowering.timed import lower_timed
 from xrl_rules.verify.assumptions import model_assumptions
 from xrl_rules.verify.boxes import NeedsSolver, Walker, whole_domain
 from xrl_rules.verify.properties import TICKS, TIMEOUT, Prover
-from xrl_rules.verify.results import CounterexampleTick, Undecided, table
+from xrl_rules.verify.results import CounterexampleTick, Undecided, Vacuous, table
 from xrl_rules.verify.runs import Moment
 
 SWEEP_TICKS = 6
@@ -59,7 +59,8 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
     The first two are proved, and the last comes with a run that shows it. The policy's own assumptions apply.
     """
     require_policy(policy)
-    if vacuity := Prover(policy, timeout, TICKS).vacuity:
+    vacuity = Prover(policy, timeout, TICKS).vacuity
+    if isinstance(vacuity, Vacuous):
         return [Finding("undecided", 0, str(vacuity))]
     everywhere, printer = places(policy.root), Printer(policy)
     assumed = (*map(printer.test, policy.spec.assumptions), *model_assumptions(policy))
@@ -67,6 +68,8 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
         ("ticked", place.number, 0): Happened("ticked", place.number) for place in everywhere
     } | {key: test for place in everywhere for key, test in (*_outcomes(place), *_skipped_guards(place))}
     answers = _walked(policy, questions) or _solved(policy, questions, time.monotonic() + timeout)
+    if vacuity:  # a run is still a run, but nothing is proved
+        answers = _Answers(set(), answers.examples, str(vacuity))
     findings, never = [Finding("undecided", 0, answers.doubt)] if answers.doubt else [], answers.never
     for key in (key for key in questions if key in never or key in answers.examples):
         question, number, which = key

@@ -21,7 +21,7 @@ from xrl_rules.runner.runner import Runner
 from xrl_rules.verify.assumptions import is_about_states, model_assumptions, require_endless_run
 from xrl_rules.verify.results import CounterexampleTick, Result, Results, Undecided, Vacuous, Verdict
 from xrl_rules.verify.search import Search
-from xrl_rules.verify.warnings import WARNING_TIMEOUT, warnings
+from xrl_rules.verify.warnings import WARNING_TIMEOUT, throw_warning, warnings
 from xrl_rules.verify.witness import Point, named, notable
 from xrl_rules.verify.worlds import PLACES_ADDED, laws, remembering, split_assumptions
 
@@ -98,7 +98,13 @@ class Prover:
             return replace(result, verdict=Verdict.REFUTED, counterexample=counterexample, reason=reason)
         if self.vacuity:
             return replace(result, verdict=self.vacuity.verdict, reason=str(self.vacuity))
-        return replace(result, warnings=tuple(warnings(self.policy, claim, self.can_hold_soon)) if warn else ())
+        if not warn:
+            return result
+        return replace(result, warnings=(*warnings(self.policy, claim, self.can_hold_soon), *self._throws))
+
+    @cached_property
+    def _throws(self) -> tuple[str, ...]:
+        return () if self.search else throw_warning(self.policy, self.can_hold_soon)
 
     @cached_property
     def vacuity(self) -> Undecided | None:

@@ -52,6 +52,9 @@ class Relaxation(Equations):
             self._clear += [] if left.whole and right.whole else [apart, f"(not {any_of(overflows)})"]
         return self._tests[key]
 
+    def stored(self, term: Term, target: int) -> str:
+        return self.from_real(self._total(term).text, target)
+
     def _named(self, term: Term) -> tuple[tuple[float, str], ...]:
         return tuple((coefficient, "" if at == ONE else self.variable(at)) for coefficient, at in term)
 

@@ -25,7 +25,7 @@ class Sketch(Equations):
         super().__init__(features)
         summed = {at for at in in_arithmetic(programs) if at < len(features)}
         writes = (step for program in programs for step in program.code if isinstance(step, Write))
-        assigned = {at for write in writes for at in (write.target, write.source)}
+        assigned = {at for write in writes for at in (write.target, *write.sources)}
         self._wide = {at for at in summed - assigned if features[at].most - features[at].least > MANY_VALUES}
         self.helps = any(self.sort(at) == "Real" for at in summed)
 
@@ -40,6 +40,9 @@ class Sketch(Equations):
             gap = _short(min(GAP + sum(rounded), 1e300))
             self.lines.append(f"(assert (or (< {difference} (- {gap})) (> {difference} {gap})))")
         return f"({'<' if step.strict else '<='} {difference} 0.0)"
+
+    def stored(self, term: Term, target: int) -> str:
+        return self.from_real(self._total(term), target)
 
     def _total(self, term: Term) -> str:
         return joined("+", (f"(* {_short(f)} {'1.0' if at == ONE else self.as_real(at)})" for f, at in term), "0.0")

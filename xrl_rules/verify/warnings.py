@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterator
 
 from xrl_rules.ir.claims import Mentions, premises, violation
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Test
+from xrl_rules.ir.places import places
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.language.printer import Printer
+from xrl_rules.lowering.definitions import Definitions
+from xrl_rules.lowering.timed import THREW
 from xrl_rules.verify.results import Undecided
 
 WARNING_TIMEOUT = 10.0
@@ -30,3 +33,14 @@ def warnings(policy: Policy, claim: Property, can_hold: Callable[[Test], bool]) 
                 yield warning
         except Undecided:
             yield f"it is not known whether {question}"
+
+
+def throw_warning(policy: Policy, can_hold: Callable[[Test], bool]) -> tuple[str, ...]:
+    """A warning if a tick can end with an error, as BehaviorTree.CPP then leaves its nodes half way."""
+    if not Definitions(places(policy.root)).errs[0]:
+        return ()
+    consequence = "(the status error), and the proof does not cover the ticks after that"
+    try:
+        return (f"the tree can throw {consequence}",) if can_hold(THREW) else ()
+    except Undecided:
+        return (f"it is not known whether the tree can throw {consequence}",)

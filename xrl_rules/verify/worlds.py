@@ -21,6 +21,7 @@ from xrl_rules.ir.conditions import (
     Sum,
     Test,
     all_of,
+    alone,
     any_of,
     negation,
 )
@@ -32,10 +33,6 @@ from xrl_rules.verify.assumptions import excluded_outcome, is_about_inputs
 
 LATER = Past("previously", TRUE)
 PLACES_ADDED = 2  # the sequence and the set that `remembering` puts before the tree
-
-
-def alone(name: str) -> Sum:
-    return Sum(((1.0, Ref(name)),))
 
 
 def before(term: Sum) -> Sum:
@@ -50,7 +47,7 @@ def remembering(policy: Policy, names: Iterable[str]) -> Policy:
     for feature in (known[name] for name in dict.fromkeys(names)):
         now, earlier = (f"{feature.name}\0{time}" for time in ("now", "before"))
         variables += [replace(feature, name=name, role="variable", initial=feature.least) for name in (now, earlier)]
-        script += [Assignment(earlier, 0.0, now), Assignment(now, 0.0, feature.name)]
+        script += [Assignment(earlier, alone(now)), Assignment(now, alone(feature.name))]
     return replace(policy, variables=tuple(variables), root=Sequence((Set(tuple(script)), policy.root)))
 
 

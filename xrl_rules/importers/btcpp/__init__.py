@@ -1,13 +1,12 @@
 """BehaviorTree.CPP XML, versions 3 and 4, with Nav2's control nodes."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.reader import read_tree
-from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2_TAGS, VERSION
+from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2, NAV2_TAGS, VERSION
 from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.policy import Policy
 
@@ -25,7 +24,7 @@ def read_xml(
     if dialect is not None and dialect not in DIALECTS:
         raise XrlError(f"unknown dialect '{dialect}'; {did_you_mean(dialect, DIALECTS) or ', '.join(DIALECTS)}")
     document = Document(path)
-    family = DIALECTS[2:] if document.tags & NAV2_TAGS else DIALECTS[:2]
+    family = NAV2 if document.tags & NAV2_TAGS else [name for name in DIALECTS if name not in NAV2]
     candidates = [name for name in ([dialect] if dialect else family) if document.version in (None, VERSION[name])]
     if not candidates:
         raise XrlError(f'{path}: it says BTCPP_format="{document.version}", which {dialect or "no dialect"} is not')
@@ -48,7 +47,7 @@ def read_xml(
         if len(set(map(str, errors))) == 1:
             raise errors[0]
         raise XrlError("\n".join(f"as {name}: {error}" for name, error in zip(candidates, errors, strict=True)))
-    if any(replace(reading, dialect=readings[0].dialect) != readings[0] for reading in readings):
+    if any((reading.root, reading.features) != (readings[0].root, readings[0].features) for reading in readings):
         choices = " or ".join(f"--dialect {reading.dialect}" for reading in readings)
         cause = "it does not say which release it is for, and that changes its meaning"
         raise DialectNeeded(f"{path}: {cause}. Pass {choices}", readings)

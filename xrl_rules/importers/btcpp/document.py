@@ -3,13 +3,20 @@
 import os
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from xrl_rules.errors import LimitError, XrlError
 from xrl_rules.files import read_text
+from xrl_rules.importers.btcpp.models import model_text
 from xrl_rules.importers.btcpp.tags import WRAPPERS
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES
+
+_QUOTED = re.compile("\"[^\"]*\"|'[^']*'")
+_MARKUP = re.compile(
+    rf"""<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(?P<tag><\w(?:[^<>"']|{_QUOTED.pattern})*+)""", re.DOTALL
+)
+_BARE_AMPERSAND = re.compile(r"&(?!(?:lt|gt|amp|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)")
 
 
 class Document:
@@ -77,10 +84,9 @@ class Document:
         parser.EntityDeclHandler = parser.AttlistDeclHandler = declaration
         text = read_text(path)
         try:
-            # BehaviorTree.CPP takes blank lines before `<?xml`, so the declaration is blanked rather than misplaced.
-            parser.Parse(re.sub(r"^(\s*)<\?xml[^>\n]*>", r"\1", text), True)
+            parser.Parse(_well_formed(text), True)
         except expat.ExpatError as error:
-            hint = "; in an attribute write &lt; for < and &amp; for &, and keep -- out of comments"
+            hint = "; check the quotes around attributes, and keep -- out of comments"
             invalid = expat.errors.messages[error.code].startswith("not well-formed")
             cause = f"{expat.errors.messages[error.code]}{hint * invalid}"
             raise XrlError(f"{path}:{error.lineno}:{error.offset + 1}: not XML: {cause}") from None
@@ -91,8 +97,11 @@ def tag_of(element: Element) -> str:
     return element.get("ID", "") if element.tag in WRAPPERS else element.tag
 
 
-def model_text(model: Element) -> str:
-    """One declaration on one line."""
-    for element in model.iter():
-        element.text, element.tail = " ".join((element.text or "").split()) or None, None
-    return tostring(model, encoding="unicode")
+def _well_formed(text: str) -> str:
+    """BehaviorTree.CPP's parser takes blank lines before `<?xml`, and a bare `<` or `&` in an attribute."""
+    text = re.sub(r"^(\s*)<\?xml[^>\n]*>", r"\1", text)
+    return _MARKUP.sub(lambda found: _QUOTED.sub(_escaped, found[0]) if found["tag"] else found[0], text)
+
+
+def _escaped(quoted: re.Match[str]) -> str:
+    return _BARE_AMPERSAND.sub("&amp;", quoted[0]).replace("<", "&lt;")

@@ -1,190 +1,224 @@
-"""BehaviorTree.CPP's scripts as tests and assignments."""
+"""BehaviorTree.CPP's scripts as tests and assignments.
+
+The library reads every operand of `&&` and `||`, and throws if a key is unset. So a test or an assignment starts with a
+requirement for whatever could make it throw.
+"""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache
-from typing import Any
-
-from lark import Lark, Token, UnexpectedToken
+from collections.abc import Iterable, Iterator
+from typing import cast
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.importers.keys import Keys
+from xrl_rules.importers.btcpp.arithmetic import Parts, added, computed, constant_in, negated
+from xrl_rules.importers.btcpp.equality import equals, is_small
+from xrl_rules.importers.btcpp.keys import Keys
+from xrl_rules.importers.btcpp.survey import WRITES, Use
+from xrl_rules.importers.btcpp.syntax import (
+    ARITHMETIC,
+    COMPARISONS,
+    Expression,
+    Key,
+    Operation,
+    Statement,
+    refusal,
+    sign_of,
+)
+from xrl_rules.importers.btcpp.thresholds import peeled, solved
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.comparisons import Part, add_part, compared
-from xrl_rules.ir.conditions import MIRRORED, Compare, Operator, Ref, Test, all_of, any_of, negation
-from xrl_rules.ir.features import Kind
-from xrl_rules.ir.nodes import Assignment, Script
-from xrl_rules.ir.policy import MAX_NESTING
-from xrl_rules.language.lexer import Stretch, parser_of
+from xrl_rules.ir.comparisons import HOLDS, compared
+from xrl_rules.ir.conditions import TRUE, Compare, Operator, Ref, Require, Sum, Test, all_of, negation
+from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
+from xrl_rules.ir.values import TOLERANCE
 
-TOLERANCE = 2.0**-23  # of == and != on numbers
-
-Constant = bool | float | str
+MOST_BRANCHES = 200  # of one expression, once each `?:` within a sum or a comparison is moved to the outside
 
 
-@cache
-def _parser() -> Lark:
-    return parser_of(["script"], ["script", "condition"])
+def choice(condition: Test, yes: Test, no: Test) -> Test:
+    """`condition ? yes : no`. No other script gives an implication, so the export knows it again."""
+    return c.And((c.Implies(condition, yes), c.Implies(c.Not(condition), no)))
 
 
-@lru_cache(maxsize=1000)  # a subtree is read at each use
-def _parsed(text: str, start: str) -> list[Any]:
-    try:
-        return _parser().parse(Stretch(text, 0, len(text)), start).children
-    except UnexpectedToken as error:
-        rest = [] if error.token.type == "$END" else text[error.pos_in_stream :][:20].split()
-        raise _refusal(f"'{rest[0]}' at this point" if rest else "an unfinished expression") from None
-
-
-def _refusal(what: str) -> UnsupportedError:
-    return UnsupportedError(f"{what} is not supported in a script")
+def is_set(key: str) -> Test:
+    return c.Not(c.IsMissing(Ref(key)))
 
 
 class Scripts:
-    """`key` gives the name that a variable has in the whole tree."""
+    def __init__(self, keys: Keys) -> None:
+        self.features, self.entries = keys.features, keys.entries
 
-    def __init__(self, keys: Keys, key: Callable[[str], str], constants: Mapping[str, float]) -> None:
-        self.keys, self.key = keys, key
-        self.named: dict[str, Constant] = {
-            **{name: float(value) for name, value in constants.items()},
-            "true": True,
-            "false": False,
-        }
+    def condition(self, expression: Expression) -> Test:
+        _require_few_branches(expression)
+        needed, test = _joined(self._needs(expression, as_bool=True)), self._test(expression)
+        return test if needed == TRUE else c.And((Require(needed), *(c.conjuncts(test) or [test])))
 
-    def condition(self, text: str) -> Test:
-        return self._test(_parsed(text, "condition")[0], 0)
+    def script(self, statements: Iterable[Statement]) -> Script:
+        steps: list[Assignment | Require] = []
+        for statement in statements:
+            _require_few_branches(statement.value)
+            target = statement.target
+            must_exist = statement.sign == "=" and self.entries[target].declared is None
+            needed = _joined([*([is_set(target)] if must_exist else []), *self._needs(statement.value)])
+            steps += [] if needed == TRUE else [Require(needed)]
+            steps.append(Assignment(target, self._assigned(self.features[target], statement.value)))
+        return tuple(steps)
 
-    def script(self, text: str) -> Script:
-        return tuple(self._assignment(*statement.children) for statement in _parsed(text, "script") if statement)
+    def _needs(self, expression: Expression, as_bool: bool = False, may_be_passed: bool = False) -> Iterator[Test]:
+        """What has to hold if the library is not to throw.
 
-    def equals(self, key: str, constant: Constant) -> Test:
-        value = self.keys.value(key, constant)
-        if self.keys.use(key) in (Kind.ENUM, Kind.BOOL) or key in self.keys.counted:
-            return Compare(Ref(key), "==", value)
-        low, high = (_furthest(value, toward) for toward in (-math.inf, math.inf))
-        return c.And((Compare(Ref(key), ">=", low), Compare(Ref(key), "<=", high)))
+        A key that cannot be missing is checked wherever it is read. It is named here only if it is the tree's job to
+        set it, and if our test may be decided without it.
+        """
+        if isinstance(expression, Key):
+            feature = self.features[expression.name]
+            if feature.missing or (may_be_passed and self.entries[feature.name].has(*WRITES)):
+                yield is_set(feature.name)
+            if as_bool and feature.kind is not Kind.BOOL:
+                yield Compare(Ref(feature.name), ">=", 0.0)
+            if as_bool and feature.kind is Kind.INT:
+                if not self.entries[feature.name].has(Use.INT):
+                    raise refusal(f"'{feature.name}' as a condition, where it may be an int or a real,")
+                yield Compare(Ref(feature.name), "<=", 1.0)
+        elif isinstance(expression, Operation) and expression.sign == "?":
+            condition, *branches = expression.operands
+            yield from self._needs(condition, False, may_be_passed)
+            holds = self._test(condition)
+            for premise, branch in zip((holds, c.Not(holds)), branches, strict=True):
+                if (needed := _joined(self._needs(branch, as_bool, may_be_passed))) != TRUE:
+                    yield c.Implies(premise, needed)
+        elif isinstance(expression, Operation):
+            is_logic = expression.sign in ("&&", "||")
+            for at, operand in enumerate(expression.operands):
+                yield from self._needs(operand, is_logic, may_be_passed or (is_logic and at > 0))
+        elif as_bool and expression not in (0, 1):
+            raise refusal(f"{expression!r} as a condition")
 
-    def _constant(self, syntax: Any) -> Constant | None:
-        if not isinstance(syntax, Token):
-            sign, operand = syntax.children[0], syntax.children[-1]
-            number = self._constant(operand) if sign == "-" and isinstance(operand, Token) else None
-            return 0.0 - number if isinstance(number, float) else None
-        if syntax.type == "NUMBER":
-            value = float(int(syntax[:30], 16)) if syntax[:2].lower() == "0x" else float(syntax)
-            if not math.isfinite(value) or (syntax[:2].lower() == "0x" and len(syntax) > 18):
-                raise _refusal(f"the number {syntax[:20]}")
-            return value
-        return syntax[1:-1] if syntax.type == "STRING" else self.named.get(syntax)
+    def _test(self, expression: Expression) -> Test:
+        match _lifted(expression):
+            case Key(name):
+                return c.Flag(Ref(name)) if self.features[name].kind is Kind.BOOL else Compare(Ref(name), "!=", 0.0)
+            case Operation("!", (operand,)):
+                return negation(self._test(operand))
+            case Operation("&&" | "||" as sign, operands):
+                return (c.And if sign == "&&" else c.Or)(tuple(map(self._test, operands)))
+            case Operation("?", operands):
+                return choice(*map(self._test, operands))
+            case Operation("!=", (left, right)):
+                return negation(self._comparison(left, "==", right))
+            case Operation(sign, (left, right)) if sign in COMPARISONS:
+                return self._comparison(left, cast(Operator, sign), right)
+            case int() | float() as number:
+                return c.Constant(bool(number))
+        raise refusal("text or arithmetic as a condition")
 
-    def _variable(self, syntax: Any) -> str | None:
-        is_name = isinstance(syntax, Token) and syntax.type == "NAME" and self._constant(syntax) is None
-        return self.key(str(syntax)) if is_name else None
+    def _comparison(self, left: Expression, sign: Operator, right: Expression) -> Test:
+        try:
+            if sign == "==":
+                return self._equality(left, right)
+            return compared(self._parts(left), sign, self._parts(right), lambda _, number: number + 0.0)
+        except UnsupportedError:  # it is no sum, but may still come to a threshold
+            if isinstance(right, int | float):
+                return self._threshold(left, sign, right)
+            if isinstance(left, int | float):
+                return self._threshold(right, c.MIRRORED[sign], left)
+            raise
 
-    def _test(self, syntax: Any, depth: int) -> Test:
-        if depth > MAX_NESTING // 2:
-            raise _refusal("such deep nesting")
-        if isinstance(constant := self._constant(syntax), bool | float):
-            return c.Constant(bool(constant))
-        if key := self._variable(syntax):
-            return c.Flag(Ref(key)) if self.keys.use(key, Kind.BOOL) is Kind.BOOL else Compare(Ref(key), "!=", 0.0)
-        kind, parts = getattr(syntax, "data", ""), getattr(syntax, "children", [])
-        if kind == "unary" and parts[0] == "!":
-            return negation(self._test(parts[1], depth + 1))
-        if kind == "logic":
-            if len(set(parts[1::2])) > 1:
-                raise _refusal("mixing && and || without brackets, whose order depends on the release,")
-            return (all_of if parts[1] == "&&" else any_of)([self._test(part, depth + 1) for part in parts[::2]])
-        if kind == "comparison":
-            return all_of(self._comparison(*parts[at : at + 3]) for at in range(0, len(parts) - 1, 2))
-        raise _refusal("text or arithmetic as a condition")
+    def _threshold(self, expression: Expression, sign: Operator, number: float) -> Test:
+        core, formula = peeled(expression)
+        parts = self._parts(core)
+        if sign != "==":
+            return solved(parts, lambda value: HOLDS[sign](formula(value), number))
+        at_least = solved(parts, lambda value: formula(value) - number >= -TOLERANCE)
+        return c.And((at_least, solved(parts, lambda value: formula(value) - number <= TOLERANCE)))
 
-    def _comparison(self, left: Any, sign: Any, right: Any) -> Test:
-        operator: Operator = str(sign)  # type: ignore[assignment]
-        if self._constant(left) is not None and self._variable(right):
-            left, right, operator = right, left, MIRRORED[operator]
-        key, constant = self._variable(left), self._constant(right)
-        if operator in ("==", "!="):
-            equal = self.equals(key, constant) if key and constant is not None else self._near(left, right)
-            return equal if operator == "==" else negation(equal)
-        if key and isinstance(constant, float):
-            return Compare(Ref(key), operator, self.keys.value(key, constant))
-        return _linear(self._parts(left), operator, self._parts(right))
+    def _equality(self, left: Expression, right: Expression) -> Test:
+        left, right = (right, left) if isinstance(right, Key) and not isinstance(left, Key) else (left, right)
+        match left, right:
+            case str(), str():
+                return c.Constant(left == right)
+            case Key(name), str(text):
+                return Compare(Ref(name), "==", float(self.features[name].members.index(text)))
+            case Key(first), Key(second) if self.features[first].members:
+                return c.Linear(c.alone(first), "==", c.alone(second))
+        return self.numbers_equal(self._parts(left), self._parts(right))
 
-    def _near(self, left: Any, right: Any) -> Test:
-        first, second = sorted((self._parts(left), self._parts(right)), key=len, reverse=True)
-        if len(second) > 1:
-            raise _refusal("== between two sums")
-        add_part(difference := first, (-second[0][0], second[0][1]))
-        return all_of([_linear(difference, ">=", [(-TOLERANCE, None)]), _linear(difference, "<=", [(TOLERANCE, None)])])
+    def numbers_equal(self, left: Parts, right: Parts) -> Test:
+        match left, right:
+            case [(first, None)], [(second, None)]:
+                return c.Constant(abs(first - second) <= TOLERANCE)
+            case [(1.0, Ref(name))], [(value, None)]:
+                return equals(self.features[name], value)
+        if self._is_whole(left) and self._is_whole(right):
+            return compared(left, "==", right, lambda _, number: number + 0.0)
+        longer, shorter = (left, right) if len(left) >= len(right) else (right, left)
+        return is_small(Sum(tuple(added(longer, negated(shorter)))))
 
-    def _parts(self, syntax: Any, depth: int = 0) -> list[Part]:
-        if key := self._variable(syntax):
-            self.keys.use(key, Kind.FLOAT64)
-            return [(1.0, Ref(key))]
-        if isinstance(constant := self._constant(syntax), bool | float):
-            return [(float(constant), None)]
-        kind, items = getattr(syntax, "data", ""), getattr(syntax, "children", [])
-        if kind not in ("sum", "product", "unary") or items[0] == "!" or depth > MAX_NESTING:
-            raise _refusal("ordering text, or computing with it or with a condition,")
-        items = [None, *items] if kind == "unary" else items
-        parts = [] if kind == "unary" else self._parts(items[0], depth + 1)
-        for sign, operand in zip(items[1::2], items[2::2], strict=True):
-            (factor, ref), *more = self._parts(operand, depth + 1)
-            scaled = [part for part in (*parts[-1:], (factor, ref)) if part[1]] if sign == "*" else []
-            if more or (sign == "*" and (len(parts) > 1 or len(scaled) > 1 or any(abs(f) != 1 for f, _ in scaled))):
-                raise _refusal("arithmetic other than one sum of numbers times variables")
-            if sign == "*":
-                parts = [(parts[0][0] * factor, parts[0][1] or ref)]
-            else:
-                add_part(parts, (factor if sign == "+" else -factor, ref))
-        return parts
+    def _is_whole(self, parts: Parts) -> bool:
+        return all(factor.is_integer() and (ref is None or self.features[ref.name].whole) for factor, ref in parts)
 
-    def _assignment(self, name: Token, sign: Token, value: Any) -> Assignment:
-        target, constant, source = self.key(str(name)), self._constant(value), self._variable(value)
-        items = getattr(value, "children", [])
-        if len(items) == 3 and value.data == "sum" and sign in (":=", "="):  # x = y + 1
-            source, sign, constant = self._variable(items[0]), items[1], self._constant(items[2])
-        elif sign in ("+=", "-="):
-            source = target
-        elif constant is not None:
-            return Assignment(target, self.keys.written(target, constant))
-        elif source:
-            return self.copy(target, source)
-        if not (source and isinstance(constant, float) and constant.is_integer() and abs(constant) < 2**31):
-            raise _refusal(f"this assignment to {name}, which is not a constant, a copy or a whole step,")
-        self.keys.counted |= {target, source}
-        self.keys.use(source, Kind.FLOAT64)
-        return Assignment(target, constant if sign[0] == "+" else 0.0 - constant, self.copy(target, source).source)
+    def _parts(self, expression: Expression) -> Parts:
+        match expression:
+            case Key(name):
+                return [(1.0, Ref(name))]
+            case Operation(sign, operands):
+                return computed(sign, [self._parts(operand) for operand in operands])
+            case int() | float():
+                return [(float(expression), None)]
+        raise refusal("ordering text, computing with it, or comparing it with a number")
 
-    def copy(self, target: str, source: str) -> Assignment:
-        keys = self.keys
-        keys.use(source, keys.use(target, keys.use(source)))
-        if keys.counted & {target, source}:
-            keys.counted |= {target, source}
-        if keys.use(source) is Kind.ENUM:
-            raise _refusal(f"copying the text in {source}")
-        return Assignment(target, 0.0, source)
-
-
-def _linear(left: list[Part], operator: Operator, right: list[Part]) -> Test:
-    if not all(math.isfinite(number) for number, _ in left + right):
-        raise _refusal("so large a number")
-    return compared(left, operator, right, lambda _, number: number + 0.0)
-
-
-def near_constant(test: Test) -> Compare | None:
-    """`x == 3`, if the test is just what a script means by that."""
-    match test:
-        case c.And((Compare(ref, ">=", low), Compare(other, "<=", high))) if ref == other:
-            for value in (float(f"{(low + high) / 2:.{digits}f}") for digits in range(18)):
-                if (_furthest(value, -math.inf), _furthest(value, math.inf)) == (low, high):
-                    return Compare(ref, "==", value + 0.0)
-    return None
+    def _assigned(self, target: Feature, expression: Expression) -> Assigned:
+        match value := _lifted(_as_number(expression)):
+            case Operation("?", (condition, yes, no)):
+                return Either(self._test(condition), self._assigned(target, yes), self._assigned(target, no))
+            case str(text):
+                return float(target.members.index(text))
+        parts = self._parts(value)
+        if target.kind is Kind.INT and not self._is_whole(parts):
+            cause = "the library throws when an int is given a fraction; write 0.0, not 0, to make a real"
+            raise UnsupportedError(f"'{target.name}' is an int, and {cause}")
+        if (constant := constant_in(parts)) is None:
+            if target.has_range:
+                raise UnsupportedError(f"'{target.name}' counts the rounds of a loop, and takes only constants")
+            is_copy = parts[0][0] == 1 and parts[1:] == [(0.0, None)]
+            return Sum(tuple(parts[:1] if is_copy else parts))
+        if not target.least <= constant <= target.most:
+            raise refusal(f"giving '{target.name}' the value {constant:g}")
+        return constant + 0.0
 
 
-def _furthest(value: float, toward: float) -> float:
-    """The last float in this direction that a script takes to equal the value."""
-    inside, outside = value, math.nextafter(value + math.copysign(2 * TOLERANCE, toward), toward)
-    while (middle := inside + (outside - inside) / 2) not in (inside, outside) and math.isfinite(middle):
-        inside, outside = (middle, outside) if abs(middle - value) <= TOLERANCE else (inside, middle)
-    return inside
+def _joined(tests: Iterable[Test]) -> Test:
+    return all_of(dict.fromkeys(tests))
+
+
+def _as_number(expression: Expression) -> Expression:
+    """A test has the value 1 or 0."""
+    is_test = sign_of(expression) not in ("", "?", *ARITHMETIC)
+    return Operation("?", (expression, True, False)) if is_test else expression
+
+
+def _lifted(expression: Expression) -> Expression:
+    """`(a ? 1 : 2) + x` as `a ? 1 + x : 2 + x`, and likewise within a comparison."""
+    if not isinstance(expression, Operation) or expression.sign not in (*ARITHMETIC, *COMPARISONS):
+        return expression
+    sign, operands = expression.sign, tuple(_lifted(_as_number(operand)) for operand in expression.operands)
+    for at, operand in enumerate(operands):
+        if isinstance(operand, Operation) and operand.sign == "?":
+            condition, *branches = operand.operands
+            each = (Operation(sign, (*operands[:at], branch, *operands[at + 1 :])) for branch in branches)
+            return Operation("?", (condition, *each))
+    return Operation(sign, operands)
+
+
+def _require_few_branches(expression: Expression) -> None:
+    def copies(part: Expression) -> int:
+        """At most how often any piece of it is repeated."""
+        if not isinstance(part, Operation):
+            return 1
+        if part.sign == "?":
+            return max(2 * copies(part.operands[0]), copies(part.operands[1]) + copies(part.operands[2]))
+        if part.sign in (*ARITHMETIC, *COMPARISONS):
+            return math.prod(copies(_as_number(operand)) for operand in part.operands)
+        return max(map(copies, part.operands))
+
+    if copies(expression) > MOST_BRANCHES:
+        raise refusal("an expression with so many branches")

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from xrl_rules.ir.controls import SHAPES
 from xrl_rules.ir.nodes import Setting
 
-DIALECTS = ("btcpp4", "btcpp3", "nav2", "nav2-humble")
-VERSION = {"btcpp3": 3, "btcpp4": 4, "nav2": 4, "nav2-humble": 3}
-V3, V4, NAV2 = ("btcpp3", "nav2-humble"), ("btcpp4", "nav2"), ("nav2", "nav2-humble")
+VERSION = {"btcpp4": 4, "btcpp3": 3, "nav2": 4, "nav2-kilted": 4, "nav2-jazzy": 4, "nav2-humble": 3}
+DIALECTS = tuple(VERSION)
+V3, V4 = (tuple(dialect for dialect in DIALECTS if VERSION[dialect] == version) for version in (3, 4))
+NAV2 = tuple(dialect for dialect in DIALECTS if dialect.startswith("nav2"))
 
 
 class Port(NamedTuple):
@@ -24,6 +26,11 @@ class Tag(NamedTuple):
     dialects: tuple[str, ...] = DIALECTS
     fixed: Mapping[str, Setting] = {}
     ports: Mapping[str, Port] = {}
+
+    @property
+    def counts(self) -> list[str]:
+        """The ports that take a whole number, which may be read from a key."""
+        return [name for name, port in self.ports.items() if type(SHAPES[self.kind].settings[port.setting]) is int]
 
 
 _MEMORY = {"memory": True}
@@ -58,21 +65,27 @@ TAGS = (
     Tag("Repeat", "repeat", V3, {"pace": "eager"}, {"num_cycles": Port("times")}),
     Tag("Repeat", "repeat", V4, {"pace": "stepwise"}, {"num_cycles": Port("times")}),
     Tag("RunOnce", "run_once", V4, {}, {"then_skip": Port("skip", True)}),
-    Tag("Timeout", "timeout", ports={"msec": Port("seconds", scale=1000)}),
+    Tag("Timeout", "timeout", V3, {"sticky": True}, {"msec": Port("seconds", scale=1000)}),
+    Tag("Timeout", "timeout", V4, {}, {"msec": Port("seconds", scale=1000)}),
     Tag("Delay", "delay", ports={"delay_msec": Port("seconds", scale=1000)}),
     Tag("Precondition", "precondition", V4, {}, {"else": Port("otherwise", "failure")}),
     Tag("PipelineSequence", "pipeline", NAV2),
     Tag("RecoveryNode", "recovery", NAV2, {}, {"number_of_retries": Port("retries", 1)}),
     Tag("RoundRobin", "round_robin", ("nav2",), {}, {"wrap_around": Port("wrap", False)}),
-    Tag("RoundRobin", "round_robin", ("nav2-humble",), {"wrap": True}),
+    Tag("RoundRobin", "round_robin", ("nav2-kilted", "nav2-jazzy", "nav2-humble"), {"wrap": True}),
     Tag("RateController", "rate", NAV2, {}, {"hz": Port("hz", 10.0)}),
 )
 NAV2_TAGS = {tag.name for tag in TAGS if set(tag.dialects) <= set(NAV2)}
 SWITCHES = {f"Switch{cases}": cases for cases in range(2, 7)}
 CHECKS = {f"BlackboardCheck{kind}" for kind in ("Int", "Double", "String", "Bool")}
 SUBTREES = {"SubTree", "SubTreePlus"}
-LEAVES = {"AlwaysSuccess", "AlwaysFailure", "Script", "ScriptCondition", "SetBlackboard", *SUBTREES}
+SCRIPT_LEAVES = {"Script", "ScriptCondition"}
+LEAVES = {"AlwaysSuccess", "AlwaysFailure", "SetBlackboard", "UnsetBlackboard", *SCRIPT_LEAVES, *SUBTREES}
 WRAPPERS = {"Action", "Condition", "Control", "Decorator"}  # `<Action ID="X"/>` is `<X/>`
 CONDITIONS = {"_failureIf": "failure_if", "_successIf": "success_if", "_skipIf": "skip_if", "_while": "while"}
 SCRIPTS = {"_onSuccess": "on_success", "_onFailure": "on_failure", "_post": "post", "_onHalted": "on_halted"}
 BUILT_IN = {tag.name for tag in TAGS} | SWITCHES.keys() | CHECKS | LEAVES
+
+
+def case_ports(switch: str) -> list[str]:
+    return [f"case_{at + 1}" for at in range(SWITCHES[switch])]
