@@ -33,7 +33,7 @@ class Models:
         self._defaults: dict[str, dict[str, str]] = {}
         self._outputs: dict[str, set[str]] = {}
         for entry in self.entries:
-            for port in (port for port in entry if port.tag in _PORTS):
+            for port in (port for tag in _PORTS for port in entry.findall(tag)):  # the order in which the library reads
                 owner, name = entry.get("ID", ""), port.get("name", "")
                 if entry.tag == "SubTree" and port.get("default"):
                     self._defaults.setdefault(owner, {})[name] = port.get("default", "")

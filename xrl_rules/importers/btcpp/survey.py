@@ -91,8 +91,9 @@ class Survey:
         self.declared: dict[str, Declared] = {}
         self.initials: dict[str, tuple[str, str]] = {}  # the constants of subtrees: the text and the place
         for site in root.top_down():
-            for key, declared in _declarations(site):
-                self.declared.setdefault(key, declared)
+            with located(site.place):
+                for key, declared in _declarations(site):
+                    self.declared.setdefault(key, declared)
             self.initials |= {key: (text, site.place) for key, text in _constants(site)}
         for site in root.bottom_up():
             self.place = site.place
