@@ -56,3 +56,36 @@ def test_version_3_has_no_way_to_name_a_key_of_the_root():
     text = "dialect btcpp3; key n: int; subtree S { set n = 1 }; use S"
     with pytest.raises(xrl.UnsupportedError, match="no port of the subtree leads to the key 'n'"):
         xrl.export(xrl.parse(text), "btcpp")
+
+
+@pytest.mark.parametrize(
+    ("value", "reader", "dialect"),
+    [
+        ("1e1", '<Repeat num_cycles="{k}"><A/></Repeat>', "btcpp4"),
+        ("IDLE", '<Repeat num_cycles="{k}"><A/></Repeat>', "btcpp4"),
+        ("true", '<BlackboardCheckInt value_A="{k}" value_B="1"><A/></BlackboardCheckInt>', "btcpp3"),
+        ("true", '<BlackboardCheckDouble value_A="{k}" value_B="1"><A/></BlackboardCheckDouble>', "btcpp3"),
+        ("1.0", '<BlackboardCheckBool value_A="{k}" value_B="1"><A/></BlackboardCheckBool>', "btcpp3"),
+    ],
+)
+def test_a_text_that_a_port_would_read_as_another_value_is_refused(tree, value, reader, dialect):
+    with pytest.raises(xrl.UnsupportedError, match=f"which '{value}' is not"):
+        tree(f'<SetBlackboard output_key="k" value="{value}"/>{reader}', dialect=dialect, constants={"IDLE": 2})
+
+
+def test_version_3_takes_a_bool_with_a_capital(tree):
+    check = '<BlackboardCheckBool value_A="{k}" value_B="true"><A/></BlackboardCheckBool>'
+    assert ticked(tree('<SetBlackboard output_key="k" value="True"/>' + check, dialect="btcpp3")) == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ('<Repeat num_cycles="1_0"><A/></Repeat>', "not a number"),
+        ('<SetBlackboard output_key="k" value="{=}"/>', "name the key"),
+        ('<Script code="x := 2.0; x := 3"/><ScriptCondition code="x"/>', "may be an int or a real"),
+    ],
+)
+def test_what_the_library_reads_in_its_own_way_is_refused(tree, body, message):
+    with pytest.raises(xrl.XrlError, match=message):
+        tree(body)

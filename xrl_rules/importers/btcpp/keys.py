@@ -13,6 +13,14 @@ from xrl_rules.ir.values import FURTHER_OTHER, NUMERAL, OTHER, TRUTHS, spelled_n
 from xrl_rules.language.spelling import number_text
 
 _RESERVED = re.compile(r"\((other( \d+)?|None|= .*)\)")
+_BOOLS = {"true": 1.0, "True": 1.0, "TRUE": 1.0, "1": 1.0, "false": 0.0, "False": 0.0, "FALSE": 0.0, "0": 0.0}
+
+
+def as_port_reads(kind: Kind, text: str) -> float | None:
+    """The value of a text to a port of this type. An int port would read only the `1` of `1e3`, so that has none."""
+    if kind is Kind.BOOL:
+        return _BOOLS.get(text)
+    return None if kind is Kind.INT and not re.fullmatch(r"-?[0-9]+(\.0*)?", text) else spelled_number(text)
 
 
 def spelling(feature: Feature, value: float) -> str:
@@ -59,7 +67,10 @@ class Keys:
         feature = self.features[key]
         if feature.members:
             return float(feature.members.index(text))
-        value = float(TRUTHS[text]) if text in TRUTHS else self.number_of(text)
+        if self.version == 3 or (feature.kind is Kind.INT and self.entries[key].has(Use.SPELLED)):
+            value = as_port_reads(feature.kind, text)
+        else:  # a script reads it
+            value = float(TRUTHS[text]) if text in TRUTHS else self.number_of(text)
         if value is None or not feature.least <= value <= feature.most or feature.floor(value) != value:
             raise UnsupportedError(f"the key '{key}' is used as {described(feature)}, which '{text}' is not")
         if self.is_switched_as_text(key) and text != spelling(feature, value):

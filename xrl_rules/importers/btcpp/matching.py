@@ -2,16 +2,14 @@
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.importers.btcpp.equality import as_switch_reads, equals
-from xrl_rules.importers.btcpp.keys import Keys, spelling
+from xrl_rules.importers.btcpp.keys import Keys, as_port_reads, spelling
 from xrl_rules.importers.btcpp.scripts import Scripts
 from xrl_rules.importers.btcpp.sites import Site
 from xrl_rules.ir.comparisons import Part
 from xrl_rules.ir.conditions import FALSE, Compare, Constant, Linear, Ref, Test, alone, any_of
 from xrl_rules.ir.features import Kind
-from xrl_rules.ir.values import NUMERAL, TOLERANCE, spelled_number
+from xrl_rules.ir.values import NUMERAL, TOLERANCE
 from xrl_rules.language.spelling import number_text
-
-_BOOLS = {"true": 1.0, "True": 1.0, "TRUE": 1.0, "1": 1.0, "false": 0.0, "False": 0.0, "FALSE": 0.0, "0": 0.0}
 
 
 def case_test(keys: Keys, site: Site, case: str) -> Test:
@@ -50,8 +48,8 @@ def _operands(site: Site, *ports: str) -> tuple[list[str], list[str]]:
 
 
 def _checked_number(tag: str, text: str) -> float:
-    number = _BOOLS.get(text) if tag == "BlackboardCheckBool" else spelled_number(text)
-    if number is None or (tag == "BlackboardCheckInt" and not text.removeprefix("-").isdecimal()):
+    kind = {"BlackboardCheckBool": Kind.BOOL, "BlackboardCheckInt": Kind.INT}.get(tag, Kind.FLOAT64)
+    if (number := as_port_reads(kind, text)) is None:
         raise UnsupportedError(f"'{text}' is not a value of the type that it compares")
     return number
 
@@ -76,7 +74,7 @@ def _number_case(keys: Keys, key: str, text: str) -> Test:
     feature, number = keys.features[key], keys.number_of(text)
     if not keys.is_switched_as_text(key):
         return FALSE if number is None else equals(feature, number, as_switch_reads)
-    value = _BOOLS.get(text) if feature.kind is Kind.BOOL else number
+    value = as_port_reads(Kind.BOOL, text) if feature.kind is Kind.BOOL else number
     if value is None or feature.floor(value) != value:
         return FALSE
     if text != spelling(feature, value) and (keys.version == 3 or feature.kind is Kind.BOOL):

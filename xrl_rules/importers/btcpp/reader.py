@@ -1,5 +1,6 @@
 """The elements of a document as nodes, in one dialect."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from xml.etree.ElementTree import Element
@@ -116,6 +117,8 @@ class _Reader:
         target, text = _named_key(site, "output_key"), site.ports["value"]
         value: Assigned
         if name := site.blackboard.pointer(text):
+            if name == "=":
+                raise UnsupportedError(f'the library does not follow value="{text}" here; name the key')
             source = site.blackboard.key(name)  # if it is unset, version 4 fails, and version 3 unsets the target
             value = alone(source) if self.version == 4 else Either(IsMissing(Ref(source)), None, alone(source))
         else:
@@ -231,7 +234,8 @@ def _converted(port: str, text: str, example: Setting, scale: int) -> Setting:
     with suppress(ValueError, KeyError, OverflowError):
         if isinstance(example, bool):
             return _TRUTHS[text.lower()]
-        return int(text) / scale if scale > 1 else type(example)(text.lower())
+        if isinstance(example, str) or re.fullmatch("[-+.0-9eE]+", text):  # Python would also take `1_0`
+            return int(text) / scale if scale > 1 else type(example)(text.lower())
     raise XrlError(
         f'{port}="{text}" is not {"true or false" if type(example) is bool else "a number of the right kind"}'
     )

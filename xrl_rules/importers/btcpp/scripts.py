@@ -76,7 +76,8 @@ class Scripts:
             if as_bool and feature.kind is not Kind.BOOL:
                 yield Compare(Ref(feature.name), ">=", 0.0)
             if as_bool and feature.kind is Kind.INT:
-                if not self.entries[feature.name].has(Use.INT):
+                entry = self.entries[feature.name]
+                if not entry.has(Use.INT) or any(source.has(Use.MADE_REAL) for source in (entry, *entry.sources)):
                     raise refusal(f"'{feature.name}' as a condition, where it may be an int or a real,")
                 yield Compare(Ref(feature.name), "<=", 1.0)
         elif isinstance(expression, Operation) and expression.sign == "?":

@@ -30,6 +30,7 @@ class Use(Enum):
     NUMBER = auto()  # the same with a number, or it is in arithmetic
     INT = auto()  # it is made as an int, or is read as one
     REAL = auto()  # it is compared with a fraction, or is given one
+    MADE_REAL = auto()  # it may be made as a real, even if that is whole
     OPERAND = auto()  # a script needs it to be a number, and would not convert a text
     COMPARED = auto()  # it is tested for equality with another key
     SWITCHED = auto()
@@ -149,6 +150,8 @@ class Survey:
                 self.note(key, Use.ASSIGNED, *_uses_of(number))
                 if text.removeprefix("-").isdecimal():
                     self.note(key, Use.INT)
+                else:
+                    self.note(key, Use.MADE_REAL)
 
     def _ports(self, site: Site, parser: Parser) -> None:
         """Those of a task, or of a control node."""
@@ -220,9 +223,12 @@ class Survey:
                 self._flow(target, self.note(value.name, Use.OPERAND), same_type=creates)
                 continue
             self._meet(target.name, value)
+            terms = _terms(value)
             if creates and type(value) is int:
                 self.note(target.name, Use.INT)
-            target.sources += (self.entry(key) for key in _terms(value))
+            elif creates and Use.NUMBER in _uses_of(value) and target.name not in terms:
+                self.note(target.name, Use.MADE_REAL)
+            target.sources += map(self.entry, terms)
 
     def _operand(self, expression: Expression, *uses: Use) -> None:
         """Note the uses within an expression. If it comes to a key, that has these uses."""
