@@ -89,3 +89,10 @@ def test_version_3_takes_a_bool_with_a_capital(tree):
 def test_what_the_library_reads_in_its_own_way_is_refused(tree, body, message):
     with pytest.raises(xrl.XrlError, match=message):
         tree(body)
+
+
+def test_a_line_break_in_a_port_is_kept(tree):
+    policy = tree('<Say text="one\n\ttwo"/>')
+    assert 'text="one&#10;&#09;two"' in xrl.export(policy, "btcpp")
+    with pytest.raises(xrl.XrlError, match=r"tree.xml:3: <Inverter>"):
+        tree('<Say text="one\n\ntwo"/><Inverter/>')

@@ -104,4 +104,6 @@ def _well_formed(text: str) -> str:
 
 
 def _escaped(quoted: re.Match[str]) -> str:
-    return _BARE_AMPERSAND.sub("&amp;", quoted[0]).replace("<", "&lt;")
+    """The library also keeps line breaks and tabs. Each break is repeated after the value, to keep line numbers."""
+    text = _BARE_AMPERSAND.sub("&amp;", quoted[0]).replace("<", "&lt;").replace("\r\n", "\n")
+    return text.replace("\t", "&#9;").replace("\n", "&#10;") + "\n" * text.count("\n")
