@@ -1,5 +1,7 @@
 """Trees that a random generator does not make. What each does was seen in BehaviorTree.CPP 3.8.8 and 4.10."""
 
+import time
+
 import pytest
 
 import xrl_rules as xrl
@@ -96,3 +98,17 @@ def test_a_line_break_in_a_port_is_kept(tree):
     assert 'text="one&#10;&#09;two"' in xrl.export(policy, "btcpp")
     with pytest.raises(xrl.XrlError, match=r"tree.xml:3: <Inverter>"):
         tree('<Say text="one\n\ntwo"/><Inverter/>')
+
+
+def test_many_keys_that_are_tied_together_load_quickly(tree):
+    copies = "".join(
+        f'<SetBlackboard output_key="k{at}" value="{{k{at + 1}}}"/><SetBlackboard output_key="k{at}" value="1"/>'
+        for at in range(5000)
+    )
+    cases = "".join(
+        f'<Switch2 variable="{{m}}" case_1="a{at}" case_2="{at}"><A/><B/><C/></Switch2>' for at in range(2000)
+    )
+    start = time.process_time()
+    tree(copies + '<BlackboardCheckInt value_A="{k0}" value_B="1"><A/></BlackboardCheckInt>', dialect="btcpp3")
+    tree(cases)
+    assert time.process_time() - start < 10

@@ -15,11 +15,12 @@ class KeyReader:
 
     def __init__(self, members: Mapping[str, tuple[str, ...]], takes_text: bool) -> None:
         self._members, self._takes_text = members, takes_text
-        self._peers = {
-            name: [other for other in members if members[other] == own]
-            for name, own in members.items()
-            if FURTHER_OTHER.format(2) in own
-        }
+        self._peers: dict[str, list[str]] = {}
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for name, own in members.items():
+            if FURTHER_OTHER.format(2) in own:
+                self._peers[name] = groups.setdefault(own, [])
+                self._peers[name].append(name)
 
     def peers(self, name: str) -> list[str]:
         """The keys whose reading may change when this one is written."""

@@ -44,6 +44,9 @@ class Keys:
         self.features: dict[str, Feature] = {}
         self._check_stable(stable)
         ints = _ints(self.entries.values())
+        groups = {id(entry.group): entry.group for entry in self.entries.values()}
+        self._group_uses = {at: {use for entry in group for use in entry.uses} for at, group in groups.items()}
+        self._numerals: dict[int, dict[str, float]] = {}
         types: dict[int, tuple[Kind, tuple[str, ...]]] = {}
         for name, entry in self.entries.items():
             if id(entry.group) not in types:
@@ -52,7 +55,7 @@ class Keys:
             self.features[name] = self._feature(entry, Kind.INT if entry in ints else kind, members, name in stable)
         for target, source, place in survey.copies if self.version == 4 else ():
             with located(place):
-                _check_copy(target, source, is_text=_is_known_text(self.features[target.name], target))
+                _check_copy(target, source, is_text=self._is_known_text(target))
         for name, (text, place) in survey.initials.items():
             if name in self.features:
                 with located(place):
@@ -83,8 +86,23 @@ class Keys:
         """Whether a Switch meets this number or bool as the text that was written."""
         entry = self.entries[key]
         if self.version == 3:
-            return any(other.has(Use.SWITCHED) for other in entry.group)
+            return self._group_has(entry, Use.SWITCHED)
         return entry.has(Use.SWITCHED) and entry.has(Use.SPELLED)
+
+    def numerals(self, key: str) -> dict[str, float]:
+        """The members of a key that stand for numbers, with those numbers."""
+        group = id(self.entries[key].group)
+        if group not in self._numerals:
+            numbers = {member: self.number_of(member) for member in self.features[key].members}
+            self._numerals[group] = {member: number for member, number in numbers.items() if number is not None}
+        return self._numerals[group]
+
+    def _group_has(self, entry: Entry, *uses: Use) -> bool:
+        return not self._group_uses[id(entry.group)].isdisjoint(uses)
+
+    def _is_known_text(self, entry: Entry) -> bool:
+        is_text = self.features[entry.name].kind is Kind.ENUM
+        return is_text and self._group_has(entry, Use.TEXT, Use.SWITCHED, Use.SPELLED)
 
     def _check_stable(self, stable: Collection[str]) -> None:
         for name in sorted(stable):
@@ -181,10 +199,6 @@ def _ints(entries: Iterable[Entry]) -> set[Entry]:
         found.add(entry)
         pending += ((other, origin) for other in (*entry.sources, *entry.twins))
     return found
-
-
-def _is_known_text(feature: Feature, entry: Entry) -> bool:
-    return feature.kind is Kind.ENUM and _first(entry.group, Use.TEXT, Use.SWITCHED, Use.SPELLED) is not None
 
 
 def _is_untyped(entry: Entry) -> bool:

@@ -64,8 +64,10 @@ def _same_case(keys: Keys, first: str, second: str) -> bool:
 def _text_case(keys: Keys, key: str, text: str) -> Test:
     """The case as it is written comes first, so that the export can spell it again."""
     members, number = keys.features[key].members, keys.number_of(text)
-    matching = [text, *(member for member in members if member != text and _same_case(keys, member, text))]
+    matching = [text]
     if keys.version == 4 and number is not None:
+        alike = (member for member, value in keys.numerals(key).items() if abs(value - number) <= TOLERANCE)
+        matching += (member for member in alike if member != text)
         matching.append(NUMERAL.format(number_text(number)))
     return any_of(Compare(Ref(key), "==", float(members.index(member))) for member in matching)
 
