@@ -13,9 +13,11 @@ from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard, private_prefix
 from xrl_rules.importers.btcpp.keys import is_stand_in, spelling
 from xrl_rules.importers.btcpp.models import Models, usual_stamp
+from xrl_rules.importers.btcpp.reader import converted
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir import nodes as n
 from xrl_rules.ir.controls import SHAPES, counts_from_keys, settings_of
+from xrl_rules.ir.features import Feature
 from xrl_rules.ir.flat import always_emits
 from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
@@ -34,6 +36,7 @@ def export(policy: Policy) -> str:
     version = usual_stamp(writer.version) if writer.models.stamp is None else writer.models.stamp
     root = Element("root", version, main_tree_to_execute=main)
     body = writer.root()
+    writer.require_first_values()
     if main in writer.trees:
         raise UnsupportedError(f"the policy and a subtree are both called '{main}'")
     root.append(Comment(f" {stamp(policy)} "))
@@ -80,6 +83,13 @@ def _port_text(port: str, value: n.Setting, scale: int) -> str:
     return str(round(value * scale))
 
 
+def _spells(text: str, feature: Feature, value: float) -> bool:
+    """Whether a text from the file may stand for this value. The values of enumerations are not known here."""
+    if feature.members:
+        return text == spelling(feature, value)
+    return TRUTHS.get(text.lower(), spelled_number(text)) in (value, None)
+
+
 class _Writer:
     def __init__(self, policy: Policy) -> None:
         self.policy, self.dialect = policy, policy.dialect or "btcpp4"
@@ -88,6 +98,7 @@ class _Writer:
         self.version, self.scripts = tags.VERSION[self.dialect], ScriptWriter(policy)
         self.trees: dict[str, Element] = {}
         self.uses: Counter[str] = Counter()
+        self.constants: dict[str, str] = {}  # the keys that the ports of subtrees fill
         self.blackboard, self.models = Blackboard(self.version), Models(policy.models)
         self.action_names = [str(label) for label in policy.actions]
         if len(set(self.action_names)) < len(policy.actions):
@@ -107,6 +118,14 @@ class _Writer:
             raise UnsupportedError("a default cannot be written for a tree with state")
         # A tree that runs has given an action. Whichever way it finishes, the default follows.
         return _element("ReactiveSequence", _element("ForceSuccess", tree), self.action(policy.default))
+
+    def require_first_values(self) -> None:
+        """Only the constant of a subtree's port gives a key a value before the first tick."""
+        for feature in self.policy.features:
+            text = self.constants.get(feature.name)
+            if feature.initial is not None and (text is None or not _spells(text, feature, feature.initial)):
+                advice = "drop that, and set the key before the first tick"
+                raise UnsupportedError(f"the XML would not give '{feature.name}' its first value; {advice}")
 
     def check(self, test: c.Test, bindings: dict[str, int] | None = None) -> Element:
         if isinstance(test, c.Constant):
@@ -209,7 +228,7 @@ class _Writer:
         features = self.scripts.features
         if isinstance(value, float):
             text = spelling(features[target], value)
-            if spelled is not None and TRUTHS.get(spelled, spelled_number(spelled)) in (value, None):
+            if spelled is not None and _spells(spelled, features[target], value):
                 return spelled
             return None if is_stand_in(text) or self.blackboard.pointer(text) else text
         source = n.copied_feature(value.no if isinstance(value, n.Either) else value)
@@ -277,6 +296,8 @@ class _Writer:
                 element.set(port, self.scripts.pointer(from_keys[setting]))
             elif value != default and not is_unknown_time:
                 element.set(port, _port_text(port, value, scale))
+            elif port in ports and not is_unknown_time and converted(port, ports[port].strip(), value, scale) != value:
+                raise UnsupportedError(f'{port}="{ports[port]}" is not what the node does; drop it, or set {setting}')
         if node.tests:
             element.set("if", self.scripts.condition(node.tests[0][1]))
         return element
@@ -297,6 +318,7 @@ class _Writer:
         tag = "SubTreePlus" if ("_tag", "SubTreePlus") in node.ports else "SubTree"
         ports = tuple(port for port in node.ports if port[0] != "_tag")
         self.blackboard = outer.below(private_prefix(name, self.uses), tag, ports, self.models.defaults(name))
+        self.constants |= {self.blackboard.key(port): text for port, text in self.blackboard.constants.items()}
         self.scripts.local = self.blackboard.name
         body = self.node(node.children[0])
         self.blackboard, self.scripts.local = outer, outer.name

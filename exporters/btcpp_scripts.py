@@ -3,24 +3,26 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from xrl_rules.errors import UnsupportedError
+from xrl_rules.exporters.btcpp_requirements import NO_REQUIRE, Requirement
 from xrl_rules.exporters.coding import identifiers
 from xrl_rules.importers.btcpp.equality import constant_of, difference_of
 from xrl_rules.importers.btcpp.keys import is_stand_in
-from xrl_rules.importers.btcpp.scripts import is_set
+from xrl_rules.importers.btcpp.scripts import bounds_as_condition, is_set
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32
-from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
+from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script, copied_feature
 from xrl_rules.ir.policy import Policy, indexed
+from xrl_rules.ir.values import FURTHER_OTHER, OTHER
 from xrl_rules.language.printer import sum_text
 from xrl_rules.language.spelling import number_text
 
 Bindings = dict[str, int]
 _NAME = re.compile(r"@?[A-Za-z_][A-Za-z0-9_]*")
-_NO_REQUIRE = "a script can require only that the keys which it goes on to read are set"
 
 
 def _is_name(text: str) -> bool:
@@ -29,29 +31,6 @@ def _is_name(text: str) -> bool:
 
 def _unbracketed(text: str) -> str:
     return text[1:-1] if text.startswith("(") else text
-
-
-class _Needs:
-    """What a requirement asks of keys: to be `present`, `certain` if so in every case, or to be `bools`."""
-
-    def __init__(self, needed: Test) -> None:
-        self.present: set[str] = set()
-        self.bools: set[str] = set()
-        self._add(needed)
-        self.certain = {key for key in self.present if is_set(key) in c.conjuncts(needed)}
-        self.unread = self.present | self.bools
-
-    def _add(self, needed: Test) -> None:
-        for part in c.conjuncts(needed):
-            match part:
-                case c.Not(c.IsMissing(ref)):
-                    self.present.add(ref.name)
-                case c.Compare(ref, ">=", 0.0) | c.Compare(ref, "<=", 1.0):
-                    self.bools.add(ref.name)
-                case c.Implies(_, conclusion):
-                    self._add(conclusion)
-                case _:
-                    raise UnsupportedError(_NO_REQUIRE)
 
 
 class ScriptWriter:
@@ -70,7 +49,7 @@ class ScriptWriter:
             for name in awkward
         }
         self.used: dict[str, str] = {}
-        self.needs = _Needs(c.TRUE)
+        self.needs = Requirement(c.TRUE)
 
     def name(self, feature: str) -> str:
         """The key as a port names it. One from XML keeps its name, as the ports of tasks have that too."""
@@ -88,12 +67,11 @@ class ScriptWriter:
     def variable(self, feature: str) -> str:
         if not _is_name(name := self.name(feature)):
             raise UnsupportedError(f"'{feature}' is no name for a script")
-        self.needs.unread.discard(feature)
         return name
 
     def key(self, feature: str) -> str:
         """A variable that is read."""
-        if self.features[feature].missing and feature not in self.needs.present:
+        if not self.needs.take(is_set(feature)) and self.features[feature].missing:
             raise UnsupportedError(f"'{feature}' may be missing, which a script cannot test")
         return self.variable(feature)
 
@@ -118,7 +96,7 @@ class ScriptWriter:
                 texts.append(self._assignment(statement))
             needed = c.TRUE
         if needed != c.TRUE:
-            raise UnsupportedError(_NO_REQUIRE)
+            raise UnsupportedError(NO_REQUIRE)
         return "; ".join(texts)
 
     def condition(self, test: Test, bindings: Bindings | None = None) -> str:
@@ -132,17 +110,16 @@ class ScriptWriter:
     @contextmanager
     def _needing(self, needed: Test) -> Iterator[None]:
         """Around a script that has this requirement. The library checks it by reading the keys."""
-        self.needs = _Needs(needed)
+        self.needs = Requirement(needed)
         yield
-        if self.needs.unread:
-            raise UnsupportedError(_NO_REQUIRE)
-        self.needs = _Needs(c.TRUE)
+        self.needs.require_met()
+        self.needs = Requirement(c.TRUE)
 
     def _assignment(self, assignment: Assignment) -> str:
         """`=` throws if the key is unset, and `:=` makes it."""
         target = self.features[assignment.target]
         value = _unbracketed(self._value(target, assignment.value))
-        sign = "=" if target.name in self.needs.certain else ":="
+        sign = "=" if self.needs.take(is_set(target.name)) else ":="
         match assignment.value if sign == ":=" or target.missing else None:  # `+=` too throws if the key is unset
             case c.Sum(((1.0, Ref(first)), (factor, ref))) if first == target.name:
                 sign, value = "-=" if factor < 0 else "+=", self._value(target, c.Sum(((abs(factor), ref),)))
@@ -152,7 +129,9 @@ class ScriptWriter:
 
     def _value(self, target: Feature, value: Assigned) -> str:
         if isinstance(value, Either):
-            yes, no = self._value(target, value.yes), self._value(target, value.no)
+            yes, no = self.needs.branches(
+                value.test, partial(self._value, target, value.yes), partial(self._value, target, value.no)
+            )
             return f"({self._test(value.test, {})} ? {yes} : {no})"
         if value is None:
             raise UnsupportedError(f"a script cannot unset '{target.name}'; give that a set of its own")
@@ -160,7 +139,10 @@ class ScriptWriter:
             return self.literal(target, value)
         if target.has_range:
             raise UnsupportedError(f"a script would not keep '{target.name}' within its range")
-        return sum_text(value, lambda ref: self._operand(ref.name))
+        text, source = sum_text(value, lambda ref: self._operand(ref.name)), copied_feature(value)
+        if source and self.features[source].kind is Kind.INT and target.kind is Kind.FLOAT64:
+            return f"{text} * 1.0"  # a plain copy would make an int
+        return text
 
     def _operand(self, feature: str) -> str:
         if self.features[feature].kind is Kind.FLOAT32:
@@ -181,6 +163,10 @@ class ScriptWriter:
         def operand(ref: Ref) -> str:
             return self._operand(name(ref))
 
+        def merges_texts(ref: Ref) -> bool:
+            members = self.features[name(ref)].members
+            return OTHER in members and FURTHER_OTHER.format(2) not in members
+
         if (equal := constant_of(test)) and self.features[name(equal.feature)].kind is Kind.FLOAT64:
             return f"({self.key(name(equal.feature))} == {number_text(equal.value)})"
         if difference := difference_of(test):
@@ -189,9 +175,12 @@ class ScriptWriter:
             return "({} == {})".format(*(sum_text(side, operand) for side in sides))
         match test:
             case c.And((c.Implies(condition, yes), c.Implies(c.Not(again), no))) if condition == again:
-                return "({} ? {} : {})".format(*(self._test(part, bindings) for part in (condition, yes, no)))
-            case c.Compare(ref, "!=", 0.0) if ref.name in self.needs.bools:
+                branches = self.needs.branches(condition, *(partial(self._test, part, bindings) for part in (yes, no)))
+                return "({} ? {} : {})".format(self._test(condition, bindings), *branches)
+            case c.Compare(ref, "!=", 0.0) if self.needs.take(*bounds_as_condition(self.features[name(ref)])):
                 return self.key(name(ref))
+            case c.Linear(c.Sum(((_, Ref() as ref),))) if test.left != test.right and merges_texts(ref):
+                raise UnsupportedError(f"a script would tell apart the texts that are all {OTHER} in '{name(ref)}'")
             case c.Linear(left, "==" | "!=" as operator, right) if all(
                 factor.is_integer() and (ref is None or self.features[name(ref)].whole)
                 for factor, ref in (*left.parts, *right.parts)
@@ -200,7 +189,7 @@ class ScriptWriter:
             case c.Not(c.Compare(ref, "!=", 0.0)) if self.features[name(ref)].kind is Kind.FLOAT64:
                 return f"(!{self.key(name(ref))})"
             case c.Require():
-                raise UnsupportedError(_NO_REQUIRE)
+                raise UnsupportedError(NO_REQUIRE)
             case c.And(operands) | c.Or(operands):
                 return self._joined(
                     "&&" if isinstance(test, c.And) else "||", [self._test(o, bindings) for o in operands]

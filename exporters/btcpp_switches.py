@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp_scripts import ScriptWriter
 from xrl_rules.importers.btcpp import tags
+from xrl_rules.importers.btcpp.blackboards import Blackboard
 from xrl_rules.importers.btcpp.equality import as_switch_reads, constant_of, difference_of
 from xrl_rules.importers.btcpp.keys import is_stand_in, spelling
 from xrl_rules.ir import conditions as c
@@ -81,6 +82,8 @@ class SwitchWriter:
 
     def _means_just(self, feature: Feature, texts: list[str]) -> bool:
         """Whether a case with the first of these texts matches them all, and no other value."""
+        if Blackboard(self.version).port_key("case", texts[0]):
+            return False
         if is_stand_in(texts[0]) or (feature.kind is Kind.BOOL and feature.name in self.scripted):
             return False  # a script stores true as a real, which a Switch reads as "1.000000"
         if self.version == 4 and any(map(is_stand_in, texts)):

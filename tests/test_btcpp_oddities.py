@@ -112,3 +112,28 @@ def test_many_keys_that_are_tied_together_load_quickly(tree):
     tree(copies + '<BlackboardCheckInt value_A="{k0}" value_B="1"><A/></BlackboardCheckInt>', dialect="btcpp3")
     tree(cases)
     assert time.process_time() - start < 10
+
+
+@pytest.mark.parametrize("value", ["y * 1.0", "y + 0"])
+def test_a_real_that_is_made_from_an_int_is_still_a_real_in_the_export(tree, value):
+    assert "x := y * 1.0;" in xrl.export(tree(f'<Script code="y := 1; x := {value}; x += 0.5"/>'), "btcpp")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("key n: int = 3; check n > 2", "first value"),
+        ('key `S/n`: int = 3; subtree S { check `S/n` > 2 }; use S with n = "1"', "first value"),
+        ("key n: int; check require(n >= 0 and n <= 1) and n > -5", "can require only"),
+        ("key n: int; check require(n >= 0) and n != 0", "can require only"),
+        ("key x: float64; check require(x >= 0 and x <= 1) and x != 0", "can require only"),
+        ("key n: int or missing; key b: bool; check require(b implies n is not missing) and (b or n > 0)", "missing"),
+        ("key n: int or missing; key k: int; set require(n is not missing), k = (k > 0) ? n : 1", "can require only"),
+        ('key m: {"{a}", b}; switch case (m == "{a}") case (m == b) { task x; task y; task z }', "Switch"),
+        ('key m: {a, "(other)"}; key k: {a, "(other)"}; check m == k', "other"),
+        ('quorum with success_count = "1" { task a; task b }', "success_count"),
+    ],
+)
+def test_a_policy_is_not_exported_with_another_meaning(text, message):
+    with pytest.raises(xrl.UnsupportedError, match=message):
+        xrl.export(xrl.parse(text), "btcpp")

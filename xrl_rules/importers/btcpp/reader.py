@@ -198,7 +198,7 @@ class _Reader:
                 yield (
                     port,
                     setting,
-                    _converted(port, site.ports[port].strip(), SHAPES[known.kind].settings[setting], scale),
+                    converted(port, site.ports[port].strip(), SHAPES[known.kind].settings[setting], scale),
                 )
             elif default is None:
                 raise XrlError(f"{self.dialect} needs the port {port}")
@@ -229,7 +229,7 @@ def _named_key(site: Site, port: str) -> str:
     return site.blackboard.key(text)
 
 
-def _converted(port: str, text: str, example: Setting, scale: int) -> Setting:
+def converted(port: str, text: str, example: Setting, scale: int) -> Setting:
     """A port's text as a setting like the example. One with a scale is a whole number of smaller units."""
     with suppress(ValueError, KeyError, OverflowError):
         if isinstance(example, bool):

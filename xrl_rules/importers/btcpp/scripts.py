@@ -43,6 +43,12 @@ def is_set(key: str) -> Test:
     return c.Not(c.IsMissing(Ref(key)))
 
 
+def bounds_as_condition(feature: Feature) -> list[Test]:
+    """The library throws on a number as a condition unless it is within these."""
+    low, high = Compare(Ref(feature.name), ">=", 0.0), Compare(Ref(feature.name), "<=", 1.0)
+    return [low, high] if feature.kind is Kind.INT else [low]
+
+
 class Scripts:
     def __init__(self, keys: Keys) -> None:
         self.features, self.entries = keys.features, keys.entries
@@ -73,13 +79,12 @@ class Scripts:
             feature = self.features[expression.name]
             if feature.missing or (may_be_passed and self.entries[feature.name].has(*WRITES)):
                 yield is_set(feature.name)
-            if as_bool and feature.kind is not Kind.BOOL:
-                yield Compare(Ref(feature.name), ">=", 0.0)
             if as_bool and feature.kind is Kind.INT:
                 entry = self.entries[feature.name]
                 if not entry.has(Use.INT) or any(source.has(Use.MADE_REAL) for source in (entry, *entry.sources)):
                     raise refusal(f"'{feature.name}' as a condition, where it may be an int or a real,")
-                yield Compare(Ref(feature.name), "<=", 1.0)
+            if as_bool and feature.kind is not Kind.BOOL:
+                yield from bounds_as_condition(feature)
         elif isinstance(expression, Operation) and expression.sign == "?":
             condition, *branches = expression.operands
             yield from self._needs(condition, False, may_be_passed)
