@@ -137,3 +137,10 @@ def test_a_real_that_is_made_from_an_int_is_still_a_real_in_the_export(tree, val
 def test_a_policy_is_not_exported_with_another_meaning(text, message):
     with pytest.raises(xrl.UnsupportedError, match=message):
         xrl.export(xrl.parse(text), "btcpp")
+
+
+def test_a_flag_may_be_given_both_bools_and_numbers_up_to_one(tree):
+    body = '<Script code="f := false; f := %d"/><ScriptCondition code="f"/><A/>'
+    assert ticked(tree(body % 1)) == ["A"]
+    with pytest.raises(xrl.UnsupportedError, match="may be an int or a real"):
+        tree(body % 2)

@@ -81,7 +81,8 @@ class Scripts:
                 yield is_set(feature.name)
             if as_bool and feature.kind is Kind.INT:
                 entry = self.entries[feature.name]
-                if not entry.has(Use.INT) or any(source.has(Use.MADE_REAL) for source in (entry, *entry.sources)):
+                may_be_real = any(source.has(Use.MADE_REAL) for source in (entry, *entry.sources))
+                if not entry.has(Use.INT) or (may_be_real and entry.has(Use.BEYOND_BOOL)):
                     raise refusal(f"'{feature.name}' as a condition, where it may be an int or a real,")
             if as_bool and feature.kind is not Kind.BOOL:
                 yield from bounds_as_condition(feature)

@@ -31,6 +31,7 @@ class Use(Enum):
     INT = auto()  # it is made as an int, or is read as one
     REAL = auto()  # it is compared with a fraction, or is given one
     MADE_REAL = auto()  # it may be made as a real, even if that is whole
+    BEYOND_BOOL = auto()  # a script gives it something other than 0, 1 or a test
     OPERAND = auto()  # a script needs it to be a number, and would not convert a text
     COMPARED = auto()  # it is tested for equality with another key
     SWITCHED = auto()
@@ -151,7 +152,7 @@ class Survey:
                 if text.removeprefix("-").isdecimal():
                     self.note(key, Use.INT)
                 else:
-                    self.note(key, Use.MADE_REAL)
+                    self.note(key, Use.MADE_REAL, Use.BEYOND_BOOL)
 
     def _ports(self, site: Site, parser: Parser) -> None:
         """Those of a task, or of a control node."""
@@ -219,6 +220,8 @@ class Survey:
             self.note(target.name, Use.CREATED if statement.sign == ":=" else Use.UPDATED)
         creates = statement.sign == ":=" or target.declared is not None  # an empty entry takes the value's type
         for value in outcomes(statement.value):
+            if value not in (0, 1) and sign_of(value) in ("", *ARITHMETIC):
+                self.note(target.name, Use.BEYOND_BOOL)
             if isinstance(value, Key):
                 self._flow(target, self.note(value.name, Use.OPERAND), same_type=creates)
                 continue
@@ -226,7 +229,7 @@ class Survey:
             terms = _terms(value)
             if creates and type(value) is int:
                 self.note(target.name, Use.INT)
-            elif creates and Use.NUMBER in _uses_of(value) and target.name not in terms:
+            elif creates and target.name not in terms:
                 self.note(target.name, Use.MADE_REAL)
             target.sources += map(self.entry, terms)
 
