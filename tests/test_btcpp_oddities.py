@@ -144,3 +144,13 @@ def test_a_flag_may_be_given_both_bools_and_numbers_up_to_one(tree):
     assert ticked(tree(body % 1)) == ["A"]
     with pytest.raises(xrl.UnsupportedError, match="may be an int or a real"):
         tree(body % 2)
+
+
+@pytest.mark.parametrize(
+    ("ports", "port"),
+    [("", '<output_port name="out" default="{x}"/>'), ('out="{x}"', '<bidirectional_port name="out"/>')],
+)
+def test_no_output_of_a_task_is_stable(tree, ports, port):
+    model = f'<TreeNodesModel><Action ID="Go">{port}</Action></TreeNodesModel>'
+    with pytest.raises(xrl.XrlError, match="writes 'x'"):
+        tree(f'<Go {ports}/><ScriptCondition code="x"/>', model, stable=["x"])

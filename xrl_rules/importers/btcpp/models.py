@@ -5,7 +5,8 @@ from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
 
 from xrl_rules.errors import UnsupportedError
 
-_PORTS = ("input_port", "output_port", "inout_port")
+_SUBTREE_PORTS = ("input_port", "output_port", "inout_port")  # in the order in which the library reads them
+_OUTPUTS = ("output_port", "inout_port", "bidirectional_port")  # Nav2's models have the last
 
 
 def model_text(model: Element) -> str:
@@ -31,18 +32,22 @@ class Models:
         self.entries = [element for element in elements if element.tag != "root"]
         self.stamp = next((element.attrib for element in elements if element.tag == "root"), None)
         self._defaults: dict[str, dict[str, str]] = {}
-        self._outputs: dict[str, set[str]] = {}
+        self._outputs: dict[str, dict[str, str]] = {}
         for entry in self.entries:
-            for port in (port for tag in _PORTS for port in entry.findall(tag)):  # the order in which the library reads
-                owner, name = entry.get("ID", ""), port.get("name", "")
-                if entry.tag == "SubTree" and port.get("default"):
-                    self._defaults.setdefault(owner, {})[name] = port.get("default", "")
-                elif entry.tag != "SubTree" and port.tag != "input_port":
-                    self._outputs.setdefault(owner, set()).add(name)
+            if entry.tag == "SubTree":
+                defaults = {name: text for name, text in _ports(entry, _SUBTREE_PORTS) if text}
+                self._defaults.setdefault(entry.get("ID", ""), {}).update(defaults)
+            else:
+                self._outputs.setdefault(entry.get("ID", ""), {}).update(_ports(entry, _OUTPUTS))
 
     def defaults(self, subtree: str) -> dict[str, str]:
         return self._defaults.get(subtree, {})
 
-    def outputs(self, node: str) -> set[str]:
-        """The ports through which a node of this ID writes."""
-        return self._outputs.get(node, set())
+    def outputs(self, node: str) -> dict[str, str]:
+        """The ports through which a node of this ID writes, with their defaults."""
+        return self._outputs.get(node, {})
+
+
+def _ports(entry: Element, tags: Iterable[str]) -> list[tuple[str, str]]:
+    """The name and the default of each port with one of these tags."""
+    return [(port.get("name", ""), port.get("default", "")) for tag in tags for port in entry.findall(tag)]

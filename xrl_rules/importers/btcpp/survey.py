@@ -165,7 +165,8 @@ class Survey:
                 self.note(key, Use.NUMBER, Use.INT)
                 if loops_within_a_tick(control.kind, {**SHAPES[control.kind].settings, **control.fixed}):
                     self.note(key, Use.ROUNDS)
-            if port in self.models.outputs(site.tag):
+        for port, default in self.models.outputs(site.tag).items():
+            if key := site.blackboard.port_key(port, site.ports.get(port, default)):
                 self.note(key, Use.OUTPUT)
         if control and control.kind == "precondition":
             self._code(parser, site.ports.get("if", ""), is_condition=True)
