@@ -154,3 +154,9 @@ def test_no_output_of_a_task_is_stable(tree, ports, port):
     model = f'<TreeNodesModel><Action ID="Go">{port}</Action></TreeNodesModel>'
     with pytest.raises(xrl.XrlError, match="writes 'x'"):
         tree(f'<Go {ports}/><ScriptCondition code="x"/>', model, stable=["x"])
+
+
+def test_a_proof_lists_what_a_custom_node_was_said_to_do(tree):
+    policy = tree('<Mine><SetBlackboard output_key="k" value="x"/></Mine>', nodes={"Mine": "Inverter"})
+    (result,) = xrl.verify(policy, "never succeeded(Mine)")
+    assert result and [text for text in result.assumptions if "like" in text] == ["Mine behaves like the node invert"]

@@ -10,7 +10,7 @@ from xrl_rules.ir.claims import Mentions, reached_atoms
 from xrl_rules.ir.conditions import TRUE, Ref, Test, all_of
 from xrl_rules.ir.features import Kind
 from xrl_rules.ir.nodes import FAIL, Control, Task, descendants
-from xrl_rules.ir.places import meant, places
+from xrl_rules.ir.places import meant, places, type_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import counted
 from xrl_rules.ir.timing import spans_ticks
@@ -109,7 +109,12 @@ def model_assumptions(policy: Policy) -> Iterator[str]:
 
 
 def _library_assumptions(policy: Policy) -> Iterator[str]:
-    """What XML leaves open: the types of keys, and when a timer's own thread runs."""
+    """What XML leaves open: what custom nodes do, the types of keys, and when a timer's own thread runs."""
+    controls = (node for node in descendants(policy.root) if isinstance(node, Control))
+    explained = {type_of(node): node.kind for node in controls if node.kind not in ("subtree", "switch")}
+    for tag, kind in explained.items():
+        if tag not in (None, "SetBlackboard"):
+            yield f"{tag} behaves like the node {kind}"
     keys = [feature for feature in policy.features if feature.role != "feature"]
     if keys:
         yield "each key has its declared type, which for XML is a guess from its use"
