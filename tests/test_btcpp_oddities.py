@@ -160,3 +160,14 @@ def test_a_proof_lists_what_a_custom_node_was_said_to_do(tree):
     policy = tree('<Mine><SetBlackboard output_key="k" value="x"/></Mine>', nodes={"Mine": "Inverter"})
     (result,) = xrl.verify(policy, "never succeeded(Mine)")
     assert result and [text for text in result.assumptions if "like" in text] == ["Mine behaves like the node invert"]
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), "one"])
+def test_a_constant_is_a_finite_number(tree, value):
+    with pytest.raises(xrl.XrlError, match="the constant IDLE is"):
+        tree('<ScriptCondition code="x == IDLE"/>', constants={"IDLE": value})
+
+
+def test_a_precondition_without_its_test_says_so(tree):
+    with pytest.raises(xrl.XrlError, match="it needs the port if"):
+        tree("<Precondition><A/></Precondition>")

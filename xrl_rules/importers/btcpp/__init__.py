@@ -1,6 +1,7 @@
 """BehaviorTree.CPP XML, versions 3 and 4, with Nav2's control nodes."""
 
 from collections.abc import Collection, Mapping
+from numbers import Real
 from pathlib import Path
 
 from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
@@ -8,6 +9,7 @@ from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.reader import read_tree
 from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2, NAV2_TAGS, VERSION
 from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.ir.floats import FLOAT64_MAX
 from xrl_rules.ir.policy import Policy
 
 
@@ -23,6 +25,9 @@ def read_xml(
     """Without a dialect, the file is read in each that it could be in, and the readings must agree."""
     if dialect is not None and dialect not in DIALECTS:
         raise XrlError(f"unknown dialect '{dialect}'; {did_you_mean(dialect, DIALECTS) or ', '.join(DIALECTS)}")
+    for name, value in (constants or {}).items():
+        if not isinstance(value, Real) or not abs(value) <= FLOAT64_MAX:
+            raise XrlError(f"the constant {name} is {value!r}, which is not a finite number")
     document = Document(path)
     family = NAV2 if document.tags & NAV2_TAGS else [name for name in DIALECTS if name not in NAV2]
     candidates = [name for name in ([dialect] if dialect else family) if document.version in (None, VERSION[name])]

@@ -175,7 +175,9 @@ class _Reader:
         is_custom, ports = site.tag in self.likes, dict(site.ports)
         tests = []
         if known.kind == "precondition":
-            tests.append(("needs", self.condition(site, ports.pop("if", ""))))
+            if "if" not in ports:
+                raise XrlError("it needs the port if")
+            tests.append(("needs", self.condition(site, ports.pop("if"))))
         if not is_custom:
             _remarks(site, optional=[*known.ports, *["if"] * len(tests)])
         settings: dict[str, Setting] = {**known.fixed, **({"type": site.tag} if is_custom else {})}

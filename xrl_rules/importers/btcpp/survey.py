@@ -168,8 +168,8 @@ class Survey:
         for port, default in self.models.outputs(site.tag).items():
             if key := site.blackboard.port_key(port, site.ports.get(port, default)):
                 self.note(key, Use.OUTPUT)
-        if control and control.kind == "precondition":
-            self._code(parser, site.ports.get("if", ""), is_condition=True)
+        if control and control.kind == "precondition" and "if" in site.ports:
+            self._code(parser, site.ports["if"], is_condition=True)
 
     def _set(self, site: Site) -> None:
         target, value = site.blackboard.key(site.ports.get("output_key", "")), site.ports.get("value", "")
