@@ -67,7 +67,7 @@ def ticks():
 
 
 def nav2():
-    policy = xrl.load(NAV2)
+    policy = xrl.load(NAV2, "nav2")
     for name, claim in NAV2_CLAIMS.items():
         (result,) = xrl.verify(policy, claim)
         yield name, result.verdict, seconds(partial(xrl.verify, policy, claim), repeats=1)

@@ -95,3 +95,8 @@ def test_a_given_assumption_does_not_weaken_the_own_properties_unnoticed(cli):
     Path("hall.xrl").write_text(HALL)
     assert "also narrow" in cli("convert", "hall.xrl", "-p", "assume not crowd")[2]
     assert "also narrow" not in cli("convert", "hall.xrl", "-p", FAR)[2]
+
+
+def test_simplify_keeps_a_define_that_only_an_unused_subtree_reads():
+    policy = xrl.parse("define far = x > 5\nsubtree Spare { when far: go }\nif x > 1 { go } else { stop }")
+    assert "define far = x > 5" in xrl.export(xrl.simplify(policy), "xrl")

@@ -42,12 +42,9 @@ class Inputs:
 
     def _sources_that_tell_gaps_apart(self) -> set[Source]:
         """Those in which the model takes both None and NaN, and some split sends them different ways."""
-        found = set()
-        for split in self.splits:
-            column = self.columns[split.column]
-            if column.source.refused.keys().isdisjoint(GAPS) and _parts_gaps(split, column):
-                found.add(column.source)
-        return found
+        suspects = {at: column for at, column in enumerate(self.columns) if _keeps_gaps_apart(column)}
+        splits = (split for split in self.splits if split.column in suspects)
+        return {suspects[split.column].source for split in splits if _parts_gaps(split, suspects[split.column])}
 
     def _followed(self, float32: frozenset[str]) -> tuple[list[Source], list[Column]]:
         """The sources, and the columns that reach the tree's splits if the named features come as float32."""
@@ -116,6 +113,11 @@ class Inputs:
         if feature.whole or (low <= feature.low and feature.high <= high):
             return feature if missing == feature.missing else replace(feature, missing=missing)
         return replace(feature, low=max(feature.low, low), high=min(feature.high, high), missing=missing)
+
+
+def _keeps_gaps_apart(column: Column) -> bool:
+    """Whether None and NaN are both accepted, and do not both reach the tree as a missing value."""
+    return column.source.refused.keys().isdisjoint(GAPS) and not all(is_missing(column.points[gap]) for gap in GAPS)
 
 
 def _parts_gaps(split: Split, column: Column) -> bool:

@@ -11,6 +11,7 @@ from xrl_rules.ir.conditions import FALSE, TRUE, Test, all_of, any_of, atoms, ne
 from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.size import written_tests
+from xrl_rules.language.spelling import name_text
 from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.verify.comparison import Comparison
 from xrl_rules.verify.results import Undecided
@@ -152,8 +153,9 @@ def _without_declared(policy: Policy) -> Iterator[Policy]:
                 yield replace(policy, forbids=(*policy.forbids[:at], *kept, *policy.forbids[at + 1 :]))
     used = {atom.name for test in written_tests(policy) for atom in atoms(test) if isinstance(atom, c.Use)}
     fixed = {atom.name for atom in spec if isinstance(atom, c.Use)}
+    spare = "\n".join(policy.remarks.unused_subtrees)  # kept as text, and to work again once it is used
     for at, define in enumerate(policy.defines):
-        if define.name not in fixed:
+        if define.name not in fixed and not (spare and name_text(define.name) in spare):
             changes = [(replace(define, test=less),) for less in _without_atom(define.test)]
             for change in changes if define.name in used else [()]:
                 yield replace(policy, defines=(*policy.defines[:at], *change, *policy.defines[at + 1 :]))
