@@ -153,6 +153,8 @@ BODIES = {
 <SubTree ID="S" p="7" q="{=}"/>
 <Script code="n := 0; n += 1; c = n - 2; m := 'off'; on := true; d := x"/>
 <SetBlackboard output_key="goal" value="{x}"/>
+<Script code="r := n > 2 && on || !on ? x / 2 : 0.5; r *= 0.9" _skipIf="(x - r) / 10 > 0.3"/>
+<Repeat num_cycles="{n}"><UnsetBlackboard key="r"/></Repeat>
 <Switch2 variable="{m}" case_1="on" case_2="2.5"><a/><b _skipIf="on"/><AlwaysSuccess/></Switch2>
 <Precondition if="n != 3" else="SKIPPED"><Timeout msec="{t}"><Mine speed="2"><Go/></Mine></Timeout></Precondition>""",
     "btcpp3": """<SubTree ID="T" p="x" __shared_blackboard="false"/>
