@@ -14,10 +14,9 @@ from xrl_rules.importers.btcpp.models import Models, model_text, usual_stamp
 from xrl_rules.importers.btcpp.scripts import Scripts
 from xrl_rules.importers.btcpp.sites import Expander, Site
 from xrl_rules.importers.btcpp.survey import Survey
-from xrl_rules.importers.btcpp.syntax import Parser
-from xrl_rules.ir.conditions import FALSE, TRUE, Constant, IsMissing, Ref, Test, alone
+from xrl_rules.ir.conditions import FALSE, TRUE, Constant, IsMissing, Ref, alone
 from xrl_rules.ir.controls import SHAPES, control
-from xrl_rules.ir.nodes import Assigned, Assignment, Check, Either, Node, Ports, Script, Set, Setting, Task
+from xrl_rules.ir.nodes import Assigned, Assignment, Check, Either, Node, Ports, Set, Setting, Task
 from xrl_rules.ir.policy import Policy
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -34,7 +33,7 @@ def read_tree(
 ) -> Policy:
     """First the subtrees are expanded. Then the uses of each key give it a type, and then the nodes are read."""
     models = Models(document.models)
-    expander = Expander(document, models, dialect, nodes)
+    expander = Expander(document, models, dialect, nodes, constants)
     name, site = expander.main(main)
     keys = Keys(Survey(site, models, constants), stable)
     root = _Reader(dialect, nodes, keys, expander.trees).node(site)
@@ -59,19 +58,13 @@ class _Reader:
                 node = self.branch(site, children) if children else self.leaf(site)
             return self.guarded(site, node) if site.guards else node
 
-    def condition(self, site: Site, code: str) -> Test:
-        return self.scripts.condition(Parser(site.blackboard.key, self.keys.constants).condition(code))
-
-    def script(self, site: Site, code: str) -> Script:
-        return self.scripts.script(Parser(site.blackboard.key, self.keys.constants).script(code))
-
     def guarded(self, site: Site, node: Node) -> Node:
         tests, writes = [], []
-        for port, code in site.guards.items():
+        for port in site.guards:
             with located(port):
                 if port in tags.CONDITIONS:
-                    tests.append((tags.CONDITIONS[port], self.condition(site, code)))
-                elif script := self.script(site, code):
+                    tests.append((tags.CONDITIONS[port], self.scripts.condition(site.conditions[port])))
+                elif script := self.scripts.script(site.scripts[port]):
                     writes.append((tags.SCRIPTS[port], script))
         return control("guard", [node], tests=tests, scripts=writes)
 
@@ -94,16 +87,16 @@ class _Reader:
             node, kept = Check(Constant(site.tag == "AlwaysSuccess")), _remarks(site)
         elif site.tag == "ScriptCondition":
             kept = _remarks(site, "code")
-            node = Check(self.condition(site, site.ports["code"]))
+            node = Check(self.scripts.condition(site.conditions["code"]))
         elif site.tag == "Script":
             kept = _remarks(site, "code")
-            node = Set(script) if (script := self.script(site, site.ports["code"])) else Check(TRUE)
+            node = Set(script) if (script := self.scripts.script(site.scripts["code"])) else Check(TRUE)
         elif site.tag == "UnsetBlackboard" and self.version == 4:
             kept = _remarks(site, "key")
             if not site.blackboard.owns(site.ports["key"]):
                 raise UnsupportedError(f"the library does not unset '{site.ports['key']}': it is on another blackboard")
             node = Set((Assignment(_named_key(site, "key"), None),))
-        elif site.tag in tags.BUILT_IN - tags.LEAVES:
+        elif site.tag in tags.BUILT_IN and site.tag not in tags.LEAVES:
             raise XrlError("it needs children")
         else:
             return Task(site.tag, site.name, tuple(site.ports.items()))
@@ -177,8 +170,9 @@ class _Reader:
         if known.kind == "precondition":
             if "if" not in ports:
                 raise XrlError("it needs the port if")
-            tests.append(("needs", self.condition(site, ports.pop("if"))))
-        if not is_custom:
+            del ports["if"]
+            tests.append(("needs", self.scripts.condition(site.conditions["if"])))
+        if ports and not is_custom:
             _remarks(site, optional=[*known.ports, *["if"] * len(tests)])
         settings: dict[str, Setting] = {**known.fixed, **({"type": site.tag} if is_custom else {})}
         for port, setting, value in self.settings(site, known, is_custom):

@@ -1,7 +1,7 @@
 """The main tree with its subtrees expanded: each use of an element, with the blackboard that it sees there."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
@@ -11,6 +11,7 @@ from xrl_rules.importers.btcpp.blackboards import Blackboard, private_prefix
 from xrl_rules.importers.btcpp.document import Document, tag_of
 from xrl_rules.importers.btcpp.expansion import require_within_limits
 from xrl_rules.importers.btcpp.models import Models
+from xrl_rules.importers.btcpp.syntax import Expression, Parser, Statement
 from xrl_rules.ir.policy import MAX_NESTING
 from xrl_rules.language.lexer import TOO_DEEP
 
@@ -23,6 +24,7 @@ class Site:
     """`guards` are the pre- and postconditions, and `ports` the other attributes.
 
     `control` is the known control node that it is, or behaves like. A subtree has the one child that is its body.
+    `conditions` and `scripts` have the parsed code of those attributes that hold some.
     """
 
     place: str
@@ -32,7 +34,9 @@ class Site:
     guards: dict[str, str]
     blackboard: Blackboard
     control: tags.Tag | None = None
-    children: list["Site"] = field(default_factory=list)
+    children: Sequence["Site"] = ()
+    conditions: dict[str, Expression] = field(default_factory=dict)
+    scripts: dict[str, list[Statement]] = field(default_factory=dict)
 
     def top_down(self) -> Iterator["Site"]:
         """In the order in which the library makes the nodes."""
@@ -57,7 +61,10 @@ class Site:
 class Expander:
     """`likes` says which known node each custom one behaves like."""
 
-    def __init__(self, document: Document, models: Models, dialect: str, likes: Mapping[str, str]) -> None:
+    def __init__(
+        self, document: Document, models: Models, dialect: str, likes: Mapping[str, str], constants: Mapping[str, float]
+    ) -> None:
+        self.constants = constants
         self.document, self.models, self.likes, self.version = document, models, likes, tags.VERSION[dialect]
         self.trees = dict(document.trees[::-1] if self.version == 3 else document.trees)  # of two, 3 takes the first
         self.controls = {tag.name: tag for tag in tags.TAGS if dialect in tag.dialects}
@@ -93,16 +100,33 @@ class Expander:
         depth += 1 + bool(guards)
         if depth + _levels_below(site) > MAX_NESTING + 1:
             raise self.document.error(element, TOO_DEEP)
+        site.control = self.controls.get(self.likes.get(tag, tag)) if len(element) else None
         with located(place):
             self._check(site, has_children=len(element) > 0)
+            if ports or guards:
+                self._parse(site)
         if tag in tags.SUBTREES:
             used, given = ports["ID"], tuple((port, value) for port, value in ports.items() if port != "ID")
             inner = blackboard.below(private_prefix(used, self.uses), tag, given, self.models.defaults(used))
             site.children = [self._tree(used, inner, depth)]
         elif len(element):
-            site.control = self.controls.get(self.likes.get(tag, tag))
             site.children = [self._site(child, blackboard, depth) for child in element]
         return site
+
+    def _parse(self, site: Site) -> None:
+        parser = Parser(site.blackboard.key, self.constants)
+        if site.tag == "Script" and "code" in site.ports:
+            site.scripts["code"] = parser.script(site.ports["code"])
+        elif site.tag == "ScriptCondition" and "code" in site.ports:
+            site.conditions["code"] = parser.condition(site.ports["code"])
+        elif site.control and site.control.kind == "precondition" and "if" in site.ports:
+            site.conditions["if"] = parser.condition(site.ports["if"])
+        for port, code in site.guards.items():
+            with located(port):
+                if port in tags.CONDITIONS:
+                    site.conditions[port] = parser.condition(code)
+                else:
+                    site.scripts[port] = parser.script(code)
 
     def _check(self, site: Site, has_children: bool) -> None:
         tag = site.tag

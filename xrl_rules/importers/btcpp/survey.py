@@ -15,7 +15,6 @@ from xrl_rules.importers.btcpp.syntax import (
     Expression,
     Key,
     Operation,
-    Parser,
     Statement,
     outcomes,
     sign_of,
@@ -93,11 +92,15 @@ class Survey:
         self.declared: dict[str, Declared] = {}
         self.initials: dict[str, tuple[str, str]] = {}  # the constants of subtrees: the text and the place
         for site in root.top_down():
+            if not site.ports:
+                continue
             with located(site.place):
                 for key, declared in _declarations(site):
                     self.declared.setdefault(key, declared)
             self.initials |= {key: (text, site.place) for key, text in _constants(site)}
         for site in root.bottom_up():
+            if site.control and not (site.ports or site.guards):  # most nodes of a large tree
+                continue
             self.place = site.place
             with located(site.place):
                 self._visit(site)
@@ -118,10 +121,7 @@ class Survey:
         return entry
 
     def _visit(self, site: Site) -> None:
-        parser = Parser(site.blackboard.key, self.constants)
-        if site.tag in tags.SCRIPT_LEAVES and "code" in site.ports:
-            self._code(parser, site.ports["code"], is_condition=site.tag == "ScriptCondition")
-        elif site.tag == "SetBlackboard" and site.ports.get("output_key"):
+        if site.tag == "SetBlackboard" and site.ports.get("output_key"):
             self._set(site)
         elif (self.version, site.tag) == (4, "UnsetBlackboard"):
             self.note(site.blackboard.key(site.ports.get("key", "")), Use.UNSET)
@@ -133,11 +133,13 @@ class Survey:
             inner = site.children[0].blackboard
             for port in (port for port in inner.constants if not inner.owns(port)):
                 self.note(inner.key(port), Use.SPELLED)
-        else:
-            self._ports(site, parser)
-        for port, code in site.guards.items():
-            with located(port):
-                self._code(parser, code, is_condition=port in tags.CONDITIONS)
+        elif site.tag not in tags.SCRIPT_LEAVES:
+            self._ports(site)
+        for condition in site.conditions.values():
+            self._operand(condition, Use.TRUTH, Use.OPERAND)
+        for script in site.scripts.values():
+            for statement in script:
+                self._statement(statement)
 
     def _note_constants(self) -> None:
         """Only version 4 stores a constant that spells a number as one."""
@@ -154,7 +156,7 @@ class Survey:
                 else:
                     self.note(key, Use.MADE_REAL, Use.BEYOND_BOOL)
 
-    def _ports(self, site: Site, parser: Parser) -> None:
+    def _ports(self, site: Site) -> None:
         """Those of a task, or of a control node."""
         control = site.control
         counts = {} if control is None else control.counts
@@ -168,8 +170,6 @@ class Survey:
         for port, default in self.models.outputs(site.tag).items():
             if key := site.blackboard.port_key(port, site.ports.get(port, default)):
                 self.note(key, Use.OUTPUT)
-        if control and control.kind == "precondition" and "if" in site.ports:
-            self._code(parser, site.ports["if"], is_condition=True)
 
     def _set(self, site: Site) -> None:
         target, value = site.blackboard.key(site.ports.get("output_key", "")), site.ports.get("value", "")
@@ -206,13 +206,6 @@ class Survey:
         if len(keys) == 2:
             self._equate(Key(keys[0]), Key(keys[1]))
         return [(self.note(key, text=text), text) for key in keys for text in texts]
-
-    def _code(self, parser: Parser, code: str, is_condition: bool) -> None:
-        if is_condition:
-            self._operand(parser.condition(code), Use.TRUTH, Use.OPERAND)
-        else:
-            for statement in parser.script(code):
-                self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
         self._operand(statement.value)

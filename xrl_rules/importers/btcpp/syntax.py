@@ -155,7 +155,7 @@ def _parser() -> Lark:
     return parser_of(["script"], ["script", "condition"])
 
 
-@lru_cache(maxsize=1000)  # a subtree is read at each use
+@lru_cache(maxsize=1000)  # a subtree is parsed at each use
 def _parsed(text: str, start: str) -> list[Any]:
     try:
         return _parser().parse(Stretch(text, 0, len(text)), start).children
