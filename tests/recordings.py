@@ -60,12 +60,13 @@ EXECUTORS = {
 }
 
 
-def agrees(real, ours, record):
-    """Values agree whatever their types, and a stand-in such as "(other)" is any text that the tree never names."""
+def agrees(real, executor, key, record):
+    """Values agree whatever their types. C has no texts, so there "(other)" is any that is no member of the key."""
+    ours = executor.blackboard.get(key)
     if real is None or ours is None:
         return real is ours
-    if isinstance(ours, str) and ours.startswith("("):
-        return f"'{real}'" not in record["xml"]
+    if isinstance(executor, CompiledC) and str(ours).startswith("("):
+        return real not in next(feature.members for feature in executor.policy.features if feature.name == key)
     numbers = {"true": 1, "false": 0, **record["constants"]}
     return real == ours or float(numbers.get(real, real)) == float(numbers.get(ours, ours))
 
@@ -95,4 +96,4 @@ def replay(record, executor):
         assert (sorted(halted[: len(before)]), halted[len(before) :]) == (sorted(before), real["halted"])
         blackboard = real.get("blackboard", blackboard | real.get("writes", {}))
         for key in record.get("keys", {}).get("tree", ()):
-            assert agrees(blackboard.get(key), executor.blackboard.get(key), record), key
+            assert agrees(blackboard.get(key), executor, key, record), key
