@@ -12,6 +12,7 @@ from xrl_rules.importers.btcpp.equality import constant_of, difference_of
 from xrl_rules.importers.btcpp.keys import is_stand_in
 from xrl_rules.importers.btcpp.scripts import bounds_as_condition, is_set
 from xrl_rules.ir import conditions as c
+from xrl_rules.ir.comparisons import is_whole
 from xrl_rules.ir.conditions import ActionRef, Each, Ref, Test
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.floats import cut32
@@ -181,9 +182,8 @@ class ScriptWriter:
                 return self.key(name(ref))
             case c.Linear(c.Sum(((_, Ref() as ref),))) if test.left != test.right and merges_texts(ref):
                 raise UnsupportedError(f"a script would tell apart the texts that are all {OTHER} in '{name(ref)}'")
-            case c.Linear(left, "==" | "!=" as operator, right) if all(
-                factor.is_integer() and (ref is None or self.features[name(ref)].whole)
-                for factor, ref in (*left.parts, *right.parts)
+            case c.Linear(left, "==" | "!=" as operator, right) if is_whole(
+                (*left.parts, *right.parts), lambda ref: self.features[name(ref)]
             ):
                 return f"({sum_text(left, operand)} {operator} {sum_text(right, operand)})"
             case c.Not(c.Compare(ref, "!=", 0.0)) if self.features[name(ref)].kind is Kind.FLOAT64:

@@ -11,6 +11,12 @@ Result = TypeVar("Result")
 _NUMBERS = (Kind.BOOL, Kind.INT, Kind.FLOAT64)
 
 
+def require_key(name: str, keys: Collection[str]) -> None:
+    """Refuse a name that the user gave, unless it is one of the tree's keys."""
+    if name not in keys:
+        raise XrlError(f"the tree tests no key '{name}'; {did_you_mean(name, keys)}".strip("; "))
+
+
 class Keys:
     """A tree is read until that teaches nothing new, so the last reading knows every type."""
 
@@ -61,8 +67,8 @@ class Keys:
 
     def features(self, stable: Collection[str], *, missing: bool, untyped: Kind) -> tuple[Feature, ...]:
         """Text that the tree never mentions is the member `(other)`."""
-        for name in sorted(set(stable).difference(self.kinds)):
-            raise XrlError(f"the tree tests no key '{name}'; {did_you_mean(name, self.kinds)}".strip("; "))
+        for name in sorted(stable):
+            require_key(name, self.kinds)
         found = []
         for name, known in self.kinds.items():
             kind = known or untyped

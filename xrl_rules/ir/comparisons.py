@@ -1,9 +1,10 @@
 """A comparison of two sums, in the one form that it has whichever way it was read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from operator import eq, ge, gt, le, lt, ne
 
 from xrl_rules.ir.conditions import MIRRORED, Compare, Constant, Linear, Operator, Ref, Sum, Test
+from xrl_rules.ir.features import Feature
 
 Part = tuple[float, Ref | None]
 
@@ -17,7 +18,18 @@ def add_part(parts: list[Part], part: Part) -> None:
     parts.append(part)
 
 
-def compared(left: list[Part], sign: Operator, right: list[Part], stored: Callable[[Ref, float], float]) -> Test:
+def is_whole(parts: Iterable[Part], declaration: Callable[[Ref], Feature]) -> bool:
+    """Whether a sum is a whole number, whatever values its features have."""
+    return all(factor.is_integer() and (ref is None or declaration(ref).whole) for factor, ref in parts)
+
+
+def _unrounded(_: Ref, number: float) -> float:
+    return number + 0.0
+
+
+def compared(
+    left: list[Part], sign: Operator, right: list[Part], stored: Callable[[Ref, float], float] = _unrounded
+) -> Test:
     """`stored` rounds a number that is compared with one feature alone."""
     match left, right:
         case [(first, None)], [(second, None)]:

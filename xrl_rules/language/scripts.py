@@ -4,6 +4,7 @@ from typing import Any
 
 from lark import Token, Tree
 
+from xrl_rules.ir.comparisons import is_whole
 from xrl_rules.ir.conditions import Ref, Require, Sum, alone
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
@@ -64,8 +65,7 @@ def _assigned(scope: Scope, target: Feature, value: Any, depth: int) -> Assigned
             return _within(scope, target, target.stored(number), value)
         case [(1.0, Ref() as ref)] | [(1.0, Ref() as ref), (0.0, None)]:
             return _copy(scope, target, scope.declaration(ref), value)
-    is_whole = all(factor.is_integer() and (ref is None or scope.declaration(ref).whole) for factor, ref in parts)
-    if target.kind is not Kind.FLOAT64 and not (target.kind is Kind.INT and is_whole):
+    if target.kind is not Kind.FLOAT64 and not (target.kind is Kind.INT and is_whole(parts, scope.declaration)):
         raise scope.error(value, "a float64 can be set to any sum, and an int to a sum of whole numbers")
     return Sum(tuple(parts))
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from xrl_rules.errors import UnsupportedError, XrlError, did_you_mean, located
+from xrl_rules.errors import UnsupportedError, XrlError, located
 from xrl_rules.importers.btcpp.survey import WRITES, Declared, Entry, Survey, Use
+from xrl_rules.importers.keys import require_key
 from xrl_rules.ir.controls import MOST_ROUNDS
 from xrl_rules.ir.features import Feature, Kind, Role
 from xrl_rules.ir.values import FURTHER_OTHER, NUMERAL, OTHER, TRUTHS, spelled_number
@@ -106,8 +107,7 @@ class Keys:
 
     def _check_stable(self, stable: Collection[str]) -> None:
         for name in sorted(stable):
-            if name not in self.entries:
-                raise XrlError(f"the tree tests no key '{name}'; {did_you_mean(name, self.entries)}".strip("; "))
+            require_key(name, self.entries)
             if place := self.entries[name].uses.get(Use.OUTPUT):
                 raise XrlError(f"{place}: its model says that it writes '{name}', so that key is not stable")
 

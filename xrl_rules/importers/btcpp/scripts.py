@@ -25,7 +25,7 @@ from xrl_rules.importers.btcpp.syntax import (
 )
 from xrl_rules.importers.btcpp.thresholds import peeled, solved
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.comparisons import HOLDS, compared
+from xrl_rules.ir.comparisons import HOLDS, compared, is_whole
 from xrl_rules.ir.conditions import TRUE, Compare, Operator, Ref, Require, Sum, Test, all_of, negation
 from xrl_rules.ir.features import Feature, Kind
 from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
@@ -122,7 +122,7 @@ class Scripts:
         try:
             if sign == "==":
                 return self._equality(left, right)
-            return compared(self._parts(left), sign, self._parts(right), lambda _, number: number + 0.0)
+            return compared(self._parts(left), sign, self._parts(right))
         except UnsupportedError:  # it is no sum, but may still come to a threshold
             if isinstance(right, int | float):
                 return self._threshold(left, sign, right)
@@ -156,12 +156,12 @@ class Scripts:
             case [(1.0, Ref(name))], [(value, None)]:
                 return equals(self.features[name], value)
         if self._is_whole(left) and self._is_whole(right):
-            return compared(left, "==", right, lambda _, number: number + 0.0)
+            return compared(left, "==", right)
         longer, shorter = (left, right) if len(left) >= len(right) else (right, left)
         return is_small(Sum(tuple(added(longer, negated(shorter)))))
 
     def _is_whole(self, parts: Parts) -> bool:
-        return all(factor.is_integer() and (ref is None or self.features[ref.name].whole) for factor, ref in parts)
+        return is_whole(parts, lambda ref: self.features[ref.name])
 
     def _parts(self, expression: Expression) -> Parts:
         match expression:

@@ -48,4 +48,4 @@ def solved(parts: list[Part], holds: Callable[[float], bool]) -> Test:
         low, high = (middle, high) if holds(middle) == holds_below else (low, middle)
     options: list[tuple[Operator, float]] = [("<=", low), ("<", high)] if holds_below else [(">", low), (">=", high)]
     sign, bound = min(options, key=lambda option: len(number_text(option[1])))
-    return compared(parts, sign, [(bound + 0.0, None)], lambda _, number: number)
+    return compared(parts, sign, [(bound + 0.0, None)])
