@@ -11,7 +11,7 @@ test: .venv/.dev
 	$(BIN)/pytest -q -n 2
 
 recordings: .venv/.dev
-	EVERY_RECORDING=1 $(BIN)/pytest -q -n 2 tests/test_btcpp_recordings.py
+	EVERY_RECORDING=1 $(BIN)/pytest -q -n 2 tests/conformance/test_btcpp_recordings.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

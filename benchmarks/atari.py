@@ -12,10 +12,10 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import gym, mining
-from xrl_rules.learn.figures import estimate
-from xrl_rules.learn.gym.episodes import training_seeds
+from xrl_rules.learn.gym.rollouts import training_seeds
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
 from xrl_rules.learn.mining.measures import FLOOR, chances_taken, coverage_of, node_count
+from xrl_rules.learn.statistics import estimate
 
 ROOT = Path(__file__).parents[1]
 UNSEEN, RECORDED, COVERED, TERMS, RULES = range(30), 25, 20, 3, 64

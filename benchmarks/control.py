@@ -6,7 +6,7 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import gym
-from xrl_rules.learn.figures import estimate
+from xrl_rules.learn.statistics import estimate
 
 
 def row(name):

@@ -10,8 +10,8 @@ from timing import each_row, table, turns
 from trees import SHAPES, rows, tree
 
 import xrl_rules as xrl
-from xrl_rules.exporters.python_modules import controller_class
-from xrl_rules.testing.compiled import build
+from xrl_rules.exporters.codegen.python_source import controller_class
+from xrl_rules.testing.subjects.compiled import build
 
 ROWS = 2_000
 LOOP = """

@@ -17,7 +17,7 @@ from timing import seconds, table
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.ir.nodes import Act, leaves, with_leaves
-from xrl_rules.learn.dataset import grid
+from xrl_rules.learn.mapf.dataset import grid
 
 ROWS, HELD_OUT, DEPTH, MAPS = 1_000_000, 500_000, 8, 50
 DRAWS = 3

@@ -15,19 +15,19 @@ from unittest.mock import patch
 
 import xrl_rules as xrl
 from xrl_rules import mapf
+from xrl_rules.analysis.state import state_of
+from xrl_rules.analysis.usage import violation
 from xrl_rules.importers.btcpp.tags import DIALECTS
-from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import all_of
-from xrl_rules.ir.timing import state_of
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
-from xrl_rules.lowering.timed import lower_timed
-from xrl_rules.runner import csv_files
-from xrl_rules.runner.sheets import Sheet
-from xrl_rules.runner.tables import blocks
+from xrl_rules.lowering.stateful import lower_timed
+from xrl_rules.tables import csv_files
+from xrl_rules.tables.observations import blocks
+from xrl_rules.tables.sheets import Sheet
 from xrl_rules.testing import vectors_csv
-from xrl_rules.testing.writers import FLOATS, SMALL, TimedWriter, Writer
-from xrl_rules.verify.worlds import laws, remembering
+from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, TimedWriter, Writer
+from xrl_rules.verification.worlds import laws, remembering
 
 ROOT = Path(__file__).resolve().parents[1]
 

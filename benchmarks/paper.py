@@ -13,8 +13,8 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import mapf
-from xrl_rules.learn.dataset import grid
-from xrl_rules.learn.decisions import Decisions, joined
+from xrl_rules.learn.mapf.dataset import grid
+from xrl_rules.learn.mapf.decisions import Decisions, joined
 from xrl_rules.learn.plots import save_importance
 
 ROWS = 1_000_000

@@ -12,7 +12,7 @@ from timing import each_row, seconds, table, turns
 from trees import SHAPES, rows, tree
 
 import xrl_rules as xrl
-from xrl_rules.runner import compiled, sweep
+from xrl_rules.runner import kernel, sweep
 
 BATCH, SINGLE = 1_000_000, 20_000
 
@@ -43,7 +43,7 @@ def batch(features, leaves):
         at_first, plain = speed(runner.predict, repeats=2), speed(model.predict)
     with mock.patch.object(sweep, "PYTHON_STEPS", -1):
         ours, by_name = speed(runner.predict), speed(runner.predict, frame)
-        with mock.patch.object(compiled, "THREADS", 1):
+        with mock.patch.object(kernel, "THREADS", 1):
             alone = speed(runner.predict)
     peer, peer_alone = speed(onnx(features, leaves)), speed(onnx(features, leaves, 1))
     ratios = ours / max(plain, peer), alone / max(plain, peer_alone)
@@ -61,7 +61,7 @@ def single(features, leaves):
 
 
 if __name__ == "__main__":
-    print(f"{os.cpu_count()} cores; predict uses {compiled.THREADS}")
+    print(f"{os.cpu_count()} cores; predict uses {kernel.THREADS}")
     header = ["features", "leaves", "predict, million rows/s", "a data frame", "scikit-learn", "onnxruntime", "ratio"]
     table([*header, "predict, one thread", "onnxruntime", "ratio", "before numba"], (batch(*shape) for shape in SHAPES))
     header = ["features", "leaves", "act, µs", "a dict", "onnxruntime", "scikit-learn", "ratio"]

@@ -12,8 +12,8 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import gym, mining
-from xrl_rules.learn.figures import rate
-from xrl_rules.learn.gym.episodes import training_seeds
+from xrl_rules.learn.gym.rollouts import training_seeds
+from xrl_rules.learn.statistics import rate
 
 FOLDER = Path(__file__).parents[1] / "examples/smax"
 STEPS = {"3m": 600_000, "2s3z": 1_500_000}

@@ -10,8 +10,8 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import gym, mapf, mining
-from xrl_rules.learn.distill import masked_policy
-from xrl_rules.learn.gym.episodes import training_seeds
+from xrl_rules.learn.gym.rollouts import training_seeds
+from xrl_rules.learn.mapf.dagger import masked_policy
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEACHER = runpy.run_path(EXAMPLES / "gym/navigator.py")["act"]
@@ -64,7 +64,7 @@ def column(task, scorer):
 
 def path_finding():
     """The mined tree is that of `xrl record --size 40 --agents 8 --count 25`, and `xrl mine` with the options below."""
-    from xrl_rules.learn.dataset import grid
+    from xrl_rules.learn.mapf.dataset import grid
 
     with TemporaryDirectory() as folder:
         recorded = mapf.record(mapf.load_teacher(), grid(25, [40], agents=[8]), Path(folder) / "runs.npz")

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "rules": "rules",
-    "py_trees": "behaviours",
-    "python": "python",
-    "c": "c99",
+    "py_trees": "pytrees.writer",
+    "python": "codegen.python",
+    "c": "codegen.c99",
     "dot": "graphviz",
     "smt2": "smtlib",
-    "btcpp": "btcpp",
+    "btcpp": "btcpp.writer",
 }
 FORMATS = ("xrl", *_MODULES)
 PICTURES = ("svg", "png")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 
+from xrl_rules.analysis.usage import closed_tests, reached_atoms
+from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.claims import closed_tests, reached_atoms
 from xrl_rules.ir.nodes import leaves, with_leaves
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.printer import policy_text
@@ -38,7 +38,7 @@ def _without_unused(policy: Policy) -> Policy:
     return replace(policy, defines=defines, groups=tuple(group for group in policy.groups if group.name in ranged))
 
 
-def _groups(pending: list[c.Test]) -> Iterator[str]:
+def _groups(pending: list[c.Condition]) -> Iterator[str]:
     while pending:
         match pending.pop():
             case c.And(operands) | c.Or(operands):

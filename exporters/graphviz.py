@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import pydot
 
+from xrl_rules.analysis.places import Place, places, type_of
+from xrl_rules.analysis.size import counted
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
 from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.ir.conditions import TRUE
 from xrl_rules.ir.nodes import FAIL, Act, Check, Control, If, Leaf, Node, Selector, Sequence, Set, Task, When
-from xrl_rules.ir.places import Place, places, type_of
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import counted
 from xrl_rules.language.printer import Printer, notes_text
 
 MAX_NODES = 48

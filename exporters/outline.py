@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from xrl_rules.analysis.places import name_of
 from xrl_rules.ir.controls import STATUS_MAPS, counts_from_keys, settings_of, status_map
 from xrl_rules.ir.nodes import Check, Control, If, Leaf, Node, Selector, Sequence, Set, Task, When
-from xrl_rules.ir.places import name_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import INDENT, Printer
 from xrl_rules.language.spelling import name_text

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from xrl_rules.analysis.flat import Rule, flat_rules
+from xrl_rules.analysis.state import state_of
 from xrl_rules.errors import LimitError
 from xrl_rules.exporters.fingerprint import stamped
 from xrl_rules.exporters.outline import outline
 from xrl_rules.files import MAX_TEXT_BYTES
-from xrl_rules.ir.flat import Rule, flat_rules
 from xrl_rules.ir.nodes import FAIL, Check
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.timing import state_of
 from xrl_rules.language.printer import Printer, notes_text
 from xrl_rules.language.rule_text import RulePrinter
 from xrl_rules.language.spelling import RULES_HEADING

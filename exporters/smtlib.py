@@ -1,19 +1,19 @@
 """An SMT-LIB script with the policy and its properties, for any solver to check."""
 
+from xrl_rules.analysis.state import spans_ticks, state_of
+from xrl_rules.analysis.usage import violation
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.exporters.equations import Equations, all_of, any_of, in_arithmetic
 from xrl_rules.exporters.fingerprint import stamp
-from xrl_rules.exporters.unrolling import Unrolling, floating
 from xrl_rules.ir import conditions
-from xrl_rules.ir.claims import violation
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.timing import spans_ticks, state_of
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
-from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS
-from xrl_rules.lowering.timed import lower_timed
+from xrl_rules.lowering.stateful import lower_timed
+from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.smt.encoding import Equations, all_of, any_of, in_arithmetic
+from xrl_rules.smt.unrolling import Unrolling, floating
 
 _HEADER = """\
 ; One tick of a policy, from xrl-rules. Check it with `z3 FILE` or `cvc5 --incremental FILE`.

@@ -1,19 +1,18 @@
 """A policy as live Z3 expressions, for users' own queries."""
 
-import math
-from fractions import Fraction
 from typing import Any
 
 import z3
 
+from xrl_rules.analysis.state import require_stateless, spans_ticks
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.exporters.equations import ACTION, Equations, in_arithmetic
-from xrl_rules.ir.features import Feature, Value
+from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.timing import require_stateless, spans_ticks
 from xrl_rules.language.reader import read_condition
-from xrl_rules.lowering.lower import lower, lower_test
 from xrl_rules.lowering.program import SUCCESS
+from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.smt.encoding import ACTION, Equations, in_arithmetic
+from xrl_rules.smt.solver import sort, value_in
 
 
 class Z3Policy:
@@ -62,20 +61,3 @@ class Z3Policy:
         lines = [line for line in self._equations.lines if not line.startswith("(declare-const")]
         self._equations.lines.clear()
         return z3.And(*z3.parse_smt2_string("\n".join([*lines, f"(assert {term})"]), decls=self._symbols))
-
-
-def sort(name: str, context: Any = None) -> Any:
-    return getattr(z3, name if name.startswith("Float") else f"{name}Sort")(context)
-
-
-def value_in(model: Any, feature: Feature, variable: Any, missing: Any) -> float:
-    """The feature's value in a model. A real is rounded up to the feature's kind, which changes no threshold test."""
-    if z3.is_true(model.eval(missing, model_completion=True)):
-        return math.nan
-    value = model.eval(z3.fpToReal(variable, variable.ctx) if z3.is_fp(variable) else variable, model_completion=True)
-    if z3.is_bool(value):
-        return float(z3.is_true(value))
-    value = value.approx(30) if z3.is_algebraic_value(value) else value
-    exact = Fraction(value.as_long()) if z3.is_int_value(value) else value.as_fraction()
-    nearest = feature.floor(float(exact))
-    return nearest if nearest >= exact else feature.above(nearest)

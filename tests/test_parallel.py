@@ -25,10 +25,10 @@ import xrl_rules as xrl
 from xrl_rules import executors, gym, mapf, parallel
 from xrl_rules.envs.mapf import episodes
 from xrl_rules.ir.nodes import Option
-from xrl_rules.learn import mapf_rules
-from xrl_rules.learn.dataset import grid
+from xrl_rules.learn.mapf import rules
+from xrl_rules.learn.mapf.dataset import grid
 from xrl_rules.learn.rule_lists import RuleSearch, Stage
-from xrl_rules.parallel import spread, workers
+from xrl_rules.parallel import parallel_map, workers
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TEACHER, ROUTE, POLE = mapf.load_teacher(), xrl.load(EXAMPLES / "mapf/route.xrl"), EXAMPLES / "gym/cartpole.xrl"
@@ -119,14 +119,14 @@ def alone():
 
 @pytest.mark.parametrize("where", [2, 3, "cluster"])
 def test_every_job_gives_the_results_of_one_worker(eager, monkeypatch, request, tmp_path, alone, where):
-    monkeypatch.setattr(mapf_rules, "STAGES", (Stage(1, 0.02), Stage(1, 0)))
-    monkeypatch.setattr(mapf_rules, "JUDGING_TRIALS", 2)
+    monkeypatch.setattr(rules, "STAGES", (Stage(1, 0.02), Stage(1, 0)))
+    monkeypatch.setattr(rules, "JUDGING_TRIALS", 2)
     if not alone:
         with workers(1):
             alone.update(every_job(tmp_path))
     address = request.getfixturevalue("cluster").scheduler_address if where == "cluster" else None
     with workers(None if address else where, cluster=address):
-        assert os.getpid() not in spread(lambda _: os.getpid(), range(4))
+        assert os.getpid() not in parallel_map(lambda _: os.getpid(), range(4))
         np.testing.assert_equal(every_job(tmp_path), alone)
 
 
@@ -216,13 +216,13 @@ def test_commands_run_on_a_cluster(cluster, cli):
 
 
 def test_a_small_job_starts_nothing():
-    assert set(spread(lambda _: os.getpid(), range(50))) == {os.getpid()}
+    assert set(parallel_map(lambda _: os.getpid(), range(50))) == {os.getpid()}
 
 
 def test_a_long_job_moves_to_the_workers(monkeypatch):
     monkeypatch.setattr(parallel, "perf_counter", count().__next__)  # each job takes a second
     with workers(2):
-        places = list(spread(lambda _: os.getpid(), range(6)))
+        places = list(parallel_map(lambda _: os.getpid(), range(6)))
     assert [place == os.getpid() for place in places] == [True] + [False] * 5
 
 
@@ -235,7 +235,7 @@ def test_failures_of_processes_name_their_cause(eager):
             (lambda item: os._exit(1), "a worker failed: TerminatedWorkerError"),
         ]:
             with pytest.raises(xrl.XrlError, match=cause):
-                list(spread(job, range(3)))
+                list(parallel_map(job, range(3)))
 
 
 def test_failures_of_a_cluster_name_their_cause(cli, monkeypatch):

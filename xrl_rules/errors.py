@@ -25,6 +25,10 @@ class LimitError(XrlError):
     """The input is past a documented limit."""
 
 
+class Undecided(Exception):
+    """A search ended with neither a counterexample nor a proof. Users see its message as a verdict's reason."""
+
+
 class DialectNeeded(XrlError):
     """A file reads differently in several dialects. `readings` has the policy of each."""
 
@@ -68,7 +72,7 @@ def located(place: object) -> Iterator[None]:
 
 
 @contextmanager
-def blaming(culprit: str) -> Iterator[None]:
+def wrap_errors(culprit: str) -> Iterator[None]:
     """Around code that is not ours, and can raise anything."""
     try:
         yield
@@ -79,7 +83,7 @@ def blaming(culprit: str) -> Iterator[None]:
 
 
 @contextmanager
-def needing(library: str, extra: str) -> Iterator[None]:
+def optional_import(library: str, extra: str) -> Iterator[None]:
     """Around the import of an optional library."""
     try:
         yield

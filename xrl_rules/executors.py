@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
-from xrl_rules.errors import XrlError, blaming, needing
+from xrl_rules.errors import XrlError, optional_import, wrap_errors
 
 CONNECTING, DESERTED = 5, 30  # seconds to wait for a scheduler, and for a cluster that has no workers
 IDLE = 300  # seconds after which a process leaves, even if its parent was killed
@@ -29,11 +29,11 @@ class Processes:
         )
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with blaming("a worker"):
+        with wrap_errors("a worker"):
             return self._pool.submit(function, *arguments)
 
     def result(self, future: Any) -> Any:
-        with blaming("a worker"):
+        with wrap_errors("a worker"):
             return future.result()
 
     def close(self) -> None:
@@ -47,7 +47,7 @@ class Cluster:
     """The scheduler gives the jobs of a worker that is lost to the others."""
 
     def __init__(self, address: str) -> None:
-        with needing("Dask", "dask"):
+        with optional_import("Dask", "dask"):
             from distributed import Client
             from distributed.comm import get_address_host_port
         try:
@@ -58,15 +58,15 @@ class Cluster:
 
     @property
     def count(self) -> int:
-        with blaming("the cluster"):
+        with wrap_errors("the cluster"):
             return sum(self._client.nthreads().values()) or 1
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        with blaming("the cluster"):
+        with wrap_errors("the cluster"):
             return self._client.submit(function, *arguments, pure=False)
 
     def result(self, future: Any) -> Any:
-        with blaming("the cluster"):
+        with wrap_errors("the cluster"):
             while not future.done():
                 with suppress(TimeoutError):
                     return future.result(timeout=1)

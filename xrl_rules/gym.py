@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from xrl_rules.errors import needing
+from xrl_rules.errors import optional_import
 from xrl_rules.files import AnyPath
 
-with needing("gymnasium", "gym"):
+with optional_import("gymnasium", "gym"):
     from xrl_rules.envs.gym.environment import Environment, Source, as_environment
-    from xrl_rules.learn.gym.episodes import evaluate, play
     from xrl_rules.learn.gym.loading import load_teacher
+    from xrl_rules.learn.gym.rollouts import evaluate, play
     from xrl_rules.learn.gym.teachers import Teacher
     from xrl_rules.learn.gym.viper import distill
 
@@ -20,7 +20,7 @@ def train(
     env: Source, path: AnyPath, *, progress: Callable[[int, Any], object] = lambda *_: None, **settings: Any
 ) -> Teacher:
     """Train by PPO, and save the weights. The settings include `steps`, `discount`, `entropy`, `width` and `seed`."""
-    with needing("torch", "train"):
+    with optional_import("torch", "train"):
         from xrl_rules.learn import training
         from xrl_rules.learn.gym.actor_critic import ActorCritic, Settings
 

@@ -6,13 +6,13 @@ from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.instances import checked as make_instances
 from xrl_rules.envs.mapf.sensors import ACTIONS, FEATURES
 from xrl_rules.envs.mapf.simulator import Simulator
-from xrl_rules.learn.dataset import Dataset, record
-from xrl_rules.learn.decisions import collect
-from xrl_rules.learn.distill import distill, plain_tree
-from xrl_rules.learn.evaluate import evaluate, paths
-from xrl_rules.learn.fidelity import fidelity, importance
-from xrl_rules.learn.mapf_rules import learn_rules, template
-from xrl_rules.learn.teacher import Teacher, load_teacher
+from xrl_rules.learn.mapf.dagger import distill, plain_tree
+from xrl_rules.learn.mapf.dataset import Dataset, record
+from xrl_rules.learn.mapf.decisions import collect
+from xrl_rules.learn.mapf.evaluate import evaluate, paths
+from xrl_rules.learn.mapf.fidelity import fidelity, importance
+from xrl_rules.learn.mapf.rules import learn_rules, template
+from xrl_rules.learn.mapf.teacher import Teacher, load_teacher
 
 __all__ = [
     "ACTIONS",

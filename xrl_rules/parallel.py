@@ -13,7 +13,7 @@ from operator import length_hint
 from time import perf_counter
 from typing import Any, TypeVar
 
-from xrl_rules.errors import InputError, blaming
+from xrl_rules.errors import InputError, wrap_errors
 from xrl_rules.executors import Cluster, Processes
 
 WARM_UP = 1.0  # seconds of work that say little about the rest, as libraries load
@@ -44,7 +44,7 @@ def workers(count: int | None = None, *, cluster: str | None = None) -> Iterator
             _POOL.reset(token)
 
 
-def spread(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map`. The job may run on a copy of itself, more than once, and on a few more items than the caller asks for."""
     with _joined() as pool:
         yield from pool.map(job, iter(items))
@@ -129,7 +129,7 @@ def _packed(value: object) -> bytes:
     """Packed here and unpacked in the job, so that each has a copy of its own, and a failure is the job's."""
     import cloudpickle
 
-    with blaming("sending a job to the workers"):
+    with wrap_errors("sending a job to the workers"):
         packed: bytes = cloudpickle.dumps(value)
     return packed
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from xrl_rules.analysis.usage import trimmed
 from xrl_rules.files import AnyPath, read_text
-from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
-from xrl_rules.verify.properties import TICKS, TIMEOUT, decide
-from xrl_rules.verify.results import Results
+from xrl_rules.verification.prover import TICKS, TIMEOUT, decide
+from xrl_rules.verification.results import Results
 
 
 def verify(
@@ -42,7 +42,7 @@ def verify_texts(
         laws, policy = read_world(policy, *world_text(world))
     if world == "mapf":
         from xrl_rules.envs.mapf.binding import with_every_sensor
-        from xrl_rules.envs.mapf.proofs import verify_mapf
+        from xrl_rules.envs.mapf.world import verify_mapf
 
         policy = with_every_sensor(policy)
     for text, name in specs:

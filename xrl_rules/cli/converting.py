@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from xrl_rules.analysis.size import size
 from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.shared import REFUTED, Properties, Simplify, Source, progress, with_spec
 from xrl_rules.cli.source_options import Loader, with_source_options
@@ -15,8 +16,7 @@ from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
 from xrl_rules.files import refuse_overwriting, write
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import size
-from xrl_rules.verify.simplify import simplify as simplified
+from xrl_rules.transforms.simplify import simplify as simplified
 
 VECTORS = "vectors"
 

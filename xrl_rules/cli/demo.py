@@ -11,7 +11,7 @@ from xrl_rules.cli.world import Seed
 from xrl_rules.exporters.rules import rule_lines
 
 if TYPE_CHECKING:
-    from xrl_rules.learn.teacher import Teacher
+    from xrl_rules.learn.mapf.teacher import Teacher
 
 _SAFE_FILES = ("safe.xrl", "safe.txt", "safe.py", "safe.smt2", "safe.svg")
 _PLAIN_FILES = ("plain.xrl", "plain.svg", "plain.html", "counterexample.png")
@@ -24,8 +24,8 @@ def demo(
 ) -> None:
     """Distil the shipped teacher, refute the plain tree, prove the safe one, and run the rule lists."""
     from xrl_rules.envs.mapf.instances import generate
-    from xrl_rules.learn.evaluate import evaluate
-    from xrl_rules.learn.teacher import load_teacher
+    from xrl_rules.learn.mapf.evaluate import evaluate
+    from xrl_rules.learn.mapf.teacher import load_teacher
 
     _prepare(output)
     progress("The first run also compiles the simulator, which takes a little while.")
@@ -64,7 +64,7 @@ def _save(policy: xrl.Policy, *paths: Path) -> None:
 
 
 def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
-    from xrl_rules.learn.distill import plain_tree, teacher_decisions
+    from xrl_rules.learn.mapf.dagger import plain_tree, teacher_decisions
 
     policy = xrl.simplify(plain_tree(teacher_decisions(teacher, seed=seed)).policy)
     print("1. A neural network steers agents across a grid. A plain tree of depth 4 imitates it:\n")
@@ -78,7 +78,7 @@ def _plain(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
 
 
 def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
-    from xrl_rules.learn.distill import distill
+    from xrl_rules.learn.mapf.dagger import distill
 
     policy = distill(teacher, leaves=8, rounds=2, rows=40_000, maps=15, tuning=0, seed=seed)
     print(
@@ -90,7 +90,7 @@ def _safe(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
 
 
 def _rule_lists(folder: Path, seed: int) -> dict[str, xrl.Policy]:
-    from xrl_rules.learn.mapf_rules import LEVELS, shipped
+    from xrl_rules.learn.mapf.rules import LEVELS, shipped
 
     lists = {level: shipped(level) for level in LEVELS}
     print("\n5. Three rule lists from xrl distill --words, for any map and any number of agents:")

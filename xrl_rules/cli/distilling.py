@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from xrl_rules.analysis.size import size
+from xrl_rules.analysis.usage import trimmed
 from xrl_rules.cli.environments import Env, Normalization, Terms, agent_from, environment_from
 from xrl_rules.cli.shared import (
     Decimal,
@@ -29,14 +31,12 @@ from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
 from xrl_rules.importers.file_kinds import refuse_other_kinds
 from xrl_rules.importers.sources import files_read, load
-from xrl_rules.ir.claims import trimmed
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import size
-from xrl_rules.verify.repair import repair, require_repairable
+from xrl_rules.transforms.repair.repair import repair, require_repairable
 
 if TYPE_CHECKING:
-    from xrl_rules.learn.actors import Actor
+    from xrl_rules.learn.mapf.actors import Actor
 
 DATASET_ROWS = 1_000_000
 JUDGING_MAPS = 100  # of each density, as for `xrl evaluate`
@@ -89,7 +89,7 @@ def distill(
     trust_pickle: TrustPickle = False,
 ) -> None:
     """Fit a decision tree, or a list of rules, to a teacher: in an environment, on a table, or for path finding."""
-    from xrl_rules.learn.trees import LEAVES
+    from xrl_rules.learn.trees.grow import LEAVES
 
     job = _job(teacher, env, data, words, plain)
     chosen = given(leaves=leaves, depth=depth, plain=plain, data=data, terms=terms, rounds=rounds, rows=rows)
@@ -144,8 +144,8 @@ def distill(
 
 def _job(teacher: str, env: str | None, data: Path | None, words: str | None, plain: bool) -> str:
     """Tell from the arguments which of the command's jobs is meant."""
-    from xrl_rules.learn.dataset import is_dataset
-    from xrl_rules.learn.models import is_model, require_file
+    from xrl_rules.learn.mapf.dataset import is_dataset
+    from xrl_rules.learn.models.loading import is_model, require_file
 
     if env:
         return ENVIRONMENT
@@ -201,7 +201,7 @@ def _from_environment(teacher: Any, environment: Any, **options: Any) -> Policy:
 
 
 def _return_in_play(policy: Policy, environment: Any, **options: Any) -> str:
-    from xrl_rules.learn.gym.episodes import evaluate
+    from xrl_rules.learn.gym.rollouts import evaluate
 
     result = evaluate(policy, environment, **options)
     return f"On {len(result.returns)} unseen episodes, the policy has mean return {result.return_text()}"
@@ -209,8 +209,8 @@ def _return_in_play(policy: Policy, environment: Any, **options: Any) -> str:
 
 def _completion(policy: Policy) -> str:
     from xrl_rules.envs.mapf.instances import generate
-    from xrl_rules.learn.dataset import DENSITIES
-    from xrl_rules.learn.evaluate import evaluate
+    from xrl_rules.learn.mapf.dataset import DENSITIES
+    from xrl_rules.learn.mapf.evaluate import evaluate
 
     maps = generate(JUDGING_MAPS, 40, DENSITIES, 8, 0)
     return f"On {len(maps)} unseen maps, the policy has completion {evaluate(policy, maps)['completion'].text(3)}"
@@ -219,10 +219,10 @@ def _completion(policy: Policy) -> str:
 def _from_table(
     source: str, trust_pickle: bool, data: Path, names: list[str] | None, decimal: str | None, **options: Any
 ) -> Policy:
-    from xrl_rules.learn.approximation import approximate
-    from xrl_rules.learn.classifiers import categories_of, inputs_of
-    from xrl_rules.learn.models import load_model
-    from xrl_rules.learn.tables import read_columns
+    from xrl_rules.learn.models.classifiers import categories_of, inputs_of
+    from xrl_rules.learn.models.loading import load_model
+    from xrl_rules.learn.surrogate import approximate
+    from xrl_rules.tables.typed import read_columns
 
     if data.suffix.lower() in (".npy", ".npz"):
         refuse("to a NumPy file", decimal=decimal)
@@ -240,8 +240,8 @@ def _from_table(
 def _path_finding_tree(
     teacher: "Actor", data: Path | None, plain: bool, spec: Path | None, properties: list[str] | None, **options: Any
 ) -> Policy:
-    from xrl_rules.learn import distill as learner
-    from xrl_rules.learn.dataset import Dataset
+    from xrl_rules.learn.mapf import dagger as learner
+    from xrl_rules.learn.mapf.dataset import Dataset
 
     check_spec(learner.blank(), spec, properties, path_finding=True)
     decisions = None if data is None else Dataset(data).sample("train", DATASET_ROWS, options["seed"])
@@ -262,7 +262,7 @@ def _path_finding_tree(
 def _rule_list(
     teacher: "Actor", words: str, spec: Path | None, properties: list[str] | None, curve: Path | None, **options: int
 ) -> Policy:
-    from xrl_rules.learn.mapf_rules import LEVELS, learn_rules, template
+    from xrl_rules.learn.mapf.rules import LEVELS, learn_rules, template
 
     start = template(words) if words in LEVELS else load(words)
     with progress_bar("refining", options["steps"]) as bar:

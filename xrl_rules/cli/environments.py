@@ -30,8 +30,8 @@ def environment_from(
 def agent_from(source: str, environment: "Environment", trust_pickle: bool, normalization: Path | None = None) -> Any:
     """A policy, a teacher, or None for random play."""
     from xrl_rules import gym
-    from xrl_rules.learn.gym.episodes import as_agent
-    from xrl_rules.learn.models import is_baselines3_file, is_model
+    from xrl_rules.learn.gym.rollouts import as_agent
+    from xrl_rules.learn.models.loading import is_baselines3_file, is_model
 
     if source == RANDOM:
         refuse("to random play", normalization=normalization)

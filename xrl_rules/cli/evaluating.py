@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Option
 
+from xrl_rules.analysis.size import counted
 from xrl_rules.cli.environments import Env, Normalization, agent_from, environment_from
 from xrl_rules.cli.shared import Json, Names, TrustPickle, given, progress, refuse
 from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting, replacing, require_folder
-from xrl_rules.ir.size import counted
 
 SAMPLE_ROWS = 100_000
 
@@ -56,7 +56,7 @@ def evaluate(
         refuse("with --env", importance=importance, animation=animation, episode=episode, runs=runs > 1)
         environment = environment_from(env, feature_names, action_names, steps)
         from xrl_rules import gym
-        from xrl_rules.learn.models import is_baselines3_file
+        from xrl_rules.learn.models.loading import is_baselines3_file
 
         taught = bool(teacher) and not is_baselines3_file(Path(source))  # then the normalization is the teacher's
         agent = agent_from(source, environment, trust_pickle, None if taught else normalization)
@@ -76,10 +76,10 @@ def evaluate(
     from xrl_rules.envs.mapf.instances import generate
     from xrl_rules.envs.mapf.sensors import Sensing
     from xrl_rules.envs.mapf.simulator import HORIZON
-    from xrl_rules.learn import evaluate as evaluation
-    from xrl_rules.learn import fidelity as measures
-    from xrl_rules.learn.dataset import DENSITIES
-    from xrl_rules.learn.decisions import collect
+    from xrl_rules.learn.mapf import evaluate as evaluation
+    from xrl_rules.learn.mapf import fidelity as measures
+    from xrl_rules.learn.mapf.dataset import DENSITIES
+    from xrl_rules.learn.mapf.decisions import collect
 
     steps = steps or HORIZON
     episode = episode or 0

@@ -10,7 +10,7 @@ from xrl_rules.cli.environments import Env, Normalization, agent_from, environme
 from xrl_rules.cli.shared import Names, TrustPickle, given, progress, progress_bar, refuse
 from xrl_rules.cli.workers import with_workers
 from xrl_rules.cli.world import Map, Seed, Subject, instances_from, subject_from
-from xrl_rules.errors import XrlError, needing
+from xrl_rules.errors import XrlError, optional_import
 from xrl_rules.files import refuse_overwriting, require_folder
 from xrl_rules.importers.sources import files_read
 
@@ -37,7 +37,7 @@ def train(
         steps=steps, discount=discount, trace=trace, learning_rate=learning_rate, entropy=entropy, width=width
     )
     refuse("with --env", epochs=epochs) if env else refuse("without --env", **options)
-    with needing("torch", "train"):
+    with optional_import("torch", "train"):
         from xrl_rules.learn import cactus, training
 
     if env:
@@ -85,7 +85,7 @@ def record(
         if output.suffix.lower() != ".npz":
             raise XrlError(f"{output}: a file of trajectories ends in .npz")
         environment = environment_from(env, feature_names, action_names, steps)
-        from xrl_rules.learn.gym.episodes import play, training_seeds
+        from xrl_rules.learn.gym.rollouts import play, training_seeds
 
         agent = agent_from(source, environment, trust_pickle, normalization)
         seeds = [environment.learning_seed(drawn) for drawn in training_seeds(seed, count or 100)]
@@ -94,7 +94,7 @@ def record(
         print(f"{len(played):,} episodes: {len(played.rows):,} steps, mean return {played.returns.mean():.4g}")
         progress(f"wrote {output}")
         return
-    from xrl_rules.learn import dataset
+    from xrl_rules.learn.mapf import dataset
 
     refuse("without --env", noise=noise, steps=steps)
     refuse("without --env", feature_names=feature_names, action_names=action_names, normalization=normalization)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from xrl_rules.analysis.size import size
 from xrl_rules.cli.distilling import check_spec, meeting
 from xrl_rules.cli.environments import Terms, environment_from
 from xrl_rules.cli.shared import Decimal, Declared, Json, Names, Properties, declared, given, listed, progress, refuse
@@ -18,10 +19,9 @@ from xrl_rules.exporters import format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.nodes import FAIL
-from xrl_rules.ir.size import size
 
 if TYPE_CHECKING:
-    from xrl_rules.learn.figures import Estimate, Rate
+    from xrl_rules.learn.statistics import Estimate, Rate
 
 DATASET_ROWS = 100_000
 
@@ -65,8 +65,8 @@ def mine(
 ) -> None:
     """Mine a behavior tree, with subgoals and fallback plans, from recorded episodes."""
     from xrl_rules import mining
-    from xrl_rules.learn.dataset import Dataset, is_dataset
-    from xrl_rules.learn.distill import masked_policy
+    from xrl_rules.learn.mapf.dagger import masked_policy
+    from xrl_rules.learn.mapf.dataset import Dataset, is_dataset
 
     format_of(output, None)
     require_folder(output)
@@ -107,8 +107,8 @@ def mine(
 
 def _return(environment: Any, episodes: int, model: Any, tuning: bool = False, **options: int) -> "Estimate | Rate":
     """Return the model's mean return: on the seeds of learning while `tuning`, and else on unseen ones."""
-    from xrl_rules.learn.figures import mean_return
-    from xrl_rules.learn.gym.episodes import FIRST_SEED, evaluate
+    from xrl_rules.learn.gym.rollouts import FIRST_SEED, evaluate
+    from xrl_rules.learn.statistics import mean_return
 
     seeds = [environment.learning_seed(FIRST_SEED + at) if tuning else at for at in range(episodes)]
     return mean_return(evaluate(model, environment, seeds, **options).returns)
@@ -120,8 +120,8 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Give the cost-effectiveness of each explanation in a study of your own."""
-    from xrl_rules.learn.figures import aligned
     from xrl_rules.learn.mining.study import cost_effectiveness
+    from xrl_rules.learn.statistics import aligned
 
     findings = cost_effectiveness(answers, decimal)
     rows = [

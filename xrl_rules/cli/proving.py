@@ -15,10 +15,10 @@ from xrl_rules.errors import XrlError
 from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.language.spelling import label_text
 from xrl_rules.proving import verify_texts
-from xrl_rules.verify.diff import diff as compared
-from xrl_rules.verify.lint import lint as linted
-from xrl_rules.verify.properties import TICKS, TIMEOUT
-from xrl_rules.verify.results import Verdict
+from xrl_rules.verification.diff import diff as compared
+from xrl_rules.verification.lint import lint as linted
+from xrl_rules.verification.prover import TICKS, TIMEOUT
+from xrl_rules.verification.results import Verdict
 
 
 @with_source_options

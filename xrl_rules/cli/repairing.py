@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from xrl_rules.analysis.size import size
 from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.shared import Decimal, Properties, Source, Timeout, progress, spec_texts
 from xrl_rules.cli.source_options import Loader, with_source_options
@@ -13,11 +14,10 @@ from xrl_rules.exporters import content, format_of, save
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import size
 from xrl_rules.language.printer import Printer
-from xrl_rules.verify.diff import diff
-from xrl_rules.verify.properties import TIMEOUT
-from xrl_rules.verify.repair import repair_texts
+from xrl_rules.transforms.repair.repair import repair_texts
+from xrl_rules.verification.diff import diff
+from xrl_rules.verification.prover import TIMEOUT
 
 
 @with_source_options
@@ -60,7 +60,7 @@ def repair(
 
 def _cost(policy: Policy, safe: Policy, data: Path, decimal: Decimal) -> str:
     from xrl_rules.runner.runner import Runner
-    from xrl_rules.runner.tables import blocks
+    from xrl_rules.tables.observations import blocks
 
     runners, changed, total = (Runner(policy), Runner(safe)), 0, 0
     needed = sorted({at for runner in runners for at in runner.features_read})

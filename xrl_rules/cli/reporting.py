@@ -12,8 +12,8 @@ from xrl_rules.cli.world import Map, Seed, instances_from
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
-from xrl_rules.report import report_texts
-from xrl_rules.verify.properties import TICKS, TIMEOUT
+from xrl_rules.reporting import report_texts
+from xrl_rules.verification.prover import TICKS, TIMEOUT
 
 
 @with_source_options

@@ -27,8 +27,8 @@ def run(
     loader: Loader,
 ) -> None:
     """Print the action for each row of a table."""
-    from xrl_rules.runner.spreadsheet import action_lines
-    from xrl_rules.runner.tables import blocks
+    from xrl_rules.tables.cells import action_lines
+    from xrl_rules.tables.observations import blocks
 
     runner = Runner(loader.load(source), seed)
     if output:

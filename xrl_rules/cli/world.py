@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from xrl_rules.analysis.size import counted
 from xrl_rules.errors import InputError, XrlError, located
-from xrl_rules.importers.named import is_name
 from xrl_rules.importers.sources import load
+from xrl_rules.importers.user_code import is_name
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import counted
 
 if TYPE_CHECKING:
     from xrl_rules.envs.mapf.instances import Instances
-    from xrl_rules.learn.actors import Actor
+    from xrl_rules.learn.mapf.actors import Actor
 
 SHIPPED, RANDOM = "teacher", "random"
 ASK_FOR_ENV = "without --env it plays path finding, so for a Gymnasium environment give --env ID"
@@ -30,9 +30,9 @@ Seed = Annotated[int, Option(min=0, max=2**62, help="The same seed gives the sam
 
 def subject_from(source: str, trust_pickle: bool) -> "Actor":
     """Load a teacher or a policy for path finding. If it does not fit the game, the error asks for `--env`."""
-    from xrl_rules.learn.actors import as_actor
-    from xrl_rules.learn.models import is_baselines3_file, is_model, require_file
-    from xrl_rules.learn.teacher import SUFFIXES, load_teacher
+    from xrl_rules.learn.mapf.actors import as_actor
+    from xrl_rules.learn.mapf.teacher import SUFFIXES, load_teacher
+    from xrl_rules.learn.models.loading import is_baselines3_file, is_model, require_file
 
     if source == SHIPPED:
         return load_teacher()

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from xrl_rules.errors import UnsupportedError, XrlError, needing
+from xrl_rules.errors import UnsupportedError, XrlError, optional_import
 from xrl_rules.importers import file_kinds
 from xrl_rules.importers.file_kinds import refuse_other_kinds
-from xrl_rules.importers.releases import load_checked
+from xrl_rules.importers.sklearn.releases import load_checked
 
 PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
 TORCH = (".pt", ".pth")
@@ -96,7 +96,7 @@ def read_runnable(path: Path, trusted: bool) -> Any:
         return read_pickle(path, trusted)
     refuse_other_kinds(path, file_kinds.TORCH, file_kinds.PICKLE)
     require_trust(trusted, "a whole torch module", "; or name a function that builds it, as module:name")
-    with needing("torch", "train"):
+    with optional_import("torch", "train"):
         import torch
     with loading(), warnings.catch_warnings(action="ignore"):
         module = torch.load(path, map_location="cpu", weights_only=False)

@@ -11,9 +11,9 @@ import skops.io
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.importers.file_kinds import SKOPS, refuse_other_kinds
 from xrl_rules.importers.model_files import parts_of, require_trust
-from xrl_rules.importers.releases import load_checked
-from xrl_rules.importers.tree_arrays import reachable_nodes
-from xrl_rules.importers.wrappers import DISTILL, SEARCHES
+from xrl_rules.importers.sklearn.releases import load_checked
+from xrl_rules.importers.sklearn.tree_arrays import reachable_nodes
+from xrl_rules.importers.sklearn.wrappers import DISTILL, SEARCHES
 
 TRUSTED = [
     "sklearn.tree._tree.Tree",  # skops holds it back as `predict` follows its arrays unchecked. They are checked here.

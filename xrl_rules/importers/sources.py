@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from xrl_rules.errors import XrlError, located
 from xrl_rules.files import AnyPath, read_text
-from xrl_rules.importers.behaviours import from_py_trees
 from xrl_rules.importers.file_kinds import refuse_other_kinds
 from xrl_rules.importers.model_files import is_pickle, loading, read_pickle
-from xrl_rules.importers.named import NAME, is_name, named
-from xrl_rules.importers.scikit_learn import from_sklearn
+from xrl_rules.importers.pytrees.reader import from_py_trees
+from xrl_rules.importers.sklearn.reader import from_sklearn
+from xrl_rules.importers.user_code import NAME, is_name, named
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_policy
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from operator import eq, ge, gt, le, lt, ne
 
-from xrl_rules.ir.conditions import MIRRORED, Compare, Constant, Linear, Operator, Ref, Sum, Test
+from xrl_rules.ir.conditions import MIRRORED, Compare, Condition, Constant, Linear, Operator, Ref, Sum
 from xrl_rules.ir.features import Feature
 
 Part = tuple[float, Ref | None]
@@ -29,7 +29,7 @@ def _unrounded(_: Ref, number: float) -> float:
 
 def compared(
     left: list[Part], sign: Operator, right: list[Part], stored: Callable[[Ref, float], float] = _unrounded
-) -> Test:
+) -> Condition:
     """`stored` rounds a number that is compared with one feature alone."""
     match left, right:
         case [(first, None)], [(second, None)]:

@@ -110,30 +110,30 @@ class Use:
 
 @dataclass(frozen=True, slots=True)
 class Not:
-    operand: Test
+    operand: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class And:
-    operands: tuple[Test, ...]
+    operands: tuple[Condition, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
-    operands: tuple[Test, ...]
+    operands: tuple[Condition, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Implies:
-    premise: Test
-    conclusion: Test
+    premise: Condition
+    conclusion: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class Quantified:
     quantifier: Literal["forall", "exists"]
     each: Each
-    body: Test
+    body: Condition
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,38 +160,38 @@ class Past:
     """In a spec: `previously operand`, or `lasting since operand`. `once operand` is `true since operand`."""
 
     operator: Literal["previously", "since"]
-    operand: Test
-    lasting: Test = Constant(True)
+    operand: Condition
+    lasting: Condition = Constant(True)
 
 
 @dataclass(frozen=True, slots=True)
 class Require:
     """In a tree: true if the test holds. Otherwise the tick ends at once, with the status error."""
 
-    operand: Test
+    operand: Condition
 
 
 Timely = LastActionIs | Happened | Past | Require
 Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | Timely
-Test = Atom | Not | And | Or | Implies | Quantified
+Condition = Atom | Not | And | Or | Implies | Quantified
 
 TRUE = Constant(True)
 FALSE = Constant(False)
 
 
-def conjuncts(test: Test) -> tuple[Test, ...]:
+def conjuncts(test: Condition) -> tuple[Condition, ...]:
     """The tests that `all_of` would join into this one."""
     return test.operands if isinstance(test, And) else () if test == TRUE else (test,)
 
 
-def all_of(tests: Iterable[Test]) -> Test:
+def all_of(tests: Iterable[Condition]) -> Condition:
     operands = tuple(part for test in tests for part in conjuncts(test))
     if FALSE in operands:
         return FALSE
     return And(operands) if len(operands) > 1 else operands[0] if operands else TRUE
 
 
-def any_of(tests: Iterable[Test]) -> Test:
+def any_of(tests: Iterable[Condition]) -> Condition:
     parts = (part for test in tests for part in (test.operands if isinstance(test, Or) else (test,)))
     operands = tuple(part for part in parts if part != FALSE)
     if TRUE in operands:
@@ -199,13 +199,13 @@ def any_of(tests: Iterable[Test]) -> Test:
     return Or(operands) if len(operands) > 1 else operands[0] if operands else FALSE
 
 
-def negation(test: Test) -> Test:
+def negation(test: Condition) -> Condition:
     if isinstance(test, Constant):
         return Constant(not test.value)
     return test.operand if isinstance(test, Not) else Not(test)
 
 
-def atoms(test: Test) -> Iterator[Atom]:
+def atoms(test: Condition) -> Iterator[Atom]:
     """The atomic tests as written, from left to right. One that holds a test is followed by those within it."""
     pending = [test]
     while pending:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 from xrl_rules.errors import XrlError, did_you_mean
-from xrl_rules.ir.conditions import Test
+from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.nodes import Control, Node, Ports, Script, Selector, Sequence, Setting
 
 Item = TypeVar("Item")
@@ -75,7 +75,7 @@ def control(
     *,
     name: str | None = None,
     ports: Ports = (),
-    tests: Iterable[tuple[str, Test]] = (),
+    tests: Iterable[tuple[str, Condition]] = (),
     scripts: Iterable[tuple[str, Script]] = (),
 ) -> Node:
     """A checked node, in the one form that equal nodes have. Every kind takes the setting `type`, its origin."""

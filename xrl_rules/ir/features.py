@@ -19,7 +19,7 @@ Role = Literal["feature", "key", "stable key", "variable"]
 Value = bool | int | float | str | None
 
 
-class Kind(StrEnum):
+class FeatureType(StrEnum):
     BOOL = "bool"
     INT = "int"
     FLOAT32 = "float32"
@@ -27,8 +27,8 @@ class Kind(StrEnum):
     ENUM = "enum"
 
 
-_KINDS = tuple(Kind)
-_LARGEST = {Kind.INT: INT_MAX, Kind.FLOAT32: FLOAT32_MAX, Kind.FLOAT64: FLOAT64_MAX}
+_KINDS = tuple(FeatureType)
+_LARGEST = {FeatureType.INT: INT_MAX, FeatureType.FLOAT32: FLOAT32_MAX, FeatureType.FLOAT64: FLOAT64_MAX}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Feature:
     """
 
     name: str
-    kind: Kind = Kind.FLOAT64
+    kind: FeatureType = FeatureType.FLOAT64
     low: float = -math.inf
     high: float = math.inf
     missing: bool = False
@@ -51,8 +51,8 @@ class Feature:
     def __post_init__(self) -> None:
         """Users build features too, with the kind as a string and bounds that are not yet rounded."""
         if self.kind not in _KINDS:
-            raise XrlError(f"feature '{self.name}': unknown type {self.kind!r}; the types are {', '.join(Kind)}")
-        object.__setattr__(self, "kind", Kind(self.kind))
+            raise XrlError(f"feature '{self.name}': unknown type {self.kind!r}; the types are {', '.join(FeatureType)}")
+        object.__setattr__(self, "kind", FeatureType(self.kind))
         object.__setattr__(self, "members", tuple(self.members))
         object.__setattr__(self, "low", self.stored(float(self.low)))
         object.__setattr__(self, "high", self.stored(float(self.high)))
@@ -61,7 +61,7 @@ class Feature:
 
     def _fault(self) -> str:
         names = {member for member in self.members if isinstance(member, str)}
-        if len(names) < len(self.members) or bool(names) != (self.kind is Kind.ENUM):
+        if len(names) < len(self.members) or bool(names) != (self.kind is FeatureType.ENUM):
             return "an enumeration, and no other type, has members: names or strings, each listed once"
         if not self.has_range:
             return ""
@@ -70,11 +70,11 @@ class Feature:
         if not (self.low <= self.high and self.least <= self.most):
             return "this range is empty; write the lower bound first"
         whole = all(self.floor(end) == end for end in (self.low, self.high))
-        return "the bounds of an int are whole numbers" if self.kind is Kind.INT and not whole else ""
+        return "the bounds of an int are whole numbers" if self.kind is FeatureType.INT and not whole else ""
 
     def stored(self, literal: float) -> float:
         """A literal that meets a float32 feature is rounded, as the feature is."""
-        rounded = round32(literal) if self.kind is Kind.FLOAT32 else literal
+        rounded = round32(literal) if self.kind is FeatureType.FLOAT32 else literal
         return (rounded if math.isfinite(rounded) else literal) + 0.0
 
     @property
@@ -87,7 +87,7 @@ class Feature:
         """The largest value in the domain."""
         if self.kind in _LARGEST:
             return min(self.high, _LARGEST[self.kind])
-        return 1.0 if self.kind is Kind.BOOL else len(self.members) - 1.0
+        return 1.0 if self.kind is FeatureType.BOOL else len(self.members) - 1.0
 
     @property
     def has_range(self) -> bool:
@@ -95,7 +95,7 @@ class Feature:
 
     @property
     def whole(self) -> bool:
-        return self.kind not in (Kind.FLOAT32, Kind.FLOAT64)
+        return self.kind not in (FeatureType.FLOAT32, FeatureType.FLOAT64)
 
     @property
     def has_misleading_positions(self) -> bool:
@@ -105,15 +105,15 @@ class Feature:
 
     def floor(self, number: float) -> float:
         """The largest value of this kind that is not above `number`."""
-        if self.kind is Kind.FLOAT32:
+        if self.kind is FeatureType.FLOAT32:
             return floor32(number)
-        return number if self.kind is Kind.FLOAT64 or math.isinf(number) else number // 1
+        return number if self.kind is FeatureType.FLOAT64 or math.isinf(number) else number // 1
 
     def above(self, number: float) -> float:
         """The smallest value of this kind that is above `number`."""
-        if self.kind is Kind.FLOAT32:
+        if self.kind is FeatureType.FLOAT32:
             return next32(floor32(number))
-        return math.nextafter(number, math.inf) if self.kind is Kind.FLOAT64 else self.floor(number) + 1
+        return math.nextafter(number, math.inf) if self.kind is FeatureType.FLOAT64 else self.floor(number) + 1
 
     def below(self, number: float) -> float:
         """The largest value of this kind that is below `number`."""
@@ -124,12 +124,12 @@ class Feature:
         if math.isnan(number):
             return math.nan if NONE in self.members else None
         match self.kind:
-            case Kind.BOOL:
+            case FeatureType.BOOL:
                 return bool(number)
-            case Kind.INT:
+            case FeatureType.INT:
                 return int(number)
-            case Kind.ENUM:
+            case FeatureType.ENUM:
                 return self.members[int(number)]
-            case Kind.FLOAT32:
+            case FeatureType.FLOAT32:
                 return shortest32(number)
         return number

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from xrl_rules.errors import XrlError
-from xrl_rules.ir.conditions import FALSE, TRUE, Each, Require, Sum, Test
+from xrl_rules.ir.conditions import FALSE, TRUE, Condition, Each, Require, Sum
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Option:
     """One action, or each action of a group, that qualifies where the test holds."""
 
     action: int | Each
-    where: Test = TRUE
+    where: Condition = TRUE
     weight: int = 1
 
 
@@ -55,12 +55,12 @@ class Prefer(_Options):
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    test: Test
+    test: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class When:
-    test: Test
+    test: Condition
     child: Node
 
 
@@ -103,7 +103,7 @@ class Task:
 class Either:
     """`(test) ? yes : no`."""
 
-    test: Test
+    test: Condition
     yes: Assigned
     no: Assigned
 
@@ -133,7 +133,7 @@ class Control:
     kind: str
     children: tuple[Node, ...]
     settings: tuple[tuple[str, Setting], ...] = ()
-    tests: tuple[tuple[str, Test], ...] = ()
+    tests: tuple[tuple[str, Condition], ...] = ()
     scripts: tuple[tuple[str, Script], ...] = ()
     name: str | None = None
     ports: Ports = ()

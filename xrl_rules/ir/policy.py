@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from xrl_rules.errors import InputError, require_type
-from xrl_rules.ir.conditions import NO_ACTION, Each, Sum, Test
+from xrl_rules.ir.conditions import NO_ACTION, Condition, Each, Sum
 from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
@@ -43,28 +43,28 @@ class Group:
 @dataclass(frozen=True, slots=True)
 class Define:
     name: str
-    test: Test
+    test: Condition
     each: Each | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Forbid:
     action: int | Each
-    test: Test
+    test: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class Property:
     name: str | None
     mode: Literal["always", "never", "eventually"]
-    test: Test
+    test: Condition
     forall: tuple[Each, ...] = ()
     measure: Sum | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Spec:
-    assumptions: tuple[Test, ...] = ()
+    assumptions: tuple[Condition, ...] = ()
     properties: tuple[Property, ...] = ()
 
     def extended(self, other: "Spec") -> "Spec":

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xrl_rules.ir.conditions import Sum, Test
+from xrl_rules.ir.conditions import Condition, Sum
 from xrl_rules.ir.features import Feature
 
 
@@ -12,7 +12,7 @@ class Change:
 
     state: str
     value: Sum
-    test: Test
+    test: Condition
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +26,10 @@ class World:
     name: str
     states: tuple[Feature, ...]
     inputs: tuple[Feature, ...]
-    start: Test
-    senses: tuple[tuple[str, Sum | Test], ...]
+    start: Condition
+    senses: tuple[tuple[str, Sum | Condition], ...]
     changes: tuple[Change, ...]
-    assumptions: tuple[Test, ...]
+    assumptions: tuple[Condition, ...]
 
     @property
     def determined(self) -> frozenset[str]:

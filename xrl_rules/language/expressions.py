@@ -1,4 +1,4 @@
-"""Syntax tree to `Test`, with names resolved and types checked."""
+"""Syntax tree to `Condition`, with names resolved and types checked."""
 
 import math
 from functools import reduce
@@ -13,6 +13,7 @@ from xrl_rules.ir.conditions import (
     ActionIs,
     And,
     Compare,
+    Condition,
     Constant,
     Each,
     Flag,
@@ -30,11 +31,10 @@ from xrl_rules.ir.conditions import (
     Require,
     Same,
     Sum,
-    Test,
     Use,
     all_of,
 )
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.scope import Defined, Scope
@@ -55,7 +55,7 @@ _WHY_BANNED = {
 }
 
 
-def read_test(scope: Scope, syntax: Syntax, place: Place) -> Test:
+def read_test(scope: Scope, syntax: Syntax, place: Place) -> Condition:
     return _Reader(scope, place).test(syntax, 0)
 
 
@@ -75,7 +75,7 @@ class _Reader:
         self.deepest = 0
         self.restricted: set[str] = set()
 
-    def test(self, syntax: Syntax, depth: int) -> Test:
+    def test(self, syntax: Syntax, depth: int) -> Condition:
         self.reach(syntax, depth)
         if isinstance(syntax, Token):
             return Constant(syntax.type == "TRUE") if syntax.type in ("TRUE", "FALSE") else self.named(syntax, depth)
@@ -135,7 +135,7 @@ class _Reader:
             raise self.error(syntax, _WHY_BANNED[what])
         self.restricted.add(what)
 
-    def named(self, syntax: Syntax, depth: int) -> Test:
+    def named(self, syntax: Syntax, depth: int) -> Condition:
         """A `define` or a bool feature."""
         head, index = cast(list[Token], syntax.children) if isinstance(syntax, Tree) else (syntax, None)
         if head.type not in ("NAME", "QUOTED"):
@@ -145,8 +145,8 @@ class _Reader:
             for what in defined.restricted:
                 self.restrict(syntax, what)
             return self.use(defined.define, head, index)
-        ref, feature = self.scope.feature(syntax, inferred=Kind.BOOL)
-        if feature.kind is not Kind.BOOL:
+        ref, feature = self.scope.feature(syntax, inferred=FeatureType.BOOL)
+        if feature.kind is not FeatureType.BOOL:
             raise self.error(syntax, f"{feature.name} is {feature.kind}, not bool", "compare it with something")
         return Flag(ref)
 
@@ -162,8 +162,8 @@ class _Reader:
             raise self.error(index, f"{name} is defined only for the group {name_text(define.each.group)}")
         return Use(define.name, argument)
 
-    def predicate(self, subject: Syntax, negated: Token | None, word: Token) -> Test:
-        test: Test
+    def predicate(self, subject: Syntax, negated: Token | None, word: Token) -> Condition:
+        test: Condition
         if word.type == "MISSING":
             test = IsMissing(self.scope.feature(subject)[0])
             if self.scope.infers_features and test.feature.variable is None:
@@ -174,7 +174,7 @@ class _Reader:
             test = IsAllowed(self.scope.action_or_variable(subject))
         return Not(test) if (negated is not None) != (word.type == "FORBIDDEN") else test
 
-    def comparison(self, left: Syntax, sign: Token, right: Syntax) -> Test:
+    def comparison(self, left: Syntax, sign: Token, right: Syntax) -> Condition:
         symbol = cast(Operator, str(sign))
         for subject, other in ((left, right), (right, left)):
             if isinstance(subject, Token) and subject.type in ("ACTION", "LAST_ACTION"):
@@ -188,14 +188,14 @@ class _Reader:
                 return member
         return compared(self.parts(left, 0), symbol, self.parts(right, 0), self.scope.stored)
 
-    def action(self, subject: Token, other: Syntax) -> Test:
+    def action(self, subject: Token, other: Syntax) -> Condition:
         if subject.type == "ACTION":
             self.restrict(subject, "action")
         is_none = isinstance(other, Token) and other.type == "NONE"
         action = NO_ACTION if is_none else self.scope.action_or_variable(other)
         return ActionIs(action) if subject.type == "ACTION" else LastActionIs(action)
 
-    def equality(self, test: Test, sign: Token) -> Test:
+    def equality(self, test: Condition, sign: Token) -> Condition:
         if sign not in ("==", "!="):
             raise self.error(sign, "these have no order", "compare with == or !=")
         return test if sign == "==" else Not(test)
@@ -216,8 +216,8 @@ class _Reader:
         truth = isinstance(other, Token) and other.type in ("TRUE", "FALSE")
         if not (truth or self.scope.is_enumeration(subject)):
             return None
-        ref, feature = self.scope.feature(subject, inferred=Kind.BOOL)
-        members: tuple[object, ...] = (False, True) if feature.kind is Kind.BOOL else feature.members
+        ref, feature = self.scope.feature(subject, inferred=FeatureType.BOOL)
+        members: tuple[object, ...] = (False, True) if feature.kind is FeatureType.BOOL else feature.members
         if (label := self.scope.label(other)) not in members:
             known = ", ".join(feature.members[:20])
             hint = did_you_mean(str(label), feature.members) or f"it is {known or feature.kind}"
@@ -236,7 +236,7 @@ class _Reader:
                 hint = "the name of a feature goes in `backticks`" if syntax.type == "STRING" else ""
                 raise self.error(syntax, "expected a number or a feature", hint)
             ref, feature = self.scope.feature(syntax)
-            if feature.kind is Kind.ENUM:
+            if feature.kind is FeatureType.ENUM:
                 raise self.error(syntax, f"{feature.name} is an enumeration, not a number")
             return [(1.0, ref)]
         items: list[Any] = syntax.children

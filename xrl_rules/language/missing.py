@@ -1,7 +1,7 @@
 """A comparison with a missing value is false, so a dead sensor could make a careless property true."""
 
+from xrl_rules.analysis.usage import Mentions, violation
 from xrl_rules.errors import XrlError
-from xrl_rules.ir.claims import Mentions, violation
 from xrl_rules.ir.conditions import IsMissing, Not, Ref, all_of, conjuncts
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import Printer

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cache
 from typing import assert_never
 
+from xrl_rules.analysis.places import type_of
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import ActionRef, Each, Ref, Sum, Test
+from xrl_rules.ir.conditions import ActionRef, Condition, Each, Ref, Sum
 from xrl_rules.ir.controls import settings_of
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.nodes import (
     Act,
@@ -32,7 +33,6 @@ from xrl_rules.ir.nodes import (
     When,
     descendants,
 )
-from xrl_rules.ir.places import type_of
 from xrl_rules.ir.policy import Define, Forbid, Policy, Property, indexed
 from xrl_rules.language.spelling import FORMAT_VERSION, is_bare, label_text, name_text, number_text, quoted, word_text
 
@@ -51,11 +51,11 @@ def policy_text(policy: Policy) -> str:
 
 
 def literal_text(feature: Feature, value: float) -> str:
-    if feature.kind is Kind.ENUM:
+    if feature.kind is FeatureType.ENUM:
         return label_text(feature.members[int(value)])
-    if feature.kind is Kind.BOOL and value in (0, 1):
+    if feature.kind is FeatureType.BOOL and value in (0, 1):
         return label_text(bool(value))
-    return number_text(shortest32(value) if feature.kind is Kind.FLOAT32 else value)
+    return number_text(shortest32(value) if feature.kind is FeatureType.FLOAT32 else value)
 
 
 def domain_text(feature: Feature) -> str:
@@ -243,13 +243,13 @@ class Printer:
             return name_text(action)
         return "none" if action == c.NO_ACTION else self.labels[action]
 
-    def test(self, test: Test, groups: Groups = _UNBOUND, within: int = QUANTIFIER) -> str:
+    def test(self, test: Condition, groups: Groups = _UNBOUND, within: int = QUANTIFIER) -> str:
         """The test, in brackets if it binds more loosely than the operator that it stands `within`."""
         word = self.word
         match test:
             case c.Compare(ref, operator, value):
                 feature = self.declared(ref, groups)
-                ordered_bool = feature.kind is Kind.BOOL and operator[0] in "<>"
+                ordered_bool = feature.kind is FeatureType.BOOL and operator[0] in "<>"
                 literal = number_text(value) if ordered_bool else literal_text(feature, value)
                 hidden = feature.members and literal in groups  # by a variable of the same name
                 return f"{self.feature(ref)} {operator} {quoted(literal) if hidden else literal}"

@@ -9,12 +9,12 @@ from typing import Any
 
 from lark import Token, Tree
 
+from xrl_rules.analysis.places import meant, places
 from xrl_rules.errors import XrlError, did_you_mean
-from xrl_rules.ir.bulk import collector_paused
-from xrl_rules.ir.conditions import Sum, Test
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.garbage_collection import collector_paused
+from xrl_rules.ir.conditions import Condition, Sum
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Node
-from xrl_rules.ir.places import meant, places
 from xrl_rules.ir.policy import MAX_NODES, Forbid, Group, Policy, Property, Spec, indexed
 from xrl_rules.language.comments import remarks_of
 from xrl_rules.language.expressions import read_define, read_parts, read_test
@@ -92,7 +92,7 @@ def with_given_spec(policy: Policy, texts: Sequence[tuple[str, str]]) -> Policy:
     return policy
 
 
-def read_condition(policy: Policy, text: str) -> Test:
+def read_condition(policy: Policy, text: str) -> Condition:
     """One test, which may speak of the action."""
     source = Source(text, "<test>")
     return read_test(scope_of(policy, source), source.parse("condition").children[0], "property")
@@ -183,7 +183,9 @@ def feature_of(scope: Scope, name: str, kind: Any, low: Any, high: Any, missing:
         raise scope.error(kind, f"unknown type '{kind}'", f"{did_you_mean(kind, _KINDS)} {hint}".strip())
     ends = (-math.inf, math.inf) if low is None else (_bound(scope, *low.children), _bound(scope, *high.children))
     try:
-        return Feature(name, Kind.ENUM if members else Kind(kind.lower()), *ends, missing is not None, members)
+        return Feature(
+            name, FeatureType.ENUM if members else FeatureType(kind.lower()), *ends, missing is not None, members
+        )
     except XrlError as error:
         raise scope.error(low or kind, str(error)) from None
 
@@ -195,7 +197,7 @@ def _in_role(scope: Scope, feature: Feature, token: Any, initial: Any) -> Featur
             raise scope.error(initial, "a feature has no first value", "declare a variable")
         return feature
     if role == "variable" and (
-        initial is None or (feature.kind is Kind.INT and math.isinf(feature.high - feature.low))
+        initial is None or (feature.kind is FeatureType.INT and math.isinf(feature.high - feature.low))
     ):
         raise scope.error(token, "a variable has bounds and a first value", "as in: variable tries: int in [0, 3] = 0")
     if role == "variable" and feature.missing:

@@ -1,8 +1,8 @@
 """The text of one rule of the flat view."""
 
-from xrl_rules.ir.bounds import Bound
-from xrl_rules.ir.conditions import Test, conjuncts
-from xrl_rules.ir.flat import Rule
+from xrl_rules.analysis.flat import Rule
+from xrl_rules.analysis.intervals import Bound
+from xrl_rules.ir.conditions import Condition, conjuncts
 from xrl_rules.ir.nodes import Act, Check, Leaf
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import NOT, Printer
@@ -38,5 +38,5 @@ class RulePrinter(Printer):
             return f"CHECK {self.test(outcome.test)}"
         return "action = " * isinstance(outcome, Act) + self.leaf(outcome)
 
-    def _parts(self, test: Test) -> list[str]:
+    def _parts(self, test: Condition) -> list[str]:
         return [self.test(part, within=NOT) for part in conjuncts(test)]

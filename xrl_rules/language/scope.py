@@ -10,13 +10,13 @@ from typing import Any
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
-from xrl_rules.ir.conditions import ActionRef, Each, Happened, Ref, Test
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.conditions import ActionRef, Condition, Each, Happened, Ref
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed, typed
 from xrl_rules.language.lexer import TOO_DEEP
 from xrl_rules.language.spelling import NODE_WORDS, TEST_WORDS, label_text, name_text, unquoted
 from xrl_rules.language.syntax import Source, Syntax
-from xrl_rules.lowering.lower import MAX_STEPS
+from xrl_rules.lowering.stateless import MAX_STEPS
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Scope:
         self.variables: dict[str, Group] = {}
         self.ever_bound: set[str] = set()
         self.events: list[tuple[Syntax, Happened]] = []  # to be checked once the tree is known
-        self.conjuncts: dict[int, Test] = {}  # by the identity of their syntax, which rules share
+        self.conjuncts: dict[int, Condition] = {}  # by the identity of their syntax, which rules share
         self.infers_actions = self.infers_features = self.reads_again = False
         self._positions: dict[tuple[type, Label], int] = {}
 
@@ -142,7 +142,7 @@ class Scope:
         yield Each(name, self.variables[name].name)
         del self.variables[name]
 
-    def feature(self, syntax: Syntax, inferred: Kind = Kind.FLOAT64) -> tuple[Ref, Feature]:
+    def feature(self, syntax: Syntax, inferred: FeatureType = FeatureType.FLOAT64) -> tuple[Ref, Feature]:
         """The reference, and a feature that it stands for: all that it can stand for have one type."""
         if isinstance(syntax, Token) and syntax.type in ("NAME", "QUOTED"):
             feature = self._feature(self.name(syntax), syntax, inferred)
@@ -175,16 +175,16 @@ class Scope:
 
     def is_enumeration(self, syntax: Syntax) -> bool:
         if isinstance(syntax, Tree):
-            return syntax.data == "indexed" and self.feature(syntax)[1].kind is Kind.ENUM
+            return syntax.data == "indexed" and self.feature(syntax)[1].kind is FeatureType.ENUM
         feature = self.features.get(self.name(syntax)) if syntax.type in ("NAME", "QUOTED") else None
-        return feature is not None and feature.kind is Kind.ENUM
+        return feature is not None and feature.kind is FeatureType.ENUM
 
     def _require_unbound(self, name: Label, place: Syntax) -> None:
         """Saved text declares every name first, and the variable would then be refused."""
         if name in self.ever_bound:
             raise self.error(place, f"{label_text(name)} is the name of a variable elsewhere", "rename one of them")
 
-    def _feature(self, name: str, place: Syntax, inferred: Kind) -> Feature:
+    def _feature(self, name: str, place: Syntax, inferred: FeatureType) -> Feature:
         if name in self.features:
             return self.features[name]
         if name in self.defines or name in self.variables:

@@ -6,7 +6,7 @@ from lark import Token, Tree
 
 from xrl_rules.ir.comparisons import is_whole
 from xrl_rules.ir.conditions import Ref, Require, Sum, alone
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
 from xrl_rules.ir.policy import MAX_NESTING
 from xrl_rules.language.expressions import read_parts, read_test
@@ -65,13 +65,15 @@ def _assigned(scope: Scope, target: Feature, value: Any, depth: int) -> Assigned
             return _within(scope, target, target.stored(number), value)
         case [(1.0, Ref() as ref)] | [(1.0, Ref() as ref), (0.0, None)]:
             return _copy(scope, target, scope.declaration(ref), value)
-    if target.kind is not Kind.FLOAT64 and not (target.kind is Kind.INT and is_whole(parts, scope.declaration)):
+    if target.kind is not FeatureType.FLOAT64 and not (
+        target.kind is FeatureType.INT and is_whole(parts, scope.declaration)
+    ):
         raise scope.error(value, "a float64 can be set to any sum, and an int to a sum of whole numbers")
     return Sum(tuple(parts))
 
 
 def _copy(scope: Scope, target: Feature, source: Feature, place: Syntax) -> Sum:
-    widens = target.kind is Kind.FLOAT64 and source.kind is Kind.INT
+    widens = target.kind is FeatureType.FLOAT64 and source.kind is FeatureType.INT
     if (source.kind, source.members) != (target.kind, target.members) and not widens:
         raise scope.error(place, f"{source.name} and {target.name} have different types")
     return alone(source.name)

@@ -9,7 +9,7 @@ from lark import Token, Tree
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.conditions import TRUE, Each
 from xrl_rules.ir.controls import MOST_ROUNDS, control, counts_from_keys, loops_within_a_tick
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import Act, Check, Choose, Control, If, Node, Notes, Option, Ports, Prefer, Set, Task, When
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES, MAX_WEIGHT
 from xrl_rules.language.expressions import read_test
@@ -18,7 +18,7 @@ from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_script
 from xrl_rules.language.spelling import keyword_of
 from xrl_rules.language.syntax import Syntax
-from xrl_rules.lowering.emissions import emission_fault
+from xrl_rules.lowering.controls.emissions import emission_fault
 
 _NOTES = ("support", "purity", "shares")
 
@@ -114,7 +114,7 @@ class TreeReader:
     def require_count_keys(self, keyword: Token, node: Control) -> None:
         for setting, name in counts_from_keys(node).items():
             key = self.scope.features.get(name)
-            if key is None or key.kind is not Kind.INT:
+            if key is None or key.kind is not FeatureType.INT:
                 raise self.error(keyword, f"{setting} is a whole number, or the name of an int; '{name}' is neither")
             if loops_within_a_tick(node.kind, dict(node.settings)) and not 0 <= key.least <= key.most <= MOST_ROUNDS:
                 raise self.error(keyword, f"this loops within one tick, so '{name}' is to be in [0, {MOST_ROUNDS}]")

@@ -5,9 +5,9 @@ from typing import Any
 
 from lark import Token
 
-from xrl_rules.ir.claims import Mentions
-from xrl_rules.ir.conditions import TRUE, Linear, Sum, Test, all_of
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.analysis.usage import Mentions
+from xrl_rules.ir.conditions import TRUE, Condition, Linear, Sum, all_of
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.world import Change, World
@@ -18,7 +18,7 @@ from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import read_value
 from xrl_rules.language.syntax import Source
 
-_EXACT = {Kind.FLOAT32: 2.0**24}  # up to where a kind holds every whole number
+_EXACT = {FeatureType.FLOAT32: 2.0**24}  # up to where a kind holds every whole number
 
 
 def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
@@ -32,7 +32,11 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     for role, *declared, domain in (statement.children for statement in statements["state"]):
         for token, name in reader.declared_names(scope, declared):
             state = reader.feature_of(scope, name, *domain.children)
-            if not state.whole or state.missing or (state.kind is Kind.INT and state.most - state.least >= INT_MAX):
+            if (
+                not state.whole
+                or state.missing
+                or (state.kind is FeatureType.INT and state.most - state.least >= INT_MAX)
+            ):
                 raise scope.error(domain, "a world has bools, enumerations and ints with a range, never missing")
             known = scope.features.get(name)
             if any(name in found for found in own.values()) or name in scope.defines or (known and known != state):
@@ -42,13 +46,15 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     reader.declare(scope, statements)
     names = own["STATE"].keys() | own["INPUT"].keys()
 
-    senses: dict[str, Sum | Test] = {}
+    senses: dict[str, Sum | Condition] = {}
     for declared, value in (statement.children for statement in statements["sense"]):
         feature = scope.target(declared)
         if feature.name in names or feature.name in senses or feature.role == "variable":
             raise scope.error(declared, f"'{feature.name}' is not a feature that is still to be sensed")
         senses[feature.name] = (
-            read_test(scope, value, "forbid") if feature.kind is Kind.BOOL else _value(scope, feature, value, names)
+            read_test(scope, value, "forbid")
+            if feature.kind is FeatureType.BOOL
+            else _value(scope, feature, value, names)
         )
         _require_state(scope, policy, senses[feature.name], names, value)
     changes: list[Change] = []
@@ -70,7 +76,7 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     return world, replace(extended, spec=replace(extended.spec, assumptions=policy.spec.assumptions))
 
 
-def _require_state(scope: Scope, policy: Policy, value: Sum | Test, names: set[str], place: Any) -> None:
+def _require_state(scope: Scope, policy: Policy, value: Sum | Condition, names: set[str], place: Any) -> None:
     """Otherwise a feature could be defined by itself, and no run would exist to break a property."""
     test = Linear(value, "<", value) if isinstance(value, Sum) else value
     with_defines = replace(
@@ -105,7 +111,7 @@ def _value(scope: Scope, target: Feature, syntax: Any, names: set[str]) -> Sum:
     for coefficient, part in parts:
         if not coefficient.is_integer() or (part and part.name not in names):
             raise scope.error(syntax, "a world computes with whole numbers, from its own states and inputs")
-        source = scope.declaration(part) if part else Feature("", Kind.BOOL)
+        source = scope.declaration(part) if part else Feature("", FeatureType.BOOL)
         largest += abs(coefficient) * max(abs(source.least), abs(source.most))
     if largest > _EXACT.get(target.kind, INT_MAX / 2):
         raise scope.error(syntax, f"this can be too large for {target.kind} to hold exactly")

@@ -15,9 +15,9 @@ from xrl_rules.envs.mapf import sensors
 from xrl_rules.envs.mapf.episodes import play
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
+from xrl_rules.learn.mapf.teacher import Teacher
 from xrl_rules.learn.plots import save_learning_curve
 from xrl_rules.learn.ppo import Run, at, clipped_gain
-from xrl_rules.learn.teacher import Teacher
 
 ACTIONS = len(sensors.ACTIONS)
 

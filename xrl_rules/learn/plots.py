@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from xrl_rules.envs.mapf.sensors import REACH, SIDE
 from xrl_rules.files import AnyPath, replacing
-from xrl_rules.learn.fidelity import importance_maps
+from xrl_rules.learn.mapf.fidelity import importance_maps
 
 
 def save_importance(path: AnyPath, shares: Any, senses_more: bool = False) -> None:

@@ -10,15 +10,15 @@ from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
+from xrl_rules.analysis.size import size
+from xrl_rules.analysis.usage import trimmed
 from xrl_rules.errors import InputError
 from xrl_rules.ir import conditions as c
-from xrl_rules.ir.claims import trimmed
-from xrl_rules.ir.conditions import Each, Test, all_of, conjuncts, negation
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.conditions import Condition, Each, all_of, conjuncts, negation
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import FAIL, Choose, Option, Selector, leaves
 from xrl_rules.ir.policy import Policy, indexed
-from xrl_rules.ir.size import size
-from xrl_rules.parallel import spread
+from xrl_rules.parallel import parallel_map
 
 WEIGHTS = (1, 2, 3, 5, 10, 20, 50)
 MOST_OPTIONS, MOST_WORDS = 3, 4
@@ -65,10 +65,10 @@ class RuleSearch:
         group = template.groups[0]
         self.each = Each("d", group.name)
         self.others = [action for action in range(len(template.actions)) if action not in group.actions]
-        flags = {feature.name for feature in template.features if feature.kind is Kind.BOOL}
+        flags = {feature.name for feature in template.features if feature.kind is FeatureType.BOOL}
         families = dict.fromkeys(feature.name.partition("[")[0] for feature in template.features)
-        self.plain: list[Test] = [c.Use(define.name) for define in template.defines if define.each is None]
-        self.words: list[Test] = [
+        self.plain: list[Condition] = [c.Use(define.name) for define in template.defines if define.each is None]
+        self.words: list[Condition] = [
             *(
                 c.Use(define.name, "d")
                 for define in template.defines
@@ -106,13 +106,13 @@ class RuleSearch:
     ) -> Rules:
         """Try small changes, and keep each that is better on the trials from number `first` on, less its cost."""
         trials = range(first, first + sum(stage.trials for stage in stages))
-        best = [score - self.cost(rules) for score in spread(partial(trial, self.policy(rules)), trials)]
+        best = [score - self.cost(rules) for score in parallel_map(partial(trial, self.policy(rules)), trials)]
         tried = {rules}
         while steps:
             # Most changes fail, so workers try those that follow meanwhile. One that succeeds takes the search back.
             proposals = list[_Proposal]()
             candidates = self._candidates(rules, steps, set(tried), proposals)
-            for at, scores in enumerate(spread(partial(_raced, trial, stages, first, best), candidates)):
+            for at, scores in enumerate(parallel_map(partial(_raced, trial, stages, first, best), candidates)):
                 tried.add(proposals[at].rules)
                 if scores:
                     (rules, steps, state), best = proposals[at], scores
@@ -168,7 +168,7 @@ class RuleSearch:
         result = tuple(map(tuple, kept)) or rules
         return self.changed(result) if self.random.random() < 0.25 else result
 
-    def _word(self, option: Option) -> Test:
+    def _word(self, option: Option) -> Condition:
         word = self.random.choice(self.plain + self.words * 2 * isinstance(option.action, Each) or [c.TRUE])
         return negation(word) if self.random.random() < 0.45 else word
 
@@ -176,7 +176,7 @@ class RuleSearch:
         option = Option(target, weight=self.random.choice(WEIGHTS[:4]))
         return self._worded(option, [self._word(option) for _ in range(self.random.randint(0, 2))])
 
-    def _worded(self, option: Option, words: list[Test]) -> Option:
+    def _worded(self, option: Option, words: list[Condition]) -> Option:
         """Each word once, in the template's order."""
         kept = [form for word in self.plain + self.words for form in (word, negation(word)) if form in words]
         return replace(

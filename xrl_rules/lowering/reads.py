@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import Ask, Halted, Write, features_read, successors
-from xrl_rules.lowering.timed import Timed
+from xrl_rules.lowering.stateful import Timed
 
 
 @dataclass(frozen=True, slots=True)

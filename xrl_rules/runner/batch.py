@@ -11,7 +11,7 @@ from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.columns import encode_column, unmasked
-from xrl_rules.runner.machine import Machine
+from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.observations import absence, no_action, refusal, wrong_length
 from xrl_rules.runner.sweep import Sweep
 
@@ -19,7 +19,7 @@ _NO_WEIGHTS = np.zeros((0, 0))
 
 
 class Batch:
-    def __init__(self, policy: Policy, machine: Machine, *, compiled: bool = False) -> None:
+    def __init__(self, policy: Policy, machine: Interpreter, *, compiled: bool = False) -> None:
         self.features, self.machine = machine.features, machine
         alike = len(set(map(type, policy.actions))) == 1
         self.labels = np.array(policy.actions, dtype=None if alike else object)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.values import EXACT_INTEGERS, OTHER
 from xrl_rules.runner.observations import encode
 
@@ -46,6 +46,6 @@ def _stands_for_itself(feature: Feature, column: NDArray[Any]) -> bool:
         return False
     if column.dtype.kind in "bf":
         return True
-    if feature.kind is Kind.FLOAT32:
+    if feature.kind is FeatureType.FLOAT32:
         return max(int(column.max(initial=0)), -int(column.min(initial=0))) <= EXACT_INTEGERS
     return not feature.has_misleading_positions

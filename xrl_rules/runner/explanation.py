@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from xrl_rules.ir.features import Kind, Value
-from xrl_rules.ir.flat import flat_rules
+from xrl_rules.analysis.flat import flat_rules
+from xrl_rules.analysis.state import state_of
+from xrl_rules.ir.features import FeatureType, Value
 from xrl_rules.ir.floats import round32
 from xrl_rules.ir.nodes import leaves
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.ir.timing import state_of
 from xrl_rules.language.rule_text import RulePrinter
 from xrl_rules.language.spelling import label_text, value_text
 from xrl_rules.lowering.program import NO_RULE
@@ -57,7 +57,7 @@ class Explainer:
         inputs = {}
         for at, number in read.items():
             feature = self.policy.features[at]
-            inputs[feature.name] = feature.decode(round32(number) if feature.kind is Kind.FLOAT32 else number)
+            inputs[feature.name] = feature.decode(round32(number) if feature.kind is FeatureType.FLOAT32 else number)
         label = self.policy.label
         drawn = tuple((label(candidate), chance) for candidate, chance in chances.items())
         if rule == NO_RULE:

@@ -9,15 +9,15 @@ from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.values import OTHER, is_missing
-from xrl_rules.lowering.definitions import seconds_of
+from xrl_rules.lowering.controls.definitions import seconds_of
 from xrl_rules.lowering.program import Ask, Halted, code_of
 from xrl_rules.lowering.reads import reads_ahead
-from xrl_rules.lowering.timed import caller_name, lower_timed
+from xrl_rules.lowering.stateful import caller_name, lower_timed
+from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.journal import Journal, write_key
 from xrl_rules.runner.keys import KeyReader
-from xrl_rules.runner.machine import REFUSED
 from xrl_rules.runner.observations import Observation, Row, absence, encode, refusal
-from xrl_rules.runner.timed import Driver, Ending
+from xrl_rules.runner.stepper import Driver, Ending
 
 Callback = Callable[[str], Any] | None
 Clock = Callable[[], float | Fraction]

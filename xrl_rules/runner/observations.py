@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, is_misleading_position, number_for
 from xrl_rules.language.printer import domain_text
 
@@ -19,7 +19,7 @@ def encode(feature: Feature, value: Any) -> float:
     """The number that the machine reads for a user's value of this feature. See `number_for`."""
     if type(value) in PLAIN and not feature.members and abs(value) <= EXACT_INTEGERS:
         return float(value)
-    return number_for(value, feature.members, feature.kind is Kind.FLOAT32)
+    return number_for(value, feature.members, feature.kind is FeatureType.FLOAT32)
 
 
 def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
@@ -39,7 +39,7 @@ def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
     else:
         cause = f"is {repr(value)[:60]}, which is outside {declared}"
         remedy = "correct the value, or widen the declaration and prove the policy again"
-        if feature.kind is Kind.ENUM:
+        if feature.kind is FeatureType.ENUM:
             remedy = did_you_mean(str(value), feature.members) or remedy
         elif isinstance(value, str | bytes):
             remedy = "give a number or a bool, not text"

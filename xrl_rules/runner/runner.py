@@ -10,15 +10,15 @@ from operator import index
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
+from xrl_rules.analysis.state import require_stateless
 from xrl_rules.errors import InputError, located
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy, require_policy, typed
-from xrl_rules.ir.timing import require_stateless
-from xrl_rules.lowering.lower import HasState, lower
 from xrl_rules.lowering.program import RUNNING, STOPS, Status
+from xrl_rules.lowering.stateless import HasState, lower
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
-from xrl_rules.runner.machine import REFUSED, Machine, step
+from xrl_rules.runner.interpreter import REFUSED, Interpreter, step
 from xrl_rules.runner.memory import Callback, Clock, Memory, Outside, Turn
 from xrl_rules.runner.observations import Observation, Row, no_action, plain_values, refusal
 from xrl_rules.runner.shortcut import Shortcut
@@ -58,7 +58,7 @@ class Runner:
         self.clock: Clock = time.monotonic
         self._memory: Memory | None = None
         try:
-            self._machine = Machine(lower(policy))
+            self._machine = Interpreter(lower(policy))
         except HasState:
             self._memory = Memory(policy)
             self._machine = self._memory.driver.machine

@@ -5,9 +5,9 @@ from functools import cache
 from math import inf, nextafter
 from typing import Any
 
-from xrl_rules.ir.bulk import collector_paused
+from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.features import OTHER
-from xrl_rules.runner.machine import SPLIT, Machine
+from xrl_rules.runner.interpreter import SPLIT, Interpreter
 from xrl_rules.runner.observations import encode
 
 _NO_SPLIT = (None,) * 7
@@ -17,7 +17,7 @@ class Shortcut:
     """The splits as tuples that hold their successors, so that a large tree waits for memory once a level."""
 
     @collector_paused()
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Interpreter) -> None:
         self.machine, self.features = machine, machine.features
         self.names, self.positions = [feature.name for feature in self.features], list(range(len(self.features)))
         forks, end = list[Any](), cache(lambda at: (*_NO_SPLIT, at))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.runner.machine import SPLIT, Cell, Machine, run
+from xrl_rules.runner.interpreter import SPLIT, Cell, Interpreter, run
 
 PYTHON_STEPS = 1_000_000  # about as many steps as Python takes in the time that numba needs to load
 STEPS_IN_NUMPY = 30  # in the time of one of those
@@ -29,7 +29,7 @@ _DOMAIN = np.dtype([("least", np.float64), ("most", np.float64), ("fraction", np
 class Sweep:
     spent = 0  # steps without numba in this process, which needs to load it only once
 
-    def __init__(self, machine: Machine, compiled: bool) -> None:
+    def __init__(self, machine: Interpreter, compiled: bool) -> None:
         self.machine, self.compiled = machine, compiled
 
     def run(self, rows: NDArray[Any], *others: NDArray[Any]) -> None:
@@ -79,7 +79,7 @@ class Sweep:
         return entries
 
     def _compiled(self, rows: NDArray[Any], *others: NDArray[Any]) -> None:
-        from xrl_rules.runner.compiled import THREADS, run_in_blocks
+        from xrl_rules.runner.kernel import THREADS, run_in_blocks
 
         def run_part(start: int, stop: int) -> None:
             offers, parts = np.empty(machine.most_offers, np.int32), (array[start:stop] for array in (rows, *others))

@@ -6,14 +6,14 @@ from itertools import chain
 from random import Random
 from typing import Any
 
+from xrl_rules.analysis.size import counted
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy, Spec, require_policy
-from xrl_rules.ir.size import counted
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.reader import read_spec
 from xrl_rules.proving import verify
-from xrl_rules.testing.runs import Run, boundary_runs, spoiled, steered_runs
+from xrl_rules.testing.inputs.runs import Run, boundary_runs, spoiled, steered_runs
 from xrl_rules.testing.shrinking import shrunk
 from xrl_rules.testing.trials import Trial
 

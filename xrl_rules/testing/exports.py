@@ -5,14 +5,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from xrl_rules.analysis.state import state_of
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters import export
-from xrl_rules.exporters.python_modules import controller_class
+from xrl_rules.exporters.codegen.python_source import controller_class
 from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.policy import Policy, Spec, require_policy
-from xrl_rules.ir.timing import state_of
 from xrl_rules.testing.assertions import Coverage, assert_agrees
-from xrl_rules.testing.compiled import CompiledC
+from xrl_rules.testing.subjects.compiled import CompiledC
 
 HOW = {
     "python": "ran the module",

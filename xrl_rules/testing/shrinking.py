@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.language.spelling import value_text
-from xrl_rules.testing.runs import Run
-from xrl_rules.testing.steps import Step, given
-from xrl_rules.testing.subjects import Seen
+from xrl_rules.testing.inputs.runs import Run
+from xrl_rules.testing.inputs.steps import Step, given
+from xrl_rules.testing.subjects.adapters import Seen
 from xrl_rules.testing.trials import Fault, Trial
-from xrl_rules.verify.results import inputs_text
-from xrl_rules.verify.witness import Point, notable, plainest
+from xrl_rules.verification.counterexamples.shrink import Point, notable, plainest
+from xrl_rules.verification.results import inputs_text
 
 MOST_TICKS = 30_000  # played while shrinking
 FEW_FEATURES = 8
@@ -74,7 +74,9 @@ class _Shrinker:
 
         def shows(point: Point) -> bool:
             triples = zip(features, point, step.inputs, strict=True)
-            inputs = [shortest32(new) if new != old and f.kind is Kind.FLOAT32 else new for f, new, old in triples]
+            inputs = [
+                shortest32(new) if new != old and f.kind is FeatureType.FLOAT32 else new for f, new, old in triples
+            ]
             return self.changed(at, replace(step, inputs=inputs))
 
         plainest(features, step.inputs, shows)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from xrl_rules.analysis.usage import Mentions, violation
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.claims import Mentions, violation
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Policy, Property, typed
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import value_text
 from xrl_rules.lowering.program import STOPS
-from xrl_rules.runner.machine import REFUSED
+from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.observations import encode
-from xrl_rules.testing.model import Expected, Model
-from xrl_rules.testing.steps import Step, given
-from xrl_rules.testing.subjects import Seen, Subject
+from xrl_rules.testing.inputs.steps import Step, given
+from xrl_rules.testing.reference import Expected, Model
+from xrl_rules.testing.subjects.adapters import Seen, Subject
 
 
 class Fault(NamedTuple):

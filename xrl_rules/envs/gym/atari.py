@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 
 from xrl_rules.envs.gym.atari_games import GAMES
-from xrl_rules.errors import needing
+from xrl_rules.errors import optional_import
 
-with needing("ale-py", "atari"):
+with optional_import("ale-py", "atari"):
     import ale_py
     from ale_py import roms
 

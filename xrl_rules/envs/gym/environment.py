@@ -12,7 +12,7 @@ from xrl_rules.envs.gym.atari_games import GAMES
 from xrl_rules.envs.gym.names import action_names_of, feature_names_of, package_of
 from xrl_rules.envs.gym.spaces import Layout, action_count
 from xrl_rules.errors import InputError, XrlError, located
-from xrl_rules.importers.named import is_name, named
+from xrl_rules.importers.user_code import is_name, named
 from xrl_rules.ir.policy import Policy, distinct
 
 Env = gymnasium.Env[Any, Any]

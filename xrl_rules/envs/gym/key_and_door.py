@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from xrl_rules.errors import needing
+from xrl_rules.errors import optional_import
 
-with needing("minigrid", "gym"):
+with optional_import("minigrid", "gym"):
     from minigrid.core.actions import Actions
     from minigrid.envs import DoorKeyEnv
 

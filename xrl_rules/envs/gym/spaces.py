@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError, UnsupportedError
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.runner.observations import refuse_image
 
 Path = tuple[str | int, ...]
@@ -88,15 +88,19 @@ def _names(path: Path, space: Any) -> list[str]:
 def _domains(space: Any) -> list[tuple[Any, ...]]:
     count = int(np.prod(space.shape))
     if isinstance(space, spaces.MultiBinary) or space.dtype.kind == "b":
-        return [(Kind.BOOL,)] * count
+        return [(FeatureType.BOOL,)] * count
     if space.dtype.kind == "f":
-        return [(Kind.FLOAT64 if space.dtype.itemsize > 4 else Kind.FLOAT32,)] * count
+        return [(FeatureType.FLOAT64 if space.dtype.itemsize > 4 else FeatureType.FLOAT32,)] * count
     if isinstance(space, spaces.Box):
         low, high = space.low, space.high
     else:
         low, high = space.start, space.start + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1
     unbounded = np.iinfo(np.int32).max
     return [
-        (Kind.BOOL,) if ends == (0, 1) else (Kind.INT,) if max(map(abs, ends)) >= unbounded else (Kind.INT, *ends)
+        (FeatureType.BOOL,)
+        if ends == (0, 1)
+        else (FeatureType.INT,)
+        if max(map(abs, ends)) >= unbounded
+        else (FeatureType.INT, *ends)
         for ends in zip(np.ravel(low).tolist(), np.ravel(high).tolist(), strict=True)
     ]

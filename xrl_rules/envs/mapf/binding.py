@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xrl_rules.analysis.state import state_of
 from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, LAST_ACTION, SENSORS, WIDTH, WIDTHS, Sensing
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.ir.timing import state_of
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.lower import HasState, lower, lower_remembering
+from xrl_rules.lowering.stateless import HasState, lower, lower_remembering
 from xrl_rules.runner.batch import Batch
-from xrl_rules.runner.machine import Machine
+from xrl_rules.runner.interpreter import Interpreter
 
 
 def action_number(label: Label) -> int:
@@ -61,7 +61,7 @@ class BoundPolicy:
             raise UnsupportedError(
                 f"agents remember only last_action, and this policy has {state_of(policy)}"
             ) from None
-        self._batch = Batch(policy, Machine(program), compiled=True)
+        self._batch = Batch(policy, Interpreter(program), compiled=True)
         self._positions = np.full(len(ACTIONS) + 1, NO_ACTION, np.float32)  # of the game's actions, and of none
         self._positions[self._numbers] = np.arange(len(self._numbers))
         if self.sensing and len(set(self._numbers.tolist())) < len(self._numbers):

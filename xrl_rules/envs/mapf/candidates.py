@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from xrl_rules.envs.mapf.abstraction import Agent, Cell, Patch, moved
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.model import Agent, Cell, Patch, moved
-from xrl_rules.verify.solver import Model
+from xrl_rules.smt.solver import Model
 
 MARGIN = 12  # rows and columns around the first agent
 WITH_THE_MODELS_GOALS, WITH_ITS_DISTANCES, MAPS = 30, 150, 300

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from xrl_rules.analysis.specialize import Given
+from xrl_rules.analysis.usage import reached_atoms
 from xrl_rules.envs.mapf.binding import BoundPolicy, action_number
+from xrl_rules.envs.mapf.counterexamples import Fault, Scene, find_scene
 from xrl_rules.envs.mapf.episodes import Step
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.scenes import Fault, Scene, find_scene
 from xrl_rules.envs.mapf.sensors import MOVES, WAIT, Sensing
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.claims import reached_atoms
-from xrl_rules.ir.conditions import NO_ACTION, IsAllowed, LastActionIs, Test
-from xrl_rules.ir.given import Given
+from xrl_rules.ir.conditions import NO_ACTION, Condition, IsAllowed, LastActionIs
 from xrl_rules.ir.nodes import Act, If, When
 from xrl_rules.ir.policy import Policy
 
@@ -68,7 +68,7 @@ class Fleet:
     def conflicts(self) -> Fault:
         return lambda step: np.where(self._idle(step).any(axis=1, keepdims=True), False, step.outcome.conflicts)
 
-    def holding(self, test: Test) -> Fault:
+    def holding(self, test: Condition) -> Fault:
         """Who meets the test in a step. For each action, a policy tells that by choosing between two of its own."""
         if any(isinstance(atom, IsAllowed) for atom in reached_atoms(self._policy, [test])):
             raise UnsupportedError("the simulator cannot follow a property that tests what is allowed")

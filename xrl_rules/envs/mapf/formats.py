@@ -12,7 +12,7 @@ from scipy import ndimage
 from xrl_rules.envs.mapf.instances import Instances, checked, misplaced, populate, require_size
 from xrl_rules.errors import InputError, located
 from xrl_rules.files import AnyPath, read_text
-from xrl_rules.runner.arrays import archive
+from xrl_rules.tables.arrays import archive
 
 FREE, WALLS = ".GSE", "@OTW"  # the League of Robot Runners marks free cells of its warehouses with S and E
 DEFAULT_AGENTS, DEFAULT_COUNT = 8, 100

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from xrl_rules.envs.mapf.sensors import AGENT, BLOCKED, CENTRE, CLAIMED, GOAL, HEADING, REACH, SIDE, WAIT, WIDTH
-from xrl_rules.runner.compiled import kernel
+from xrl_rules.runner.kernel import kernel
 
 WALL, TAKEN, WANTED = 1, 2, 4  # the bits of a cell: an obstacle, an agent, an agent's goal
 NOBODY, SEVERAL = -1, -2

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from xrl_rules.envs.mapf.kernels import WALL
 from xrl_rules.envs.mapf.sensors import ROUTE
 from xrl_rules.errors import LimitError
-from xrl_rules.runner.compiled import kernel
+from xrl_rules.runner.kernel import kernel
 
 MAX_AGENT_CELLS = 16_000_000_000
 

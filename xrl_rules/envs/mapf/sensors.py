@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import indexed
 
 ACTIONS = ("wait", "north", "south", "west", "east")
@@ -29,14 +29,14 @@ BLOCKED_MOVES = [BLOCKED + cell(*move) for move in MOVES]  # by action; the agen
 
 def _feature(channel: str, down: int, right: int) -> Feature:
     if (channel, down, right) == ("heading", 0, 0):
-        return Feature("distance", Kind.INT, low=0)
+        return Feature("distance", FeatureType.INT, low=0)
     steps = ((abs(down), "n" if down < 0 else "s"), (abs(right), "w" if right < 0 else "e"))
     name = "_".join([channel, *([f"{count}{side}" for count, side in steps if count] or ["here"])])
     if (down, right) in MOVES[1:]:
         name = indexed(channel, ACTIONS[MOVES.index((down, right))])
     if channel == "heading":
-        return Feature(name, Kind.FLOAT32, 0, 1)
-    return Feature(name, Kind.BOOL) if channel in ("goal", "blocked") else Feature(name, Kind.INT, low=0)
+        return Feature(name, FeatureType.FLOAT32, 0, 1)
+    return Feature(name, FeatureType.BOOL) if channel in ("goal", "blocked") else Feature(name, FeatureType.INT, low=0)
 
 
 FEATURES = tuple(_feature(channel, *offset) for channel in CHANNELS for offset in OFFSETS)
@@ -56,9 +56,9 @@ LAST_ACTION, VISITS, ROUTE = WIDTH, WIDTH + 1, WIDTH + 5
 WIDTHS = {Sensing.WINDOW: WIDTH, Sensing.MEMORY: VISITS, Sensing.TRAIL: ROUTE, Sensing.ROUTE: ROUTE + 4}
 SENSORS = (
     *FEATURES,
-    Feature("last_action", Kind.INT, -1, len(ACTIONS) - 1),
-    *(Feature(indexed("visits", move), Kind.INT, low=0) for move in ACTIONS[1:]),
-    *(Feature(indexed("route", move), Kind.BOOL) for move in ACTIONS[1:]),
+    Feature("last_action", FeatureType.INT, -1, len(ACTIONS) - 1),
+    *(Feature(indexed("visits", move), FeatureType.INT, low=0) for move in ACTIONS[1:]),
+    *(Feature(indexed("route", move), FeatureType.BOOL) for move in ACTIONS[1:]),
 )
 COLUMNS |= {feature.name: at for at, feature in enumerate(SENSORS) if at >= VISITS}
 # Second names for the window's cells that touch a neighbouring cell, as seen when facing that neighbour.

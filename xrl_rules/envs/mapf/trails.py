@@ -10,7 +10,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf.sensors import VISITS
-from xrl_rules.runner.compiled import kernel
+from xrl_rules.runner.kernel import kernel
 
 MOST_VISITS = 2**16 - 1
 FIRST_SIZE = 64  # a power of two

@@ -5,10 +5,10 @@ from numbers import Real
 from pathlib import Path
 
 from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
+from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.reader import read_tree
 from xrl_rules.importers.btcpp.tags import DIALECTS, NAV2, NAV2_TAGS, VERSION
-from xrl_rules.ir.bulk import collector_paused
 from xrl_rules.ir.floats import FLOAT64_MAX
 from xrl_rules.ir.policy import Policy
 

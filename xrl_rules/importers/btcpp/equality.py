@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from xrl_rules.ir.conditions import FALSE, And, Compare, Linear, Ref, Sum, Test
+from xrl_rules.ir.conditions import FALSE, And, Compare, Condition, Linear, Ref, Sum
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.values import TOLERANCE
 
@@ -15,7 +15,7 @@ def as_switch_reads(value: float) -> float:
     return float(f"{value:.6f}")
 
 
-def equals(feature: Feature, value: float, read: Reading = float) -> Test:
+def equals(feature: Feature, value: float, read: Reading = float) -> Condition:
     """That a key equals a constant once it is read. For a real this comes to two bounds."""
     if feature.whole:
         nearest = float(round(value))
@@ -23,7 +23,7 @@ def equals(feature: Feature, value: float, read: Reading = float) -> Test:
     return _between(Ref(feature.name), value, read)
 
 
-def constant_of(test: Test, read: Reading = float) -> Compare | None:
+def constant_of(test: Condition, read: Reading = float) -> Compare | None:
     """`x == 3`, if the test is just the bounds that `equals` gives for that."""
     match test:
         case And((Compare(ref, ">=", low), Compare(_, "<=", high))):
@@ -33,13 +33,13 @@ def constant_of(test: Test, read: Reading = float) -> Compare | None:
     return None
 
 
-def is_small(difference: Sum) -> Test:
+def is_small(difference: Sum) -> Condition:
     """That the difference of two sums is within the tolerance."""
     low, high = (Sum(((bound, None),)) for bound in (-TOLERANCE, TOLERANCE))
     return And((Linear(difference, ">=", low), Linear(difference, "<=", high)))
 
 
-def difference_of(test: Test) -> Sum | None:
+def difference_of(test: Condition) -> Sum | None:
     """The inverse of `is_small`."""
     match test:
         case And((Linear(difference), _)) if test == is_small(difference) and len(difference.parts) > 1:
@@ -47,7 +47,7 @@ def difference_of(test: Test) -> Sum | None:
     return None
 
 
-def _between(ref: Ref, value: float, read: Reading) -> Test:
+def _between(ref: Ref, value: float, read: Reading) -> Condition:
     if abs(read(value) - value) > TOLERANCE:
         return FALSE
     low, high = (_furthest(value, toward, read) for toward in (-math.inf, math.inf))

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from xrl_rules.errors import UnsupportedError, XrlError, located
 from xrl_rules.importers.btcpp.survey import WRITES, Declared, Entry, Survey, Use
-from xrl_rules.importers.keys import require_key
+from xrl_rules.importers.pytrees.keys import require_key
 from xrl_rules.ir.controls import MOST_ROUNDS
-from xrl_rules.ir.features import Feature, Kind, Role
+from xrl_rules.ir.features import Feature, FeatureType, Role
 from xrl_rules.ir.values import FURTHER_OTHER, NUMERAL, OTHER, TRUTHS, spelled_number
 from xrl_rules.language.spelling import number_text
 
@@ -17,18 +17,18 @@ _RESERVED = re.compile(r"\((other( \d+)?|None|= .*)\)")
 _BOOLS = {"true": 1.0, "True": 1.0, "TRUE": 1.0, "1": 1.0, "false": 0.0, "False": 0.0, "FALSE": 0.0, "0": 0.0}
 
 
-def as_port_reads(kind: Kind, text: str) -> float | None:
+def as_port_reads(kind: FeatureType, text: str) -> float | None:
     """The value of a text to a port of this type. An int port would read only the `1` of `1e3`, so that has none."""
-    if kind is Kind.BOOL:
+    if kind is FeatureType.BOOL:
         return _BOOLS.get(text)
-    return None if kind is Kind.INT and not re.fullmatch(r"-?[0-9]+(\.0*)?", text) else spelled_number(text)
+    return None if kind is FeatureType.INT and not re.fullmatch(r"-?[0-9]+(\.0*)?", text) else spelled_number(text)
 
 
 def spelling(feature: Feature, value: float) -> str:
     """The plainest text for a value of a key."""
     if feature.members:
         return feature.members[int(value)]
-    return str(bool(value)).lower() if feature.kind is Kind.BOOL else number_text(value)
+    return str(bool(value)).lower() if feature.kind is FeatureType.BOOL else number_text(value)
 
 
 def is_stand_in(member: str) -> bool:
@@ -48,12 +48,14 @@ class Keys:
         groups = {id(entry.group): entry.group for entry in self.entries.values()}
         self._group_uses = {at: {use for entry in group for use in entry.uses} for at, group in groups.items()}
         self._numerals: dict[int, dict[str, float]] = {}
-        types: dict[int, tuple[Kind, tuple[str, ...]]] = {}
+        types: dict[int, tuple[FeatureType, tuple[str, ...]]] = {}
         for name, entry in self.entries.items():
             if id(entry.group) not in types:
                 types[id(entry.group)] = self._type_of(entry.group)
             kind, members = types[id(entry.group)]
-            self.features[name] = self._feature(entry, Kind.INT if entry in ints else kind, members, name in stable)
+            self.features[name] = self._feature(
+                entry, FeatureType.INT if entry in ints else kind, members, name in stable
+            )
         for target, source, place in survey.copies if self.version == 4 else ():
             with located(place):
                 _check_copy(target, source, is_text=self._is_known_text(target))
@@ -71,7 +73,7 @@ class Keys:
         feature = self.features[key]
         if feature.members:
             return float(feature.members.index(text))
-        if self.version == 3 or (feature.kind is Kind.INT and self.entries[key].has(Use.SPELLED)):
+        if self.version == 3 or (feature.kind is FeatureType.INT and self.entries[key].has(Use.SPELLED)):
             value = as_port_reads(feature.kind, text)
         else:  # a script reads it
             value = float(TRUTHS[text]) if text in TRUTHS else self.number_of(text)
@@ -102,7 +104,7 @@ class Keys:
         return not self._group_uses[id(entry.group)].isdisjoint(uses)
 
     def _is_known_text(self, entry: Entry) -> bool:
-        is_text = self.features[entry.name].kind is Kind.ENUM
+        is_text = self.features[entry.name].kind is FeatureType.ENUM
         return is_text and self._group_has(entry, Use.TEXT, Use.SWITCHED, Use.SPELLED)
 
     def _check_stable(self, stable: Collection[str]) -> None:
@@ -111,7 +113,7 @@ class Keys:
             if place := self.entries[name].uses.get(Use.OUTPUT):
                 raise XrlError(f"{place}: its model says that it writes '{name}', so that key is not stable")
 
-    def _type_of(self, group: list[Entry]) -> tuple[Kind, tuple[str, ...]]:
+    def _type_of(self, group: list[Entry]) -> tuple[FeatureType, tuple[str, ...]]:
         """Keys that are only compared with each other are numbers. Those that are only copied may hold anything."""
         numeric, textual = _first(group, Use.NUMBER, Use.TRUTH), _first(group, Use.TEXT)
         if numeric and textual:
@@ -121,10 +123,10 @@ class Keys:
             is_number = _first(group, Use.NUMBER) or any(e.has(Use.SWITCHED) and e.has(Use.ASSIGNED) for e in group)
             if is_number and (checked := _first(group, Use.CHECKED_AS_BOOL)):
                 raise UnsupportedError(f"{checked[1]}: the key '{checked[0].name}' is also used as a number")
-            return Kind.FLOAT64 if is_number else Kind.BOOL, ()
+            return FeatureType.FLOAT64 if is_number else FeatureType.BOOL, ()
         if textual or _first(group, Use.SWITCHED, *WRITES):
-            return Kind.ENUM, self._members(group)
-        return Kind.FLOAT64, ()
+            return FeatureType.ENUM, self._members(group)
+        return FeatureType.FLOAT64, ()
 
     def _check_numbers(self, group: list[Entry], place: str) -> None:
         """A number may be kept as text only if the tree spells it, and does no more than compare it with constants."""
@@ -158,7 +160,7 @@ class Keys:
         further = (FURTHER_OTHER.format(count) for count in range(2, len(group) + 1) if compared)
         return (*texts, *names, *numerals, OTHER, *further)
 
-    def _feature(self, entry: Entry, kind: Kind, members: tuple[str, ...], is_stable: bool) -> Feature:
+    def _feature(self, entry: Entry, kind: FeatureType, members: tuple[str, ...], is_stable: bool) -> Feature:
         if self.version == 4:
             _check_writes(entry)
         low, high = (0, MOST_ROUNDS) if entry.has(Use.ROUNDS) else (-math.inf, math.inf)
@@ -172,7 +174,9 @@ class Keys:
 def described(feature: Feature) -> str:
     if feature.has_range:
         return f"a count from 0 to {MOST_ROUNDS}"
-    return {Kind.BOOL: "a bool", Kind.INT: "an int", Kind.ENUM: "a text"}.get(feature.kind, "a number")
+    return {FeatureType.BOOL: "a bool", FeatureType.INT: "an int", FeatureType.ENUM: "a text"}.get(
+        feature.kind, "a number"
+    )
 
 
 def _first(group: list[Entry], *uses: Use) -> tuple[Entry, str] | None:

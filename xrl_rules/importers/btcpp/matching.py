@@ -6,13 +6,13 @@ from xrl_rules.importers.btcpp.keys import Keys, as_port_reads, spelling
 from xrl_rules.importers.btcpp.scripts import Scripts
 from xrl_rules.importers.btcpp.sites import Site
 from xrl_rules.ir.comparisons import Part
-from xrl_rules.ir.conditions import FALSE, Compare, Constant, Linear, Ref, Test, alone, any_of
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.conditions import FALSE, Compare, Condition, Constant, Linear, Ref, alone, any_of
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.values import NUMERAL, TOLERANCE
 from xrl_rules.language.spelling import number_text
 
 
-def case_test(keys: Keys, site: Site, case: str) -> Test:
+def case_test(keys: Keys, site: Site, case: str) -> Condition:
     """Version 3 compares texts. Version 4 also takes two texts that spell the same number to be equal."""
     if case not in site.ports:
         return FALSE
@@ -26,7 +26,7 @@ def case_test(keys: Keys, site: Site, case: str) -> Test:
     raise UnsupportedError(f"{case}: comparing two keys is not supported here; use a ScriptCondition")
 
 
-def check_test(keys: Keys, site: Site) -> Test:
+def check_test(keys: Keys, site: Site) -> Condition:
     if "value_A" not in site.ports or "value_B" not in site.ports:
         return FALSE
     names, texts = _operands(site, "value_A", "value_B")
@@ -48,7 +48,9 @@ def _operands(site: Site, *ports: str) -> tuple[list[str], list[str]]:
 
 
 def _checked_number(tag: str, text: str) -> float:
-    kind = {"BlackboardCheckBool": Kind.BOOL, "BlackboardCheckInt": Kind.INT}.get(tag, Kind.FLOAT64)
+    kind = {"BlackboardCheckBool": FeatureType.BOOL, "BlackboardCheckInt": FeatureType.INT}.get(
+        tag, FeatureType.FLOAT64
+    )
     if (number := as_port_reads(kind, text)) is None:
         raise UnsupportedError(f"'{text}' is not a value of the type that it compares")
     return number
@@ -61,7 +63,7 @@ def _same_case(keys: Keys, first: str, second: str) -> bool:
     return abs(left - right) <= TOLERANCE
 
 
-def _text_case(keys: Keys, key: str, text: str) -> Test:
+def _text_case(keys: Keys, key: str, text: str) -> Condition:
     """The case as it is written comes first, so that the export can spell it again."""
     members, number = keys.features[key].members, keys.number_of(text)
     matching = [text]
@@ -72,13 +74,13 @@ def _text_case(keys: Keys, key: str, text: str) -> Test:
     return any_of(Compare(Ref(key), "==", float(members.index(member))) for member in matching)
 
 
-def _number_case(keys: Keys, key: str, text: str) -> Test:
+def _number_case(keys: Keys, key: str, text: str) -> Condition:
     feature, number = keys.features[key], keys.number_of(text)
     if not keys.is_switched_as_text(key):
         return FALSE if number is None else equals(feature, number, as_switch_reads)
-    value = as_port_reads(Kind.BOOL, text) if feature.kind is Kind.BOOL else number
+    value = as_port_reads(FeatureType.BOOL, text) if feature.kind is FeatureType.BOOL else number
     if value is None or feature.floor(value) != value:
         return FALSE
-    if text != spelling(feature, value) and (keys.version == 3 or feature.kind is Kind.BOOL):
+    if text != spelling(feature, value) and (keys.version == 3 or feature.kind is FeatureType.BOOL):
         return FALSE
     return Compare(Ref(key), "==", value + 0.0) if keys.version == 3 else equals(feature, value)

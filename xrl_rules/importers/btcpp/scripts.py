@@ -26,34 +26,34 @@ from xrl_rules.importers.btcpp.syntax import (
 from xrl_rules.importers.btcpp.thresholds import peeled, solved
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.comparisons import HOLDS, compared, is_whole
-from xrl_rules.ir.conditions import TRUE, Compare, Operator, Ref, Require, Sum, Test, all_of, negation
-from xrl_rules.ir.features import Feature, Kind
+from xrl_rules.ir.conditions import TRUE, Compare, Condition, Operator, Ref, Require, Sum, all_of, negation
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
 from xrl_rules.ir.values import TOLERANCE
 
 MOST_BRANCHES = 200  # of one expression, once each `?:` within a sum or a comparison is moved to the outside
 
 
-def choice(condition: Test, yes: Test, no: Test) -> Test:
+def choice(condition: Condition, yes: Condition, no: Condition) -> Condition:
     """`condition ? yes : no`. No other script gives an implication, so the export knows it again."""
     return c.And((c.Implies(condition, yes), c.Implies(c.Not(condition), no)))
 
 
-def is_set(key: str) -> Test:
+def is_set(key: str) -> Condition:
     return c.Not(c.IsMissing(Ref(key)))
 
 
-def bounds_as_condition(feature: Feature) -> list[Test]:
+def bounds_as_condition(feature: Feature) -> list[Condition]:
     """The library throws on a number as a condition unless it is within these."""
     low, high = Compare(Ref(feature.name), ">=", 0.0), Compare(Ref(feature.name), "<=", 1.0)
-    return [low, high] if feature.kind is Kind.INT else [low]
+    return [low, high] if feature.kind is FeatureType.INT else [low]
 
 
 class Scripts:
     def __init__(self, keys: Keys) -> None:
         self.features, self.entries = keys.features, keys.entries
 
-    def condition(self, expression: Expression) -> Test:
+    def condition(self, expression: Expression) -> Condition:
         _require_few_branches(expression)
         needed, test = _joined(self._needs(expression, as_bool=True)), self._test(expression)
         return test if needed == TRUE else c.And((Require(needed), *(c.conjuncts(test) or [test])))
@@ -69,7 +69,7 @@ class Scripts:
             steps.append(Assignment(target, self._assigned(self.features[target], statement.value)))
         return tuple(steps)
 
-    def _needs(self, expression: Expression, as_bool: bool = False, may_be_passed: bool = False) -> Iterator[Test]:
+    def _needs(self, expression: Expression, as_bool: bool = False, may_be_passed: bool = False) -> Iterator[Condition]:
         """What has to hold if the library is not to throw.
 
         A key that cannot be missing is checked wherever it is read. It is named here only if it is the tree's job to
@@ -79,12 +79,12 @@ class Scripts:
             feature = self.features[expression.name]
             if feature.missing or (may_be_passed and self.entries[feature.name].has(*WRITES)):
                 yield is_set(feature.name)
-            if as_bool and feature.kind is Kind.INT:
+            if as_bool and feature.kind is FeatureType.INT:
                 entry = self.entries[feature.name]
                 may_be_real = any(source.has(Use.MADE_REAL) for source in (entry, *entry.sources))
                 if not entry.has(Use.INT) or (may_be_real and entry.has(Use.BEYOND_BOOL)):
                     raise refusal(f"'{feature.name}' as a condition, where it may be an int or a real,")
-            if as_bool and feature.kind is not Kind.BOOL:
+            if as_bool and feature.kind is not FeatureType.BOOL:
                 yield from bounds_as_condition(feature)
         elif isinstance(expression, Operation) and expression.sign == "?":
             condition, *branches = expression.operands
@@ -100,10 +100,12 @@ class Scripts:
         elif as_bool and expression not in (0, 1):
             raise refusal(f"{expression!r} as a condition")
 
-    def _test(self, expression: Expression) -> Test:
+    def _test(self, expression: Expression) -> Condition:
         match _lifted(expression):
             case Key(name):
-                return c.Flag(Ref(name)) if self.features[name].kind is Kind.BOOL else Compare(Ref(name), "!=", 0.0)
+                return (
+                    c.Flag(Ref(name)) if self.features[name].kind is FeatureType.BOOL else Compare(Ref(name), "!=", 0.0)
+                )
             case Operation("!", (operand,)):
                 return negation(self._test(operand))
             case Operation("&&" | "||" as sign, operands):
@@ -118,7 +120,7 @@ class Scripts:
                 return c.Constant(bool(number))
         raise refusal("text or arithmetic as a condition")
 
-    def _comparison(self, left: Expression, sign: Operator, right: Expression) -> Test:
+    def _comparison(self, left: Expression, sign: Operator, right: Expression) -> Condition:
         try:
             if sign == "==":
                 return self._equality(left, right)
@@ -130,7 +132,7 @@ class Scripts:
                 return self._threshold(right, c.MIRRORED[sign], left)
             raise
 
-    def _threshold(self, expression: Expression, sign: Operator, number: float) -> Test:
+    def _threshold(self, expression: Expression, sign: Operator, number: float) -> Condition:
         core, formula = peeled(expression)
         parts = self._parts(core)
         if sign != "==":
@@ -138,7 +140,7 @@ class Scripts:
         at_least = solved(parts, lambda value: formula(value) - number >= -TOLERANCE)
         return c.And((at_least, solved(parts, lambda value: formula(value) - number <= TOLERANCE)))
 
-    def _equality(self, left: Expression, right: Expression) -> Test:
+    def _equality(self, left: Expression, right: Expression) -> Condition:
         left, right = (right, left) if isinstance(right, Key) and not isinstance(left, Key) else (left, right)
         match left, right:
             case str(), str():
@@ -149,7 +151,7 @@ class Scripts:
                 return c.Linear(c.alone(first), "==", c.alone(second))
         return self.numbers_equal(self._parts(left), self._parts(right))
 
-    def numbers_equal(self, left: Parts, right: Parts) -> Test:
+    def numbers_equal(self, left: Parts, right: Parts) -> Condition:
         match left, right:
             case [(first, None)], [(second, None)]:
                 return c.Constant(abs(first - second) <= TOLERANCE)
@@ -180,7 +182,7 @@ class Scripts:
             case str(text):
                 return float(target.members.index(text))
         parts = self._parts(value)
-        if target.kind is Kind.INT and not self._is_whole(parts):
+        if target.kind is FeatureType.INT and not self._is_whole(parts):
             cause = "the library throws when an int is given a fraction; write 0.0, not 0, to make a real"
             raise UnsupportedError(f"'{target.name}' is an int, and {cause}")
         if (constant := constant_in(parts)) is None:
@@ -193,7 +195,7 @@ class Scripts:
         return constant + 0.0
 
 
-def _joined(tests: Iterable[Test]) -> Test:
+def _joined(tests: Iterable[Condition]) -> Condition:
     return all_of(dict.fromkeys(tests))
 
 

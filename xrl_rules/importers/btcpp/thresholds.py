@@ -10,7 +10,7 @@ from operator import add, mul, truediv
 
 from xrl_rules.importers.btcpp.syntax import ARITHMETIC, Expression, Operation, keys_in
 from xrl_rules.ir.comparisons import Part, compared
-from xrl_rules.ir.conditions import Constant, Operator, Test
+from xrl_rules.ir.conditions import Condition, Constant, Operator
 from xrl_rules.ir.floats import FLOAT64_MAX
 from xrl_rules.language.spelling import number_text
 
@@ -37,7 +37,7 @@ def peeled(expression: Expression) -> tuple[Expression, Formula]:
     return core, formula
 
 
-def solved(parts: list[Part], holds: Callable[[float], bool]) -> Test:
+def solved(parts: list[Part], holds: Callable[[float], bool]) -> Condition:
     """The test that a sum has a value for which this holds. It is to change at most once as the value grows."""
     low, high = -FLOAT64_MAX, FLOAT64_MAX
     holds_below = holds(low)

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from xrl_rules.envs.gym.environment import Environment
-from xrl_rules.learn.gym.episodes import FIRST_SEED
+from xrl_rules.learn.gym.rollouts import FIRST_SEED
 from xrl_rules.learn.gym.teachers import Network
-from xrl_rules.learn.network import sample
+from xrl_rules.learn.models.mlp import sample
 from xrl_rules.learn.plots import save_return_curve
 from xrl_rules.learn.ppo import Run, at, clipped_gain
 

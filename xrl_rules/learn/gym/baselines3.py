@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.spaces import Layout, action_count
-from xrl_rules.errors import InputError, UnsupportedError, needing
+from xrl_rules.errors import InputError, UnsupportedError, optional_import
 from xrl_rules.learn.gym.normalization import statistics_for
-from xrl_rules.learn.models import evaluating, kind_of
+from xrl_rules.learn.models.loading import evaluating, kind_of
 
-with needing("stable-baselines3", "baselines3"):
+with optional_import("stable-baselines3", "baselines3"):
     from stable_baselines3.common.base_class import BaseAlgorithm
     from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 

@@ -12,13 +12,13 @@ import numpy as np
 from gymnasium import spaces
 
 from xrl_rules.envs.gym.environment import Environment
-from xrl_rules.errors import InputError, UnsupportedError, needing
+from xrl_rules.errors import InputError, UnsupportedError, optional_import
 from xrl_rules.files import read_text
 from xrl_rules.importers.model_files import loading
 from xrl_rules.learn.gym.baselines3 import Agent
 from xrl_rules.learn.gym.normalization import ORIGINAL, SEEN
 
-with needing("stable-baselines3", "baselines3"):
+with optional_import("stable-baselines3", "baselines3"):
     from stable_baselines3.common.save_util import load_from_zip_file
 
 _SPACES = ("observation_space", "action_space")

@@ -9,9 +9,9 @@ from xrl_rules.files import AnyPath
 from xrl_rules.importers.model_files import require_trust
 from xrl_rules.learn.gym.normalization import NONE
 from xrl_rules.learn.gym.teachers import Network, Teacher
-from xrl_rules.learn.models import is_baselines3_file, load_model, require_file
-from xrl_rules.learn.network import FORMAT_VERSION, read_layers
-from xrl_rules.runner.arrays import archive, require_version
+from xrl_rules.learn.models.loading import is_baselines3_file, load_model, require_file
+from xrl_rules.learn.models.mlp import FORMAT_VERSION, read_layers
+from xrl_rules.tables.arrays import archive, require_version
 
 
 def load_teacher(

@@ -17,8 +17,8 @@ from scipy.spatial import KDTree
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.spaces import Layout
 from xrl_rules.errors import InputError
-from xrl_rules.learn.gym.episodes import play
-from xrl_rules.learn.trajectories import Trajectories, joined
+from xrl_rules.learn.data.trajectories import Trajectories, joined
+from xrl_rules.learn.gym.rollouts import play
 
 NONE = "none"  # in place of statistics, the user's word that the model needs none
 SEEN, ORIGINAL = "_last_obs", "_last_original_obs"  # the keys in a saved model

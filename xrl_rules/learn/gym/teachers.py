@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xrl_rules.analysis.state import require_stateless
 from xrl_rules.envs.gym.environment import Environment
-from xrl_rules.errors import InputError, blaming
+from xrl_rules.errors import InputError, wrap_errors
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.timing import require_stateless
-from xrl_rules.learn.classifiers import Classifier
 from xrl_rules.learn.mining.baselines import Clone
-from xrl_rules.learn.models import behind_predict, is_baselines3, is_module, kind_of, module_scores
-from xrl_rules.learn.network import Layer, logits, save_layers, softmax
-from xrl_rules.learn.players import Player
+from xrl_rules.learn.models.binding import Player
+from xrl_rules.learn.models.classifiers import Classifier
+from xrl_rules.learn.models.loading import behind_predict, is_baselines3, is_module, kind_of, module_scores
+from xrl_rules.learn.models.mlp import Layer, logits, save_layers, softmax
 
 LEAST_CHANCE = 1e-6
 
@@ -69,7 +69,7 @@ class Teacher:
     def scores(self, rows: NDArray[Any], masks: Masks = None) -> NDArray[np.float64]:
         """Return a score for each action in each row. Only a model that was trained with masks reads `masks`."""
         count = len(self.environment.actions)
-        with blaming("the model"):
+        with wrap_errors("the model"):
             scores = np.asarray(self._ask(rows, masks), np.float64)
         if scores.shape != (len(rows), count):
             raise InputError(f"the teacher gives the shape {scores.shape[1:]}, and there are {count} actions to score")

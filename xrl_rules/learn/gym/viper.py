@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from xrl_rules.envs.gym.environment import Environment, Source, as_environment
 from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.policy import Policy
-from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import best_tree, leaf_count, recount
-from xrl_rules.learn.gym.episodes import FIRST_SEED, HORIZON, Played, as_teacher, play
+from xrl_rules.learn.gym.rollouts import FIRST_SEED, HORIZON, Played, as_teacher, play
 from xrl_rules.learn.gym.teachers import preferences
-from xrl_rules.learn.leaves import likeliest, nodes, supported
-from xrl_rules.learn.network import softmax
-from xrl_rules.learn.split_tuning import tuned_splits
-from xrl_rules.learn.trees import LEAVES, Branch
+from xrl_rules.learn.models.mlp import softmax
+from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.grow import LEAVES, Branch
+from xrl_rules.learn.trees.leaves import likeliest, nodes, supported
+from xrl_rules.learn.trees.tao import best_tree, leaf_count, recount
+from xrl_rules.learn.trees.tuning import tuned_splits
 from xrl_rules.parallel import workers
 
 ROUNDS, ROWS, TUNING = 20, 10_000, 200

@@ -9,11 +9,11 @@ import numpy as np
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import fitted
-from xrl_rules.learn.leaves import likeliest, nodes
-from xrl_rules.learn.trajectories import Trajectories
-from xrl_rules.learn.trees import Branch
+from xrl_rules.learn.data.trajectories import Trajectories
+from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.grow import Branch
+from xrl_rules.learn.trees.leaves import likeliest, nodes
+from xrl_rules.learn.trees.tao import fitted
 
 CLONE_STEPS = 2_000_000  # about how many the network is shown
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from xrl_rules.ir.conditions import FALSE, TRUE, Test, all_of, any_of
+from xrl_rules.ir.conditions import FALSE, TRUE, Condition, all_of, any_of
 from xrl_rules.ir.nodes import Check, Leaf, Node, Selector, Sequence
-from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import action
-from xrl_rules.learn.leaves import nodes
 from xrl_rules.learn.mining.plans import Task
 from xrl_rules.learn.mining.subgoals import in_words
-from xrl_rules.learn.trees import Branch
+from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.grow import Branch
+from xrl_rules.learn.trees.leaves import nodes
+from xrl_rules.learn.trees.tao import action
 
 
 def behavior(task: Task, columns: Columns, leaf: Callable[[Branch], Leaf]) -> Node:
@@ -25,7 +25,7 @@ def behavior(task: Task, columns: Columns, leaf: Callable[[Branch], Leaf]) -> No
     return Selector((plan, behavior(task.other.task, columns, leaf)), f"plan A or B: {words}")
 
 
-def _applies(guard: Branch, columns: Columns) -> Test:
+def _applies(guard: Branch, columns: Columns) -> Condition:
     if not guard.children or not guard.cut:
         return TRUE if action(guard) else FALSE
     (low, below), (high, above) = (

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, needing
-from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.errors import InputError, optional_import
+from xrl_rules.learn.data.trajectories import Trajectories
 
 Scorer = Literal["jump", "encoder"]
 
@@ -16,7 +16,7 @@ def impacts(scorer: Scorer, data: Trajectories, values: NDArray[Any], seed: int)
         return jumps(data, values)
     if scorer != "encoder":
         raise InputError(f"the scorer is 'jump' or 'encoder', not {scorer!r}")
-    with needing("torch, unless the scorer is 'jump'", "train"):
+    with optional_import("torch, unless the scorer is 'jump'", "train"):
         from xrl_rules.learn.mining.encoder import masking_losses
 
     steps = np.column_stack([values, np.eye(len(data.actions))[data.taken], data.rewards])

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from xrl_rules.analysis.size import size
 from xrl_rules.ir.nodes import Node, children, descendants
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import size
-from xrl_rules.learn.players import Player
-from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.learn.data.trajectories import Trajectories
+from xrl_rules.learn.models.binding import Player
 
 DECAY = 0.95
 FLOOR = math.exp(-math.sqrt(2))  # the coverage of a policy that is always wrong

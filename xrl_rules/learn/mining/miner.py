@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
-from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.leaves import drawing, likeliest
+from xrl_rules.learn.data.trajectories import Trajectories
 from xrl_rules.learn.mining.behavior import behavior
 from xrl_rules.learn.mining.impact import Scorer, impacts
 from xrl_rules.learn.mining.measures import FLOOR, coverage_of
 from xrl_rules.learn.mining.plans import Plan, Planner, Task, actions, tasks
 from xrl_rules.learn.mining.pruning import pruned
 from xrl_rules.learn.mining.subgoals import in_words
-from xrl_rules.learn.trajectories import Trajectories
+from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.leaves import drawing, likeliest
 
 DEPTH, LEAVES, KEEP = 3, 48, 0.98
 UNCONFIRMED = 120  # the dearest cut, for each share of the evaluation that may be lost

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.learn.columns import Columns
-from xrl_rules.learn.fitting import Rows, decided, fitted, improve, recount
 from xrl_rules.learn.mining.subgoals import Subgoal, ranked
-from xrl_rules.learn.trees import Branch
+from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.grow import Branch
+from xrl_rules.learn.trees.tao import Rows, decided, fitted, improve, recount
 
 TRIED = 5  # candidates that get the gain test
 FOLDS, TEST_ROWS, TEST_LEAVES = 4, 8000, 12

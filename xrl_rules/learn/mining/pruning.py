@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from xrl_rules.learn.fitting import Rows, leaf_count, recount, sides
 from xrl_rules.learn.mining.plans import Plan, Planner, Task, actions, parts, tasks
-from xrl_rules.learn.trees import Branch
+from xrl_rules.learn.trees.grow import Branch
+from xrl_rules.learn.trees.tao import Rows, leaf_count, recount, sides
 
 # Steps in a thousand that a saved rule may get wrong.
 PRICES = (0, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 32, 64, 1000)

@@ -7,8 +7,8 @@ import numpy as np
 
 from xrl_rules.errors import InputError
 from xrl_rules.files import AnyPath
-from xrl_rules.learn.figures import Estimate, Rate, estimate, rate
-from xrl_rules.runner.sheets import Sheet
+from xrl_rules.learn.statistics import Estimate, Rate, estimate, rate
+from xrl_rules.tables.sheets import Sheet
 
 SCALES = ("mental", "physical", "temporal", "performance", "effort", "frustration")
 WEIGHTS = tuple(f"{scale}_weight" for scale in SCALES)

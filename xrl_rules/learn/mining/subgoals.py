@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.ir.conditions import Compare, Flag, IsMissing, Not
-from xrl_rules.ir.features import Kind
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.language.printer import literal_text
-from xrl_rules.learn.columns import Columns, Cut
-from xrl_rules.learn.sums import central
+from xrl_rules.learn.trees.columns import Columns, Cut
+from xrl_rules.learn.trees.oblique import central
 
 THRESHOLDS = 12
 SUPPORT, LEAST_RUNS = 0.2, 4  # the share of the runs, and the number, that must reach a subgoal
@@ -66,7 +66,7 @@ def in_words(columns: Columns, subgoal: Subgoal) -> str:
     feature, test = columns.declared(subgoal.cut), columns.test(subgoal.cut, subgoal.holds)
     name, negated = feature.name.replace("_", " "), isinstance(test, Not)
     match test.operand if isinstance(test, Not) else test:
-        case Compare(_, operator, value) if feature.kind is not Kind.BOOL:
+        case Compare(_, operator, value) if feature.kind is not FeatureType.BOOL:
             return f"{name} {'not ' * negated}{_WORDS[operator]} {literal_text(feature, value)}"
         case IsMissing():
             return f"{name} is {'known' if negated else 'missing'}"

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from xrl_rules.analysis.size import size
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.size import size
-from xrl_rules.learn.figures import Estimate, Rate, aligned
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
 from xrl_rules.learn.mining.measures import coverage, node_count, proxies, steadiness
 from xrl_rules.learn.mining.miner import Milestone, Mined
-from xrl_rules.learn.players import Player
+from xrl_rules.learn.models.binding import Player
+from xrl_rules.learn.statistics import Estimate, Rate, aligned
 
 
 class Stability(NamedTuple):

@@ -1,0 +1,1 @@
+"""Writing BehaviorTree.CPP XML."""

@@ -1,0 +1,1 @@
+"""Writing a lowered program as plain Python or C."""

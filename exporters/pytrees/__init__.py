@@ -1,0 +1,1 @@
+"""Writing a py_trees module."""

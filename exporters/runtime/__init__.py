@@ -1,0 +1,1 @@
+"""Source files that are copied into the exported Python modules."""

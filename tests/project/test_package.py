@@ -1,0 +1,25 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SOURCES = {"xrl_rules": "xrl_rules", "exporters": "xrl_rules/exporters", "grammars": "xrl_rules/grammars"}
+
+
+def test_the_wheel_holds_every_module_and_nothing_else(tmp_path):
+    for name in SOURCES:
+        shutil.copytree(ROOT / name, tmp_path / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    expected = {
+        f"{installed}/{path.relative_to(tmp_path / name).as_posix()}"
+        for name, installed in SOURCES.items()
+        for path in (tmp_path / name).rglob("*.*")
+    }
+    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
+    with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info" not in name} == expected

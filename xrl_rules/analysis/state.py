@@ -1,0 +1,40 @@
+"""Whether a policy or a test is about more than one tick."""
+
+from collections.abc import Iterable
+
+from xrl_rules.analysis.size import own_tests, tree_tests
+from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.errors import UnsupportedError
+from xrl_rules.ir import conditions as c
+from xrl_rules.ir.conditions import Condition
+from xrl_rules.ir.nodes import Control, Node, Set, Task, descendants
+from xrl_rules.ir.policy import Policy
+
+
+def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
+    """Whether any of the tests speaks of the past, or of what nodes did."""
+    return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reached_atoms(policy, tests))
+
+
+def state_of(policy: Policy) -> str:
+    """Something that makes a tick depend on more than its observation, in words; or nothing."""
+    if policy.variables or any(feature.role != "feature" for feature in policy.features):
+        return "variables or blackboard keys"
+    for node in descendants(policy.root):
+        if isinstance(node, Task | Set | Control):
+            return "a task" if isinstance(node, Task) else f"a {getattr(node, 'kind', 'set')} node"
+    own = [*tree_tests(policy.root), *(forbid.test for forbid in policy.forbids)]
+    for atom in reached_atoms(policy, own):
+        if isinstance(atom, c.Timely):
+            return "a require" if isinstance(atom, c.Require) else "last_action"
+    return ""
+
+
+def has_requirement(node: Node) -> bool:
+    """Whether one of the node's own tests or scripts can end a tick with an error."""
+    return any(isinstance(atom, c.Require) for test in own_tests(node) for atom in c.atoms(test))
+
+
+def require_stateless(policy: Policy, job: str, remedy: str = "") -> None:
+    if state := state_of(policy):
+        raise UnsupportedError(f"{job} takes a policy without state, and this one has {state}{remedy}")

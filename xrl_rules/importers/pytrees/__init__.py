@@ -1,0 +1,1 @@
+"""Importing a py_trees tree."""

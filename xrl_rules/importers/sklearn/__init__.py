@@ -1,0 +1,1 @@
+"""Importing a scikit-learn decision tree, alone or inside a pipeline or a search."""

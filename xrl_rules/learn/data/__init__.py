@@ -1,0 +1,1 @@
+"""Recorded trajectories of any environment."""

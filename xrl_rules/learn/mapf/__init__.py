@@ -1,0 +1,1 @@
+"""Teachers, datasets, distillation and evaluation for path finding."""

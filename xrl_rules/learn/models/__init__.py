@@ -1,0 +1,1 @@
+"""Models that give actions or labels: our own networks, and those that users bring."""

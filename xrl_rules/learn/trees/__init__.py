@@ -1,0 +1,1 @@
+"""Fitting decision trees to labelled rows, and turning them into policies."""

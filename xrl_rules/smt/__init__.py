@@ -1,0 +1,1 @@
+"""Programs as SMT-LIB formulas, and the solver that answers questions about them."""

@@ -1,0 +1,1 @@
+"""Reading users' CSV and NumPy files, and writing cells that are safe to open in a spreadsheet."""

@@ -1,0 +1,1 @@
+"""Choosing the inputs that the harness tries."""

@@ -1,0 +1,1 @@
+"""Adapters that let the harness tick whatever is under test."""

@@ -1,0 +1,1 @@
+"""Removing the unsafe actions of a policy, and filling the gaps that this leaves."""

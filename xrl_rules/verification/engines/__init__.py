@@ -1,0 +1,1 @@
+"""The algorithms that search for a violation of a property, or prove that there is none."""

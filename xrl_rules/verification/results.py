@@ -1,0 +1,186 @@
+"""What a proof found."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from fractions import Fraction
+from itertools import zip_longest
+from typing import Any
+
+from xrl_rules.errors import Undecided
+from xrl_rules.ir.display import Displayed
+from xrl_rules.ir.features import Value
+from xrl_rules.ir.policy import Label
+from xrl_rules.language.spelling import value_text
+from xrl_rules.lowering.program import Status
+from xrl_rules.runner.explanation import action_text
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    BOUNDED = "bounded"
+    UNKNOWN = "unknown"
+    VACUOUS = "vacuous"
+
+
+class Bounded(Undecided):
+    """There is no violation within some ticks, and no proof beyond."""
+
+
+class Vacuous(Undecided):
+    """No run meets the assumptions for ever, so that nothing follows from them."""
+
+
+def verdict_of(error: Undecided) -> Verdict:
+    """The verdict on a question that ended in this error."""
+    return {Bounded: Verdict.BOUNDED, Vacuous: Verdict.VACUOUS}.get(type(error), Verdict.UNKNOWN)
+
+
+def inputs_text(inputs: dict[str, Value], notable: tuple[str, ...]) -> str:
+    shown = [f"{name} = {value_text(inputs[name])}" for name in notable]
+    if len(notable) < len(inputs):
+        rest = [value for name, value in inputs.items() if name not in notable]
+        plain = "0 or false" if not any(rest) else "at its first value, or the one nearest to 0"
+        shown.append(f"every {'other ' * bool(shown)}feature {plain}")
+    return ", ".join(shown) or "any"
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A task gave "success", "failure" or "running", or was "halted"; or a timer was "expired" or "waiting".
+
+    `writes` has the blackboard keys that the task changed.
+    """
+
+    name: str
+    outcome: str
+    writes: dict[str, Value]
+
+    def __str__(self) -> str:
+        writes = ", ".join(f"{key} = {value_text(value)}" for key, value in self.writes.items())
+        return f"{self.name} {self.outcome}" + (f" (sets {writes})" if writes else "")
+
+
+@dataclass(frozen=True, slots=True)
+class CounterexampleTick:
+    """`inputs` has every feature; `notable` names those that the property mentions or that had to be set.
+
+    `chance` is how likely the policy is to draw `action` on these inputs. `rule` counts from 1. In a run over time,
+    a tick also has the root's `status`, its `events` in order, and what became of the `nodes`, by their place.
+    """
+
+    inputs: dict[str, Value]
+    notable: tuple[str, ...]
+    action: Label | None
+    chance: Fraction
+    rule: int | None
+    rule_text: str
+    status: Status | None = None
+    events: tuple[Event, ...] = ()
+    nodes: dict[int, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"inputs: {inputs_text(self.inputs, self.notable)}\naction: {self.outcome}\nby {self.reason}"
+
+    @property
+    def outcome(self) -> str:
+        return action_text(self.action) + ("" if self.chance == 1 else f" (drawn with chance {self.chance})")
+
+    @property
+    def reason(self) -> str:
+        return self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
+
+
+@dataclass(frozen=True, slots=True)
+class Result(Displayed):
+    """The verdict on one property. It is true only if the property is proved."""
+
+    name: str
+    claim: str
+    verdict: Verdict
+    assumptions: tuple[str, ...]
+    counterexample: list[CounterexampleTick] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
+    reason: str = ""
+    scene: Any = None  # in a built-in world, the counterexample as that world draws it
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.PROVED
+
+    def __str__(self) -> str:
+        return str(Results([self]))
+
+    @property
+    def is_eventually(self) -> bool:
+        """Whether the claim is about some tick of every run, and not about every tick."""
+        return self.claim.startswith("eventually ")
+
+    def in_doubt(self, reason: str) -> "Result":
+        """The result, given that something which the search rested on is not proved. A counterexample still stands."""
+        if self.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
+            return self
+        return replace(self, verdict=Verdict.UNKNOWN, reason=reason, warnings=())
+
+    def summary(self) -> str:
+        """The text without the assumptions, which all results of one spec share."""
+        title = self.claim if self.name == self.claim else f"{self.name}: {self.claim}"
+        return "\n  ".join([f"{self.verdict}  {title}", *self.details()])
+
+    def details(self) -> list[str]:
+        """The lines of the counterexample, the reason and the warnings."""
+        ticks = self.counterexample
+        details = table(ticks) if ticks and ticks[0].status else [line for t in ticks for line in str(t).splitlines()]
+        details = details if self.scene is None else str(self.scene).splitlines()
+        details += [self.reason] if self.reason else []
+        return details + [f"warning: {warning}" for warning in self.warnings]
+
+
+class Results(list[Result], Displayed):
+    """True only if every property is proved, so that `assert verify(...)` means what it seems to.
+
+    Where a spec was given in place of the policy's own, `unchecked` names the own properties that it left out.
+    """
+
+    unchecked: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return len(self) > 0 and all(self)
+
+    def __str__(self) -> str:
+        lines = [result.summary() for result in self]
+        lines += (f"assumes  {text}" for text in self.assumptions)
+        return "\n".join([*lines, *self.unchecked_lines()])
+
+    def unchecked_lines(self) -> list[str]:
+        return [f"not checked  the policy's own property {name}" for name in self.unchecked]
+
+    def tally(self) -> str:
+        """How many have each verdict."""
+        counts = Counter(result.verdict for result in self)
+        return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]) or "no properties"
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What any of them assumed."""
+        return list(dict.fromkeys(assumption for result in self for assumption in result.assumptions))
+
+
+def tick_columns(ticks: list[CounterexampleTick]) -> dict[str, list[list[str]]]:
+    """A cell for each tick, with a line for each input and event. A column with nothing to say is left out."""
+    shown = dict.fromkeys(name for tick in ticks for name in tick.notable)
+    columns = {
+        "tick": [[str(number + 1)] for number in range(len(ticks))],
+        "inputs": [[f"{name} = {value_text(tick.inputs[name])}" for name in shown] for tick in ticks],
+        "tasks and timers": [list(map(str, tick.events)) for tick in ticks],
+        "action": [[action_text(tick.action)] * (tick.action is not None) for tick in ticks],
+        "status": [[str(tick.status)] for tick in ticks],
+    }
+    return {title: cells for title, cells in columns.items() if any(cells)}
+
+
+def table(ticks: list[CounterexampleTick]) -> list[str]:
+    columns = {title: [[title], *cells] for title, cells in tick_columns(ticks).items()}
+    widths = [max(len(line) for cell in cells for line in cell) for cells in columns.values()]
+    lines = (line for row in zip(*columns.values(), strict=True) for line in zip_longest(*row, fillvalue=""))
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
