@@ -13,7 +13,7 @@ from xrl_rules.ir.policy import Spec
 from xrl_rules.smt import solver
 from xrl_rules.testing.strategies.policy_text import ACTIONS, Writer
 from xrl_rules.transforms.repair import guards
-from xrl_rules.transforms.repair.repair import require_repairable
+from xrl_rules.transforms.repair.api import require_repairable
 from xrl_rules.verification.engines import boxes
 
 ROOTS = [

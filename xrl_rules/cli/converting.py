@@ -16,7 +16,7 @@ from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
 from xrl_rules.files import refuse_overwriting, write
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
-from xrl_rules.transforms.simplify import simplify as simplified
+from xrl_rules.transforms.simplify.api import simplify as simplified
 
 VECTORS = "vectors"
 

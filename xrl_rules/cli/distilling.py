@@ -33,7 +33,7 @@ from xrl_rules.importers.file_kinds import refuse_other_kinds
 from xrl_rules.importers.sources import files_read, load
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
-from xrl_rules.transforms.repair.repair import repair, require_repairable
+from xrl_rules.transforms.repair.api import repair, require_repairable
 
 if TYPE_CHECKING:
     from xrl_rules.learn.mapf.actors import Actor

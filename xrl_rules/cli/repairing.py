@@ -15,7 +15,7 @@ from xrl_rules.files import refuse_overwriting
 from xrl_rules.importers.sources import files_read
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import Printer
-from xrl_rules.transforms.repair.repair import repair_texts
+from xrl_rules.transforms.repair.api import repair_texts
 from xrl_rules.verification.diff import diff
 from xrl_rules.verification.prover import TIMEOUT
 
