@@ -20,11 +20,16 @@ if TYPE_CHECKING:
     from xrl_rules.testing.strategies.state_machines import state_machine
     from xrl_rules.testing.subjects.hand_written import HandWritten
 
-_LAZY = {
+# These load on first use, as they import Hypothesis, scikit-learn or py_trees.
+_LAZY_MODULES = {
     "HandWritten": "subjects.hand_written",
+    "boundary_rows": "strategies.fitted_models",
+    "fitted_trees": "strategies.fitted_models",
+    "mapf_instances": "strategies.inputs",
+    "observations": "strategies.inputs",
+    "policies": "strategies.inputs",
     "state_machine": "strategies.state_machines",
-    **dict.fromkeys(("boundary_rows", "fitted_trees"), "strategies.fitted_models"),
-    **dict.fromkeys(("mapf_instances", "observations", "policies", "task_outcomes"), "strategies.inputs"),
+    "task_outcomes": "strategies.inputs",
 }
 
 __all__ = [
@@ -51,7 +56,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with optional_import("Hypothesis", "testing"):
-        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_LAZY_MODULES[name]}"), name)

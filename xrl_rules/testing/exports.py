@@ -1,4 +1,4 @@
-"""Running an export against its source."""
+"""Testing an export against the policy that it was made from."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.testing.assertions import Coverage, assert_agrees
 from xrl_rules.testing.subjects.compiled import CompiledC
 
+# The formats that can be tested, each with the words that tell a user how it was.
 HOW = {
     "python": "ran the module",
     "py_trees": "ran the module in py_trees",
@@ -22,34 +23,51 @@ HOW = {
     "rules": "read it back",
     "btcpp": "read it back",
 }
+_CODE_FORMATS = ("python", "c", "py_trees")  # these check their inputs themselves
 
 
 def obstacle(policy: Policy, format: str) -> str:
-    """Why an export in this format cannot be run against the policy; or nothing."""
+    """Return the reason why the policy's export in this format cannot be tested, or an empty string if it can."""
     if format == "rules" and state_of(policy):
         return "the outline of a tree with state does not read back"
     if format == "btcpp" and not policy.dialect:
         return "XML reads back with other names and types, unless the source was XML too"
-    return "" if format in HOW else f"{format} is not something to run"
+    if format not in HOW:
+        return f"{format} is not something to run"
+    return ""
 
 
 def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = None) -> Coverage:
-    """The export, when it is run or read back, does as the policy does: on the whole domain, draws included."""
+    """Export the policy, run the export or read it back, and test that it does as the policy does.
+
+    The test covers the whole domain, whatever the spec assumes, and includes random draws. It returns what it covered.
+    Raises `Failure` if the two differ, and `UnsupportedError` for a format that cannot be run.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules.testing import assert_export_agrees
+    >>> assert_export_agrees(xrl.load("examples/lift.xrl"), "python", ticks=100).rules
+    (3, 3)
+    """
     __tracebackhide__ = True
     require_policy(policy)
     if reason := obstacle(policy, format):
         raise UnsupportedError(reason)
-    bare, subject = replace(policy, spec=Spec()), _running(policy, format)
-    return assert_agrees(bare, subject, seed=0, refusals=format in ("python", "c", "py_trees"), ticks=ticks)
+    subject = _load_export(policy, format)
+    without_spec = replace(policy, spec=Spec())
+    return assert_agrees(without_spec, subject, seed=0, refusals=format in _CODE_FORMATS, ticks=ticks)
 
 
-def _running(policy: Policy, format: str) -> Any:
+def _load_export(policy: Policy, format: str) -> Any:
+    """Export the policy, and return the export as a subject for `assert_agrees`."""
     if format == "c":
         return CompiledC(policy)
     text = export(policy, format)
-    if format != "btcpp":
-        return parse(text) if format in ("xrl", "rules") else controller_class(text)
+    if format in ("python", "py_trees"):
+        return controller_class(text)
+    if format in ("xrl", "rules"):
+        return parse(text)
+    stable_keys = [feature.name for feature in policy.features if feature.role == "stable key"]
     with TemporaryDirectory() as folder:
-        (path := Path(folder, "export.xml")).write_text(text, encoding="utf-8")
-        stable = [feature.name for feature in policy.features if feature.role == "stable key"]
-        return load(path, dialect=policy.dialect, stable=stable or None)
+        path = Path(folder, "export.xml")
+        path.write_text(text, encoding="utf-8")
+        return load(path, dialect=policy.dialect, stable=stable_keys or None)

@@ -1,4 +1,4 @@
-"""A subject beside the policy, tick by tick."""
+"""Ticking a subject beside its policy, and finding the first tick in which the subject is wrong."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,133 +7,155 @@ from typing import Any, NamedTuple
 from xrl_rules.analysis.usage import Mentions, violation
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.conditions import NO_ACTION
+from xrl_rules.ir.features import Feature
 from xrl_rules.ir.policy import Policy, Property, typed
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import value_text
 from xrl_rules.lowering.program import STOPS
 from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.observations import encode
-from xrl_rules.testing.inputs.steps import Step, given
+from xrl_rules.testing.inputs.steps import Step, user_value
 from xrl_rules.testing.reference import Expected, Model
-from xrl_rules.testing.subjects.adapters import Seen, Subject
+from xrl_rules.testing.subjects.adapters import Response, Subject
 
 
 class Fault(NamedTuple):
+    """What a subject did wrong, in words, and the exception that it raised, if any."""
+
     text: str
     cause: Exception | None = None
 
 
-class Over(Exception):
-    """The run cannot go on, through no fault of the subject."""
+class InvalidRun(Exception):
+    """A run cannot go on, through no fault of the subject: for example, a tick breaks an assumption."""
 
 
 class Trial:
-    """With `claims`, the subject has to obey those. Without, it has to do as the policy does.
+    """Plays runs on a subject and on the policy's reference model, and keeps count of what they cover.
 
-    With a `seed` it has to make the same draws, and else only possible ones. It counts what was compared.
+    With `claims`, the subject has to obey those properties. Without, it has to do as the policy does: with a `seed`
+    it has to make the same draws, and else only possible ones. With `rows` it gets arrays in place of mappings.
+    Raises `UnsupportedError` if the subject does not show what the test needs to see.
     """
 
     def __init__(
-        self, policy: Policy, subject: Any, claims: Sequence[Property] = (), seed: int | None = None, rows: bool = False
+        self,
+        policy: Policy,
+        subject: Any,
+        *,
+        claims: Sequence[Property] = (),
+        seed: int | None = None,
+        rows: bool = False,
     ) -> None:
-        self.policy, self.printer, self.seeded = policy, Printer(policy), seed is not None
+        self.policy = policy
         self.model = Model(policy, claims, seed or 0)
-        self.subject = Subject(subject, self.model, seed, rows)
-        self.ticks = self.refusals = 0
-        self.rules: set[int | None] = set()
-        self.tasks: set[str] = set()
-        self.compared = dict.fromkeys(["action"] * bool(policy.actions))
-        self.history: list[tuple[Step, Seen | None]] = []
-        if self.model.tasks and "tasks" not in self.subject.takes and not claims:
-            raise UnsupportedError("the policy calls tasks, so the subject has to take tasks=, as Runner.tick does")
+        self.subject = Subject(subject, self.model, seed=seed, rows=rows)
+        self.history: list[tuple[Step, Response | None]] = []  # since the last reset; None where the subject raised
+        self.ticks = 0
+        self.refusals = 0
+        self.rules_reached: set[int] = set()
+        self.tasks_reached: set[str] = set()
+        self.compared = ["action"] if policy.actions else []
+        self._printer = Printer(policy)
+        self._compares_draws = seed is not None
         if claims:
-            self._require_visible(claims)
+            _require_observable(self.model, self.subject)
+        elif self.model.tasks and "tasks" not in self.subject.callbacks:
+            raise UnsupportedError("the policy calls tasks, so the subject has to take tasks=, as Runner.tick does")
 
     def reset(self) -> None:
+        """Reset the model and the subject, and clear the history. The counts go on."""
         self.model.reset()
         self.subject.reset()
         self.history = []
 
     def play(self, run: list[Step]) -> Fault | None:
-        """`history` then has the run as far as it went."""
+        """Play a run from a reset, and return its first fault, if any. `history` then has the ticks played."""
         self.reset()
         try:
-            return next(filter(None, map(self.tick, run)), None)
-        except Over:
-            return None
+            for step in run:
+                if fault := self.tick(step):
+                    return fault
+        except InvalidRun:
+            pass
+        return None
 
     def tick(self, step: Step) -> Fault | None:
-        if step.kept and not self.model.ticks:
-            raise Over
-        step = step if "timers" in self.subject.takes or not step.expired else replace(step, expired=frozenset())
+        """Play one tick, and return the subject's fault, if any. Raises `InvalidRun` if the tick cannot count."""
+        if step.kept and not self.model.ticks:  # a first tick has to give every key
+            raise InvalidRun
+        if step.expired and "timers" not in self.subject.callbacks:
+            step = replace(step, expired=frozenset())
         expected = self.model.tick(step)
         if self.policy.spec.assumptions and expected.status != REFUSED and not self.model.admits():
-            raise Over
+            raise InvalidRun
         try:
-            seen = self.subject.tick(step)
+            response = self.subject.tick(step)
         except Exception as error:
             self.history.append((step, None))
-            return self._raised(error, expected)
-        self.history.append((step, seen))
+            return self._check_exception(error, expected)
+        self.history.append((step, response))
         if expected.status == REFUSED:
             name = self.model.timed.tick.features[expected.action].name
             return Fault(f"the policy refuses the value of '{name}', and the subject does not")
-        action = self._position(seen.action)
-        fault = self._breach(seen, action, expected) if self.model.claims else self._difference(seen, action, expected)
+        if self.model.claims:
+            fault = self._check_claims(response, expected)
+        else:
+            fault = self._check_action(response, expected) or self._check_effects(response, expected)
         self.ticks += 1
-        self.rules.add(expected.rule)
-        self.tasks.update(name for name, _ in expected.calls)
+        if expected.rule is not None:
+            self.rules_reached.add(expected.rule)
+        self.tasks_reached.update(task for task, _ in expected.calls)
         return fault
 
-    def _raised(self, error: Exception, expected: Expected) -> Fault | None:
-        """Only a refused tick may raise, and before it calls or halts a task. The run then goes on without it."""
+    def _check_exception(self, error: Exception, expected: Expected) -> Fault | None:
+        """A subject may raise only `ValueError`, in a tick that the policy refuses, and before it touches a task."""
         if expected.status != REFUSED or not isinstance(error, ValueError):
             return Fault(f"the subject raised {type(error).__name__}: {error}", error)
-        touched = [name for name, _ in self.subject.calls] + self.subject.heard
+        touched = [task for task, _ in self.subject.calls] + self.subject.halts
         if touched and not expected.calls and not expected.halted:
             return Fault(f"the subject calls or halts {touched[0]} before it refuses the input", error)
         self.refusals += 1
         return None
 
-    def _judged(self, action: int) -> list[Property]:
-        if (broken := self.model.judge(action)) is None:
-            raise Over
-        return broken
-
-    def _position(self, label: Any) -> int | None:
-        if label is None:
-            return NO_ACTION
-        equal = [at for at, action in enumerate(self.policy.actions) if (action == label) is True]
-        exact = (at for at in equal if typed(self.policy.actions[at]) == typed(label))
-        return next(exact, equal[0] if equal else None)
-
-    def _breach(self, seen: Seen, action: int | None, expected: Expected) -> Fault | None:
-        self.model.overrule(seen.calls, seen.halted or [])
-        broken = self._judged(expected.action if action is None else action)
+    def _check_claims(self, response: Response, expected: Expected) -> Fault | None:
+        action = self._action_position(response.action)
+        self.model.overrule(response.calls, response.halted or [])
+        broken = self._end_tick(expected.action if action is None else action)
         if action is None:
-            return Fault(f"the subject gives {seen.action!r}, which is none of the actions")
-        return Fault(f"the subject breaks {self.printer.property(broken[0])}") if broken else None
+            return Fault(f"the subject gives {response.action!r}, which is none of the actions")
+        if broken:
+            return Fault(f"the subject breaks {self._printer.property(broken[0])}")
+        return None
 
-    def _difference(self, seen: Seen, action: int | None, expected: Expected) -> Fault | None:
-        possible = [expected.action] if self.seeded else list(expected.chances)
-        self._judged(action if action in possible else expected.action)
-        if action not in possible:
-            gives = repr(seen.action) if action is None else self.printer.action(action)
-            wanted = " or ".join(map(self.printer.action, possible))
-            by = "" if expected.rule is None else f", by rule {expected.rule}"
-            return Fault(f"the subject gives {gives}, and the policy {wanted}{by}")
+    def _check_action(self, response: Response, expected: Expected) -> Fault | None:
+        action = self._action_position(response.action)
+        possible = [expected.action] if self._compares_draws else list(expected.chances)
+        if action in possible:
+            self._end_tick(action)
+            return None
+        self._end_tick(expected.action)
+        given = repr(response.action) if action is None else self._printer.action(action)
+        wanted = " or ".join(map(self._printer.action, possible))
+        by_rule = "" if expected.rule is None else f", by rule {expected.rule}"
+        return Fault(f"the subject gives {given}, and the policy {wanted}{by_rule}")
+
+    def _check_effects(self, response: Response, expected: Expected) -> Fault | None:
+        """Compare whatever the subject shows of its task calls, halts, status and keys."""
         pairs: dict[str, tuple[Any, Any]] = {}
         if self.model.tasks:
-            pairs["task calls"] = [name for name, _ in seen.calls], [name for name, _ in expected.calls]
-            pairs["halts"] = seen.halted, expected.halted
-        pairs["status"] = seen.status, STOPS[expected.status].status.value
+            pairs["task calls"] = [task for task, _ in response.calls], [task for task, _ in expected.calls]
+            pairs["halts"] = response.halted, expected.halted
+        pairs["status"] = response.status, STOPS[expected.status].status.value
         if self.model.keys and self.subject.has_blackboard:
-            pairs["keys"] = self._keys()
-        for what, (found, right) in pairs.items():
-            if found is not None:
-                self.compared[what] = None
-                if found != right:
-                    return Fault(f"{what}: the subject has {found!r}, and the policy {right!r}")
+            pairs["keys"] = self._subject_keys(), self._model_keys()
+        for aspect, (found, wanted) in pairs.items():
+            if found is None:
+                continue
+            if aspect not in self.compared:
+                self.compared.append(aspect)
+            if found != wanted:
+                return Fault(f"{aspect}: the subject has {found!r}, and the policy {wanted!r}")
         if not self.compared:
             raise UnsupportedError(
                 "there is nothing to compare: the policy has no actions or tasks, so the subject needs a status "
@@ -141,27 +163,52 @@ class Trial:
             )
         return None
 
-    def _keys(self) -> tuple[dict[str, str], dict[str, str]]:
-        keys, blackboard = {at: self.policy.features[at] for at in self.model.keys}, self.subject.instance.blackboard
-        found = {at: encode(key, blackboard.get(key.name)) for at, key in keys.items()}
-        theirs, ours = (
-            {key.name: value_text(given(key, key.stored(values[at]))) for at, key in keys.items()}
-            for values in (found, self.model.values)
-        )
-        return theirs, ours
+    def _end_tick(self, action: int) -> list[Property]:
+        """End the model's tick with this action, and return the properties that the tick breaks."""
+        broken = self.model.judge(action)
+        if broken is None:
+            raise InvalidRun
+        return broken
 
-    def _require_visible(self, claims: Sequence[Property]) -> None:
-        """Of a subject, only its inputs, its action and its tasks can be seen."""
-        policy, tasks = self.policy, self.model.tasks
-        watched = {(place, event) for place, event in self.model.timed.flags if place >= 0}
-        alike = {name: {p for p in tasks if tasks[p] == name} for name in tasks.values()}
-        if any(p not in tasks or any((q, event) not in watched for q in alike[tasks[p]]) for p, event in watched):
+    def _action_position(self, label: Any) -> int | None:
+        """Return the position of the action with this label, or None. Among 1, 1.0 and True, the same type wins."""
+        if label is None:
+            return NO_ACTION
+        actions = self.policy.actions
+        equal = [at for at, action in enumerate(actions) if (action == label) is True]  # an array gives no bool
+        if not equal:
+            return None
+        return next((at for at in equal if typed(actions[at]) == typed(label)), equal[0])
+
+    def _subject_keys(self) -> dict[str, str]:
+        blackboard = self.subject.instance.blackboard
+        keys = [self.policy.features[at] for at in self.model.keys]
+        return {key.name: _key_text(key, encode(key, blackboard.get(key.name))) for key in keys}
+
+    def _model_keys(self) -> dict[str, str]:
+        features = self.policy.features
+        return {features[at].name: _key_text(features[at], self.model.values[at]) for at in self.model.keys}
+
+
+def _key_text(key: Feature, number: float) -> str:
+    return value_text(user_value(key, key.stored(number)))
+
+
+def _require_observable(model: Model, subject: Subject) -> None:
+    """Raise `UnsupportedError` if the spec speaks of more than the subject's inputs, action and tasks."""
+    policy = model.policy
+    watched = {(place, event) for place, event in model.timed.flags if place >= 0}
+    for place, event in watched:
+        # A subject reports tasks by name, so the spec must not tell two tasks of one name apart.
+        namesakes = [other for other, name in model.tasks.items() if name == model.tasks.get(place)]
+        if not namesakes or any((other, event) not in watched for other in namesakes):
             raise UnsupportedError("the spec names a node that is not a task with a name of its own; none can be seen")
-        mentioned = Mentions(policy, [*policy.spec.assumptions, *map(violation, claims)]).features
-        for variable in (variable for variable in policy.variables if variable.name in mentioned):
-            raise UnsupportedError(f"the spec names the variable '{variable.name}', which is inside the subject")
-        if watched and "tasks" not in self.subject.takes:
-            raise UnsupportedError("the spec names tasks, so the subject has to take tasks=, as Runner.tick does")
-        tells_halts = "halts" in self.subject.takes or hasattr(self.subject.instance, "halted")
-        if any(event == "halted" for _, event in watched) and not tells_halts:
-            raise UnsupportedError("the spec speaks of halts, so the subject has to take halts=, as Runner.tick does")
+    mentioned = Mentions(policy, [*policy.spec.assumptions, *map(violation, model.claims)]).features
+    variables = [variable.name for variable in policy.variables if variable.name in mentioned]
+    if variables:
+        raise UnsupportedError(f"the spec names the variable '{variables[0]}', which is inside the subject")
+    if watched and "tasks" not in subject.callbacks:
+        raise UnsupportedError("the spec names tasks, so the subject has to take tasks=, as Runner.tick does")
+    reports_halts = "halts" in subject.callbacks or hasattr(subject.instance, "halted")
+    if any(event == "halted" for _, event in watched) and not reports_halts:
+        raise UnsupportedError("the spec speaks of halts, so the subject has to take halts=, as Runner.tick does")

@@ -1,10 +1,10 @@
-"""Test vectors: few ticks that between them reach every rule that can be reached."""
+"""Test vectors: a few ticks that between them reach every rule and task that can be reached."""
 
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xrl_rules.analysis.places import places
 from xrl_rules.analysis.state import state_of
@@ -25,14 +25,24 @@ from xrl_rules.verification.engines.boxes import NeedsSolver
 from xrl_rules.verification.prover import TICKS, TIMEOUT
 from xrl_rules.verification.results import Event
 
-SWEEP_TICKS = 6
+if TYPE_CHECKING:
+    from xrl_rules.verification.engines.model_checker import ModelChecker
+
+SHORT_RUN_TICKS = 6  # runs up to this length are looked for directly, which is quicker than a full search
 
 
 @dataclass(frozen=True, slots=True)
 class Vector:
-    """One tick, and what the policy does in it. `rule` counts from 1, and is None if none fires.
+    """One tick of a test: its inputs, and what the policy does in it.
 
-    `others` are the actions that could be drawn in place of `action`. Tick 1 of a run follows a reset.
+    `rule` counts from 1, and is None if no rule fires. `others` are the actions that could be drawn in place of
+    `action`. `events` lists the task calls, halts and timers in order. Tick 1 of each `run` follows a reset.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules.testing import vectors
+    >>> vector = vectors(xrl.load("examples/lift.xrl"))[1]
+    >>> vector.inputs, vector.rule, vector.action
+    ({'gap': 1, 'door_open': False}, 2, 'up')
     """
 
     inputs: dict[str, Value]
@@ -45,96 +55,164 @@ class Vector:
     tick: int = 1
 
     def outcomes(self) -> Outcomes:
-        """A `tasks` function for this tick."""
-        calls = [event for event in self.events if event.outcome in OUTCOMES]
-        return Outcomes({call.name: [other.outcome for other in calls if other.name == call.name] for call in calls})
+        """Return a `tasks` function for `Runner.tick` that gives the task outcomes of this tick."""
+        by_task: dict[str, list[str]] = {}
+        for event in self.events:
+            if event.outcome in OUTCOMES:
+                by_task.setdefault(event.name, []).append(event.outcome)
+        return Outcomes(by_task)
 
 
 def vectors(policy: Policy, *, timeout: float = TIMEOUT) -> list[Vector]:
-    """Ticks within the assumptions that fire every rule that can fire, take the default, and call every task.
+    """Return ticks within the assumptions that fire every rule that can fire, take the default, and call every task.
 
-    Without state there is one for each, and no set is smaller. With state, each run is a shortest one for something
-    that no other run reaches. What is left out is proved to be out of reach.
+    Without state there is one tick for each, so no set is smaller. With state the ticks form runs, and each run is a
+    shortest way to a rule or task that the others miss. What is left out is proved to be out of reach.
+
+    Raises `LimitError` if that is not settled within `timeout` seconds, and `XrlError` if there is no such tick.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules.testing import vectors
+    >>> [vector.action for vector in vectors(xrl.load("examples/lift.xrl"))]
+    ['hold', 'up', 'down']
     """
     require_policy(policy)
-    if not (found := _found(policy, timeout)):
+    found = None
+    if len(input_assumptions(policy)) == len(policy.spec.assumptions):
+        with suppress(HasState, NeedsSolver):
+            found = _vectors_from_boxes(policy)
+    if found is None:
+        found = list(_vectors_from_model_checker(policy, time.monotonic() + timeout))
+    if not found:
         raise XrlError("there are no test vectors: no tick within the assumptions fires a rule or calls a task")
     return found
 
 
-def _found(policy: Policy, timeout: float) -> list[Vector]:
-    with suppress(HasState, NeedsSolver):
-        if len(input_assumptions(policy)) == len(policy.spec.assumptions):
-            return _by_walking(policy)
-    return list(_by_solving(policy, time.monotonic() + timeout))
-
-
-def _by_walking(policy: Policy) -> list[Vector]:
-    boundaries, count, found = Boundaries(policy), len(leaves(policy.root)), dict[int, Vector]()
+def _vectors_from_boxes(policy: Policy) -> list[Vector]:
+    boundaries = Boundaries(policy)
+    rule_count = len(leaves(policy.root))
+    by_rule: dict[int, Vector] = {}
     for (status, offers, rule), box in boundaries.regions():
-        if rule not in found:
-            action, *others = map(policy.label, dict.fromkeys(action for action, _ in offers))
-            inputs, number = (
-                named(policy.features, boundaries.point(box)),
-                None if rule == NO_RULE else count + rule + 1,
-            )
-            found[rule] = Vector(inputs, number, action, tuple(others), STOPS[status].status.value)
-    return [found[rule] for rule in sorted(found)]
+        if rule in by_rule:
+            continue
+        action, *others = map(policy.label, dict.fromkeys(action for action, _ in offers))
+        by_rule[rule] = Vector(
+            inputs=named(policy.features, boundaries.point(box)),
+            rule=None if rule == NO_RULE else rule_count + rule + 1,  # a program counts rules from the end
+            action=action,
+            others=tuple(others),
+            status=STOPS[status].status.value,
+        )
+    return [by_rule[rule] for rule in sorted(by_rule)]
 
 
-def _goals(policy: Policy) -> list[Condition]:
-    everywhere = places(policy.root)
-    rules = [Happened("running", place.number) for place in everywhere if isinstance(place.node, Leaf)]
-    tasks = [Happened("ticked", place.number) for place in everywhere if isinstance(place.node, Task)]
-    return [*rules, *tasks, *[negation(any_of(rules))] * (policy.default is not None or not tasks)]
+class _CoveringRun(NamedTuple):
+    """A run from a reset, and the positions of the coverage goals that it reaches."""
+
+    ticks: list[TickInputs]
+    goals: set[int]
 
 
-def _by_solving(policy: Policy, deadline: float) -> Iterator[Vector]:
+def _vectors_from_model_checker(policy: Policy, deadline: float) -> Iterator[Vector]:
     from xrl_rules.verification.engines.model_checker import ModelChecker
 
-    goals = _goals(policy)
-    timeline = ModelChecker(policy, goals, all_of(policy.spec.assumptions))
-    replayer, missing, runs = timeline.replayer, set(range(len(goals))), list[tuple[list[TickInputs], set[int]]]()
+    goals = _coverage_goals(policy)
+    checker = ModelChecker(policy, goals, all_of(policy.spec.assumptions))
+    runs = _without_redundant_runs(_find_runs(policy, checker, len(goals), deadline))
+    runs.sort(key=lambda run: min(run.goals))
+    for run_number, (ticks, _) in enumerate(runs, 1):
+        replays = checker.replayer.play(ticks)
+        descriptions = checker.replayer.described(ticks, set(), set(), keep=True)
+        for tick_number, (inputs, played, tick) in enumerate(zip(ticks, replays, descriptions, strict=True), 1):
+            yield Vector(
+                inputs=tick.inputs,
+                rule=tick.rule,
+                action=tick.action,
+                others=tuple(policy.label(action) for action in played.ending.chances if action != inputs.action),
+                status=str(tick.status),
+                events=tick.events,
+                run=run_number,
+                tick=tick_number,
+            )
 
-    def keep(run: list[TickInputs]) -> bool:
-        if run:
-            run = replayer.plainest(run, replayer.truths(run))
-            runs.append((run, {goal for end in range(len(run)) for goal in replayer.truths(run[: end + 1])}))
-            missing.difference_update(runs[-1][1])
-        return bool(run)
+
+def _coverage_goals(policy: Policy) -> list[Condition]:
+    """Return a test for each thing to reach: that a rule fires, that a task is called, and that no rule fires."""
+    all_places = places(policy.root)
+    rules = [Happened("running", place.number) for place in all_places if isinstance(place.node, Leaf)]
+    tasks = [Happened("ticked", place.number) for place in all_places if isinstance(place.node, Task)]
+    goals: list[Condition] = [*rules, *tasks]
+    if policy.default is not None or not tasks:
+        goals.append(negation(any_of(rules)))
+    return goals
+
+
+def _find_runs(policy: Policy, checker: "ModelChecker", goal_count: int, deadline: float) -> list[_CoveringRun]:
+    """Find runs, shortest first, until each goal is reached or proved to be out of reach."""
+    replayer = checker.replayer
+    unreached = set(range(goal_count))
+    runs: list[_CoveringRun] = []
+
+    def keep(ticks: list[TickInputs]) -> None:
+        ticks = replayer.plainest(ticks, replayer.truths(ticks))
+        reached = {goal for end in range(len(ticks)) for goal in replayer.truths(ticks[: end + 1])}
+        runs.append(_CoveringRun(ticks, reached))
+        unreached.difference_update(reached)
 
     try:
-        for length in range(1, SWEEP_TICKS + 1 if state_of(policy) else 1):
-            while missing and keep(timeline.of_length(missing, length, deadline)):
-                pass
-        while missing and keep(timeline.shortest(missing, deadline - time.monotonic(), TICKS)):
-            pass
+        if state_of(policy):
+            for length in range(1, SHORT_RUN_TICKS + 1):
+                while unreached and (ticks := checker.of_length(unreached, length, deadline)):
+                    keep(ticks)
+        while unreached and (ticks := checker.shortest(unreached, deadline - time.monotonic(), TICKS)):
+            keep(ticks)
     except Undecided as error:
-        raise LimitError(f"cannot tell whether {len(missing)} rules or tasks can be reached: {error}") from None
-    for one in list(runs):
-        if one[1] <= {goal for other in runs if other is not one for goal in other[1]}:
-            runs.remove(one)
-    for number, (run, _) in enumerate(sorted(runs, key=lambda one: min(one[1])), 1):
-        ticks = zip(run, replayer.play(run), replayer.described(run, set(), set(), keep=True), strict=True)
-        for at, (moment, played, tick) in enumerate(ticks, 1):
-            others = tuple(policy.label(action) for action in played.ending.chances if action != moment.action)
-            yield Vector(tick.inputs, tick.rule, tick.action, others, str(tick.status), tick.events, number, at)
+        raise LimitError(f"cannot tell whether {len(unreached)} rules or tasks can be reached: {error}") from None
+    return runs
+
+
+def _without_redundant_runs(runs: list[_CoveringRun]) -> list[_CoveringRun]:
+    kept = list(runs)
+    for run in runs:
+        reached_by_others = {goal for other in kept if other is not run for goal in other.goals}
+        if run.goals <= reached_by_others:
+            kept.remove(run)
+    return kept
 
 
 def vectors_csv(policy: Policy, *, timeout: float = TIMEOUT) -> str:
-    """The vectors as CSV: the features, then what is expected. Text that starts like a formula gets an apostrophe."""
-    found, names = vectors(policy, timeout=timeout), [feature.name for feature in policy.features]
+    """Return the policy's `vectors` as CSV text: a column for each feature, then what is expected of the tick.
+
+    Text that a spreadsheet would take for a formula gets a leading apostrophe.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules.testing import vectors_csv
+    >>> vectors_csv(xrl.load("examples/lift.xrl")).splitlines()[:2]
+    ['gap,door_open,rule,action,policy hash', '0,False,1,hold,...']
+    """
+    found = vectors(policy, timeout=timeout)
+    feature_names = [feature.name for feature in policy.features]
+    columns = _expected_columns(policy, found)
+    prefix = ""
+    while any(prefix + title in feature_names for title in columns):
+        prefix += "expected "
+    rows: list[list[Any]] = [[*feature_names, *(prefix + title for title in columns)]]
+    for at, vector in enumerate(found):
+        rows.append([*vector.inputs.values(), *(column[at] for column in columns.values())])
+    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in rows)
+
+
+def _expected_columns(policy: Policy, found: list[Vector]) -> dict[str, list[Any]]:
+    """Return the CSV columns that follow the features, by title."""
     columns: dict[str, list[Any]] = {}
     if state_of(policy) or any(vector.tick > 1 for vector in found):
-        columns = {"run": [v.run for v in found], "tick": [v.tick for v in found]}
-        columns |= {"events": ["; ".join(map(str, v.events)) for v in found], "status": [v.status for v in found]}
-    columns |= {"rule": [v.rule for v in found], "action": [v.action for v in found]}
+        columns["run"] = [vector.run for vector in found]
+        columns["tick"] = [vector.tick for vector in found]
+        columns["events"] = ["; ".join(map(str, vector.events)) for vector in found]
+        columns["status"] = [vector.status for vector in found]
+    columns["rule"] = [vector.rule for vector in found]
+    columns["action"] = [vector.action for vector in found]
     for at in range(max(len(vector.others) for vector in found)):
         columns[f"or action {at + 1}"] = [vector.others[at] if at < len(vector.others) else None for vector in found]
     columns["policy hash"] = [policy_hash(policy)] * len(found)
-    mark = ""
-    while not {mark + title for title in columns}.isdisjoint(names):
-        mark += "expected "
-    rows: list[list[Any]] = [[*names, *(mark + title for title in columns)]]
-    rows += ([*v.inputs.values(), *(column[at] for column in columns.values())] for at, v in enumerate(found))
-    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in rows)
+    return columns

@@ -1,6 +1,5 @@
-"""The runs that a subject is tried on. Each starts after a reset."""
+"""The runs that a subject is tried on. A run is a list of ticks that starts after a reset."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
@@ -8,73 +7,69 @@ from dataclasses import replace
 from itertools import cycle, islice
 from random import Random
 
-from xrl_rules.ir.features import OTHER, Feature
+from xrl_rules.ir.features import Feature
+from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.stateless import HasState
-from xrl_rules.runner.interpreter import REFUSED, accepted
 from xrl_rules.testing.inputs.boundaries import Boundaries
 from xrl_rules.testing.inputs.steering import ATTEMPTS, Steering
 from xrl_rules.testing.inputs.steps import Step
+from xrl_rules.testing.inputs.values import invalid_values
 from xrl_rules.testing.reference import Model
 from xrl_rules.verification.engines.boxes import NeedsSolver
 
-Run = list[Step]
-LENGTHS = (4, 8, 16, 32, 64)
+RUN_LENGTHS = (4, 8, 16, 32, 64)
+KEEP_GOAL_CHANCE = 0.6  # with state, which may stand in the way of a goal for some ticks
+AIM_CHANCE = 0.8  # the other ticks have no goal
 
 
-def boundary_runs(model: Model) -> Iterator[Run]:
-    """For a policy without state. Runs have several ticks, so that a random choice meets several draws."""
-    steps = _boundary_steps(model)
-    while run := list(islice(steps, LENGTHS[-1])):
+def boundary_ticks(policy: Policy) -> Iterator[Step]:
+    """Yield ticks in each leaf and at each threshold. There are none with state, and they stop at the first sum."""
+    with suppress(HasState, NeedsSolver):  # steered runs cover the rest
+        yield from map(Step, Boundaries(policy).points())
+
+
+def boundary_runs(policy: Policy) -> Iterator[list[Step]]:
+    """Yield the boundary ticks in runs. Runs are long, so that a random choice meets different draws."""
+    # A tick outside the assumptions ends its run, and would take the later ticks with it.
+    length = 1 if policy.spec.assumptions else max(RUN_LENGTHS)
+    ticks = boundary_ticks(policy)
+    while run := list(islice(ticks, length)):
         yield run
 
 
-def _boundary_steps(model: Model) -> Iterator[Step]:
-    with suppress(HasState, NeedsSolver):  # steered runs take over
-        yield from map(Step, Boundaries(model.policy).points())
+def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, writes: bool) -> Iterator[list[Step]]:
+    """Yield random runs of about `ticks` ticks in all, which aim at each test, leaf and task of the policy in turn.
 
-
-def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, writes: bool) -> Iterator[Run]:
-    """About `ticks` steps in all. The goals take turns, and each lasts a few ticks, as state may stand in its way."""
+    With `keeps` an observation may leave keys out, and with `writes` tasks may set keys. A run is empty if no first
+    tick was found that meets the assumptions. The model is left as it is.
+    """
     steering = Steering(copy(model), keeps=keeps, writes=writes)
     goals = cycle(random.sample(steering.goals, len(steering.goals)))
-    patience = 0.6 if len(model.timed.state) > 1 else 0.0
+    keep_goal_chance = KEEP_GOAL_CHANCE if len(model.timed.state) > 1 else 0.0
     while ticks > 0:
         steering.model.reset()
-        run, goal = Run(), next(goals)
-        for _ in range(min(random.choice(LENGTHS), ticks)):
-            goal = goal if random.random() < patience else next(goals)
-            if (step := advance(steering, random, goal if random.random() < 0.8 else None)) is None:
+        run: list[Step] = []
+        goal = next(goals)
+        for _ in range(min(random.choice(RUN_LENGTHS), ticks)):
+            if random.random() >= keep_goal_chance:
+                goal = next(goals)
+            step = steering.advance(random, goal if random.random() < AIM_CHANCE else None)
+            if step is None:
                 break
             run.append(step)
         ticks -= len(run) or ATTEMPTS
         yield run
 
 
-def advance(steering: Steering, random: Random, goal: int | None) -> Step | None:
-    """A step that meets the assumptions, already taken by the model; None if none was found."""
-    model = steering.model
-    before = model.values, model.ticks
-    for _ in range(ATTEMPTS):
-        step, model.values = steering.step(random, goal), list(before[0])
-        expected = model.tick(step)
-        if expected.status != REFUSED and model.judge(expected.action) is not None:
-            return step
-        (model.values, model.ticks), goal = before, None
-    return None
+def with_invalid_tick(run: list[Step], features: tuple[Feature, ...], random: Random) -> list[Step]:
+    """Return the start of a run, with an extra tick whose values may be outside their domains.
 
-
-def spoiled(run: Run, features: tuple[Feature, ...], random: Random) -> Run:
-    """The start of a run, with one more tick that has values outside their domains. Those after it show any trace."""
+    A few valid ticks follow it, to show whether the refused tick has changed the subject's state.
+    """
     at = random.randrange(min(len(run), 4))
-    step = run[at]
-    share = random.choice([1.0, 0.5, 1 / len(features)])
-    pairs = zip(features, step.inputs, strict=True)
-    inputs = [random.choice(_unfit(feature)) if random.random() < share else value for feature, value in pairs]
-    return [*run[:at], replace(step, inputs=inputs), *run[at : at + 3]]
-
-
-def _unfit(feature: Feature) -> list[float]:
-    """Any value fits a member that stands for all others, so such a feature can only be missing."""
-    least, most = accepted(feature)
-    beyond = [math.nextafter(least, -math.inf), math.nextafter(most, math.inf), *[least + 0.5] * feature.whole]
-    return [math.nan] if OTHER in feature.members else [math.nan, *beyond]
+    invalid_share = random.choice([1.0, 0.5, 1 / len(features)])
+    inputs = [
+        random.choice(invalid_values(feature)) if random.random() < invalid_share else value
+        for feature, value in zip(features, run[at].inputs, strict=True)
+    ]
+    return [*run[:at], replace(run[at], inputs=inputs), *run[at : at + 3]]

@@ -1,17 +1,18 @@
-"""Whatever is under test, behind one way to tick it."""
+"""One interface for every kind of subject, which is the code under test."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner.runner import Runner, Tick
-from xrl_rules.testing.inputs.steps import Outcomes, Step, given
+from xrl_rules.testing.inputs.steps import Outcomes, Step, user_value
 from xrl_rules.testing.reference import Calls, Model
 
 
-class Seen(NamedTuple):
-    """`status` and `halted` are None if the subject does not tell."""
+class Response(NamedTuple):
+    """What a subject did in one tick. `status` and `halted` are None if the subject does not report them."""
 
     action: Any
     status: str | None
@@ -20,60 +21,97 @@ class Seen(NamedTuple):
 
 
 class Subject:
-    """A policy, a function, an object with `tick`, or a class of such objects."""
+    """Wraps a policy, a function, an object with `tick`, or a class of such objects, so that all are ticked alike.
 
-    def __init__(self, subject: Any, model: Model, seed: int | None, rows: bool) -> None:
-        self.features, self.rows = model.policy.features, rows
-        self._class = subject if isinstance(subject, type) else None
-        self._options = {"seed": seed} if self._class and seed is not None and _takes(subject, "seed") else {}
-        self.instance: Any = Runner(subject, seed or 0) if isinstance(subject, Policy) else subject
-        self.instance = self._class(**self._options) if self._class else self.instance
+    `instance` is the object or function that is called. `callbacks` names those of `tasks`, `halts` and `timers` that
+    the policy needs and the subject takes. With `rows`, the subject gets arrays in place of mappings. Raises
+    `TypeError` for anything that cannot be ticked.
+    """
+
+    def __init__(self, subject: Any, model: Model, *, seed: int | None, rows: bool) -> None:
+        self.rows = rows
+        self._features = model.policy.features
+        self._original = subject
+        self._seed = seed
+        self.instance = self._instantiate()
         tick = getattr(self.instance, "tick", self.instance)
         if not callable(tick):
             raise TypeError(f"expected a function, an object with tick, or a policy, not a {type(subject).__name__}")
-        wanted = ["tasks", "halts"] * bool(model.tasks) + ["timers"] * bool(model.timers)
-        self.takes = {name for name in wanted if _takes(tick, name)}
+        needed = ["tasks", "halts"] if model.tasks else []
+        if model.timers:
+            needed.append("timers")
+        self.callbacks = {name for name in needed if _takes_keyword(tick, name)}
         self.has_blackboard = isinstance(getattr(self.instance, "blackboard", None), dict)
+        self.calls: Calls = []
+        self.halts: list[str] = []
 
     def reset(self) -> None:
+        """Call the subject's `reset`. If it has none and was given as a class, make a new instance."""
         if hasattr(self.instance, "reset"):
             self.instance.reset()
-        elif self._class:
-            self.instance = self._class(**self._options)
+        else:
+            self.instance = self._instantiate()
 
-    def tick(self, step: Step) -> Seen:
-        """Tick the subject. Even if it raises, `calls` and `heard` then have the calls and halts that it made."""
-        instance, outcomes, calls, heard = self.instance, Outcomes(step.outcomes), Calls(), list[str]()
-        self.calls, self.heard = calls, heard
+    def tick(self, step: Step) -> Response:
+        """Tick the subject. Even if it raises, `calls` and `halts` then have the tasks that it called and halted."""
+        self.calls = []
+        self.halts = []
+        outcomes = Outcomes(step.outcomes)
 
-        def tasks(name: str) -> str:
+        def call_task(name: str) -> str:
             for key, number in step.writes.get(name, {}).items():
-                instance.blackboard[self.features[key].name] = given(self.features[key], number)
-                if number != number:
-                    del instance.blackboard[self.features[key].name]
-            calls.append((name, outcomes(name)))
-            return calls[-1][1]
+                self._write_key(key, number)
+            outcome = outcomes(name)
+            self.calls.append((name, outcome))
+            return outcome
 
-        hooks = {"tasks": tasks, "halts": heard.append, "timers": step.expired.__contains__}
-        result = getattr(instance, "tick", instance)(self._shown(step), **{name: hooks[name] for name in self.takes})
-        teller = result if isinstance(result, Tick) else instance
-        status = getattr(teller, "status", None) or getattr(getattr(teller, "root", None), "status", None)
-        status = status and str(getattr(status, "value", status)).lower().replace("invalid", "skipped")
-        halted = heard if "halts" in self.takes else getattr(teller, "halted", None)
+        callbacks = {"tasks": call_task, "halts": self.halts.append, "timers": step.expired.__contains__}
+        tick = getattr(self.instance, "tick", self.instance)
+        result = tick(self._observation(step), **{name: callbacks[name] for name in self.callbacks})
+        reporter = result if isinstance(result, Tick) else self.instance
         action: Any = result.action if isinstance(result, Tick) else result
-        return Seen(action.item() if getattr(action, "size", 0) == 1 else action, status, calls, halted)
+        if getattr(action, "size", 0) == 1:  # a NumPy scalar, or an array of one prediction
+            action = action.item()
+        halted = self.halts if "halts" in self.callbacks else getattr(reporter, "halted", None)
+        return Response(action, _status_of(reporter), self.calls, halted)
 
-    def _shown(self, step: Step) -> Any:
+    def _instantiate(self) -> Any:
+        subject = self._original
+        if isinstance(subject, Policy):
+            return Runner(subject, self._seed or 0)
+        if not isinstance(subject, type):
+            return subject
+        if self._seed is not None and _takes_keyword(subject, "seed"):
+            return subject(seed=self._seed)
+        return subject()
+
+    def _write_key(self, at: int, number: float) -> None:
+        key = self._features[at]
+        if math.isnan(number):
+            self.instance.blackboard.pop(key.name, None)
+        else:
+            self.instance.blackboard[key.name] = user_value(key, number)
+
+    def _observation(self, step: Step) -> Any:
         if not self.rows:
-            return step.observation(self.features)
+            return step.observation(self._features)
         import numpy as np
 
         return np.array(step.inputs)
 
 
-def _takes(function: Callable[..., Any], name: str) -> bool:
+def _status_of(reporter: Any) -> str | None:
+    """Return the status of an object or of its py_trees root, in this project's words; None if it has none."""
+    root = getattr(reporter, "root", None)
+    status = getattr(reporter, "status", None) or getattr(root, "status", None)
+    if status is None:
+        return None
+    return str(getattr(status, "value", status)).lower().replace("invalid", "skipped")
+
+
+def _takes_keyword(function: Callable[..., Any], name: str) -> bool:
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:
         return False
-    return name in parameters or any(one.kind is one.VAR_KEYWORD for one in parameters.values())
+    return name in parameters or any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
