@@ -67,7 +67,8 @@ def lower_with_spec(policy):
 
 def policy_seeds(random):
     names = ["warehouse.xrl", "lift.xrl", "gym/acrobot.xrl", "mapf/route.xrl", "atari/pong_mined.xrl"]
-    texts = [*map(example, names), *re.findall(r"```xrl\n(.*?)```", (ROOT / "docs/language.md").read_text(), re.S)]
+    manual = (ROOT / "docs/reference/language.md").read_text()
+    texts = [*map(example, names), *re.findall(r"```xrl\n(.*?)```", manual, re.S)]
     for _ in range(20):
         writer = Writer(random)
         texts += [
