@@ -1,4 +1,4 @@
-"""Reading a saved model. Nothing runs code unless the user trusts the file."""
+"""Reading a saved model from a pickle, joblib, skops or PyTorch file. No code runs unless the user trusts the file."""
 
 import bz2
 import gzip
@@ -13,9 +13,9 @@ from typing import Any
 from xrl_rules.errors import UnsupportedError, XrlError, optional_import
 from xrl_rules.importers import file_kinds
 from xrl_rules.importers.file_kinds import refuse_other_kinds
-from xrl_rules.importers.sklearn.releases import load_checked
+from xrl_rules.importers.sklearn.releases import load_if_compatible
 
-PICKLES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
+PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
 TORCH = (".pt", ".pth")
 
 # The compressions that joblib offers from the standard library, by the first bytes that they write.
@@ -29,11 +29,18 @@ _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
 
 
 def is_pickle(path: Path) -> bool:
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]  # joblib files may end in .gz
-    return suffixes[-1:] not in ([".xrl"], [".skops"]) and any(suffix in PICKLES for suffix in suffixes)
+    """Whether the file's name marks it as a pickle or joblib file, which may be compressed, as in `model.joblib.gz`."""
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    if suffixes and suffixes[-1] in (".xrl", ".skops"):
+        return False
+    return any(suffix in PICKLE_SUFFIXES for suffix in suffixes)
 
 
 def require_trust(trusted: bool, what: str, remedy: str = "") -> None:
+    """Raise `UnsupportedError` unless the user has agreed to load a file that can run code.
+
+    `what` describes the file in the message, and `remedy` is appended to offer a safer way.
+    """
     if not trusted:
         raise UnsupportedError(
             f"loading {what} can run any code that its author put in it. "
@@ -43,6 +50,10 @@ def require_trust(trusted: bool, what: str, remedy: str = "") -> None:
 
 @contextmanager
 def loading() -> Iterator[None]:
+    """Turn any exception from a block that loads a saved model into an `XrlError`.
+
+    scikit-learn's warning about a model from another release is silenced, as the readers check the release themselves.
+    """
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Trying to unpickle estimator")
@@ -56,44 +67,60 @@ def loading() -> Iterator[None]:
 
 
 def read_pickle(path: Path, trusted: bool) -> Any:
-    """The object in a pickle or joblib file, which the user must trust."""
+    """Load the object in a pickle or joblib file. Raises `UnsupportedError` unless the user trusts the file."""
     refuse_other_kinds(path, file_kinds.PICKLE, file_kinds.COMPRESSED, file_kinds.BINARY)
     require_trust(trusted, "a pickle or joblib file", "; or save the model with skops")
     import joblib
 
     with loading():
-        return load_checked(_decompressed(path.read_bytes()), lambda: joblib.load(path))
+        return load_if_compatible(_decompress(path.read_bytes()), lambda: joblib.load(path))
 
 
-def _decompressed(data: bytes) -> bytes:
-    for start, decompress in _DECOMPRESSORS.items():
-        if data.startswith(start):
+def _decompress(data: bytes) -> bytes:
+    for magic_bytes, decompress in _DECOMPRESSORS.items():
+        if data.startswith(magic_bytes):
             return decompress(data)
     return data
 
 
 def parts_of(model: Any) -> list[Any]:
-    """A scikit-learn model, and the estimators and containers within it."""
-    parts, seen = [model], set()
-    for part in parts:
-        if id(part) not in seen:
-            seen.add(id(part))
-            if isinstance(part, list | tuple) or getattr(part, "dtype", None) == "object":
-                parts += [inner for inner in part if not isinstance(inner, str | float | int)]
-            elif isinstance(part, dict) or hasattr(part, "get_params"):
-                parts += (part if isinstance(part, dict) else vars(part)).values()
+    """List a scikit-learn model and the objects nested in it, such as a pipeline's steps and a forest's trees.
+
+    The search goes through estimators, lists, tuples, dictionaries and arrays of objects.
+    """
+    parts = [model]
+    seen = set()
+    for part in parts:  # the list grows as it is read
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, list | tuple) or getattr(part, "dtype", None) == "object":
+            parts += [item for item in part if not isinstance(item, str | float | int)]
+        elif isinstance(part, dict):
+            parts += part.values()
+        elif hasattr(part, "get_params"):
+            parts += vars(part).values()
     return parts
 
 
 def read_runnable(path: Path, trusted: bool) -> Any:
-    """A model that is going to be asked for predictions."""
-    if path.suffix.lower() == ".skops":
-        from xrl_rules.importers.skops_files import read_runnable_skops
+    """Load a saved model of any kind, to ask it for predictions. The file's suffix decides how it is read.
+
+    Raises `UnsupportedError` if loading could run code and the user does not trust the file, and `XrlError` if the
+    file cannot be loaded.
+    """
+    suffix = path.suffix.lower()
+    if suffix == ".skops":
+        from xrl_rules.importers.skops_files import read_skops_model
 
         with loading():
-            return read_runnable_skops(path, trusted)
-    if path.suffix.lower() not in TORCH:
-        return read_pickle(path, trusted)
+            return read_skops_model(path, trusted)
+    if suffix in TORCH:
+        return _read_torch_module(path, trusted)
+    return read_pickle(path, trusted)
+
+
+def _read_torch_module(path: Path, trusted: bool) -> Any:
     refuse_other_kinds(path, file_kinds.TORCH, file_kinds.PICKLE)
     require_trust(trusted, "a whole torch module", "; or name a function that builds it, as module:name")
     with optional_import("torch", "train"):

@@ -1,4 +1,7 @@
-"""Reading a skops file without trusting anything that could run code."""
+"""Reading a skops file without trusting anything in it that could run code.
+
+A skops file is a zip archive, with the model's objects described in a JSON schema and its arrays in other members.
+"""
 
 import io
 import json
@@ -11,64 +14,87 @@ import skops.io
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.importers.file_kinds import SKOPS, refuse_other_kinds
 from xrl_rules.importers.model_files import parts_of, require_trust
-from xrl_rules.importers.sklearn.releases import load_checked
+from xrl_rules.importers.sklearn.internals import SAFE_PRIVATE_TYPES
+from xrl_rules.importers.sklearn.releases import load_if_compatible
 from xrl_rules.importers.sklearn.tree_arrays import reachable_nodes
-from xrl_rules.importers.sklearn.wrappers import DISTILL, SEARCHES
+from xrl_rules.importers.sklearn.wrappers import DISTILL_ADVICE, SEARCHES
 
-TRUSTED = [
-    "sklearn.tree._tree.Tree",  # skops holds it back as `predict` follows its arrays unchecked. They are checked here.
-    "sklearn.compose._column_transformer._RemainderColsList",
+# The types that skops does not trust by default, and that are loaded here without asking.
+_SAFE_TYPES = [
+    *SAFE_PRIVATE_TYPES,
     "sklearn.utils.validation.check_array",  # a tree with categorical features converts its other columns with it
     "numpy.dtype",
 ]
-SCHEMA = "schema.json"
+_SCHEMA = "schema.json"
 
 
-def read_skops(path: Path) -> Any:
-    """A tree with the steps around it, to be imported."""
-    data = _predicting_part(path)
-    if untrusted := [name for name in skops.io.get_untrusted_types(data=data) if name not in TRUSTED]:
+def read_skops_tree(path: Path) -> Any:
+    """Load a decision tree, with any pipeline or search around it, for `from_sklearn` to check and convert.
+
+    Raises `UnsupportedError` if the file holds a type that is not known to be safe.
+    """
+    archive = _archive_for_prediction(path)
+    unsafe = _unsafe_types(archive)
+    if unsafe:
         raise UnsupportedError(
-            f"it holds {', '.join(untrusted)}, which is no part of a decision tree or of a step that can be undone. "
-            + DISTILL
+            f"it holds {', '.join(unsafe)}, which is no part of a decision tree or of a step that can be undone. "
+            + DISTILL_ADVICE
         )
-    return _loaded(data, TRUSTED)
+    return _load(archive, _SAFE_TYPES)
 
 
-def _loaded(data: bytes, trusted: list[str]) -> Any:
-    with ZipFile(io.BytesIO(data)) as archive:
-        schema = archive.read(SCHEMA)
-    return load_checked(schema, lambda: skops.io.loads(data, trusted=trusted))
+def read_skops_model(path: Path, trusted: bool) -> Any:
+    """Load any scikit-learn model, to ask it for predictions.
+
+    A type that is not known to be safe raises `UnsupportedError`, unless the user trusts the file. A damaged tree in
+    the model raises `XrlError`, because `predict` would follow its arrays without checking their bounds.
+    """
+    archive = _archive_for_prediction(path)
+    unsafe = _unsafe_types(archive)
+    if unsafe:
+        require_trust(trusted, f"a skops file with {', '.join(unsafe)}")
+    model = _load(archive, [*_SAFE_TYPES, *unsafe])
+    trees = [part for part in parts_of(model) if hasattr(part, "tree_") and hasattr(part, "n_features_in_")]
+    if any(reachable_nodes(tree) is None for tree in trees):
+        raise XrlError("one of its trees is damaged")
+    return model
 
 
-def _predicting_part(path: Path) -> bytes:
-    """The file without what only served to fit the model. A scorer or a column selector then needs no trust."""
+def _unsafe_types(archive: bytes) -> list[str]:
+    return [name for name in skops.io.get_untrusted_types(data=archive) if name not in _SAFE_TYPES]
+
+
+def _load(archive: bytes, trusted_types: list[str]) -> Any:
+    with ZipFile(io.BytesIO(archive)) as members:
+        schema = members.read(_SCHEMA)
+    return load_if_compatible(schema, lambda: skops.io.loads(archive, trusted=trusted_types))
+
+
+def _archive_for_prediction(path: Path) -> bytes:
+    """Return a copy of the file without the attributes that only served to fit the model.
+
+    A search's scorer and a column selector are functions, which would otherwise need the user's trust.
+    """
     refuse_other_kinds(path, SKOPS)
-    with ZipFile(path) as source, ZipFile(buffer := io.BytesIO(), "w") as target:
-        target.writestr(SCHEMA, json.dumps(json.loads(source.read(SCHEMA), object_hook=_pruned)))
+    buffer = io.BytesIO()
+    with ZipFile(path) as source, ZipFile(buffer, "w") as target:
+        schema = json.loads(source.read(_SCHEMA), object_hook=_drop_fitting_attributes)
+        target.writestr(_SCHEMA, json.dumps(schema))
         for name in source.namelist():
-            if name != SCHEMA:
+            if name != _SCHEMA:
                 target.writestr(name, source.read(name))
     return buffer.getvalue()
 
 
-def _pruned(node: dict[str, Any]) -> dict[str, Any]:
-    kind = node.get("__class__") if node.get("__loader__") == "ObjectNode" else None
-    if kind in (*SEARCHES, "ColumnTransformer"):
-        state = node["content"]
-        needed = {"best_estimator_", "refit"} if kind in SEARCHES else state["content"].keys() - {"transformers"}
-        state["content"] = {name: value for name, value in state["content"].items() if name in needed}
-        del state["key_types"]["content"][len(state["content"]) :]  # every key is text
+def _drop_fitting_attributes(node: dict[str, Any]) -> dict[str, Any]:
+    """Remove what `predict` does not need from a schema node that describes a search or a `ColumnTransformer`."""
+    class_name = node.get("__class__") if node.get("__loader__") == "ObjectNode" else None
+    if class_name not in (*SEARCHES, "ColumnTransformer"):
+        return node
+    state = node["content"]
+    attributes = state["content"]
+    needed = {"best_estimator_", "refit"} if class_name in SEARCHES else attributes.keys() - {"transformers"}
+    state["content"] = {name: value for name, value in attributes.items() if name in needed}
+    # skops lists the type of each attribute's name. They are all strings, so only their number matters.
+    del state["key_types"]["content"][len(state["content"]) :]
     return node
-
-
-def read_runnable_skops(path: Path, trusted: bool) -> Any:
-    """Any model. Its trees are checked here, as `predict` will follow their arrays."""
-    untrusted = skops.io.get_untrusted_types(data=(data := _predicting_part(path)))
-    if others := [name for name in untrusted if name not in TRUSTED]:
-        require_trust(trusted, f"a skops file with {', '.join(others)}")
-    model = _loaded(data, untrusted)
-    for part in parts_of(model):
-        if hasattr(part, "tree_") and hasattr(part, "n_features_in_") and reachable_nodes(part) is None:
-            raise XrlError("one of its trees is damaged")
-    return model

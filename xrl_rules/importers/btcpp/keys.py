@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from xrl_rules.errors import UnsupportedError, XrlError, located
 from xrl_rules.importers.btcpp.survey import WRITES, Declared, Entry, Survey, Use
-from xrl_rules.importers.pytrees.keys import require_key
+from xrl_rules.importers.stable_keys import require_key
 from xrl_rules.ir.controls import MOST_ROUNDS
 from xrl_rules.ir.features import Feature, FeatureType, Role
 from xrl_rules.ir.values import FURTHER_OTHER, NUMERAL, OTHER, TRUTHS, spelled_number

@@ -8,58 +8,55 @@ from typing import Any
 import numpy as np
 
 from xrl_rules.importers.sklearn.columns import Column
-from xrl_rules.importers.sklearn.preprocessing import through
-from xrl_rules.importers.sklearn.tree_arrays import LEAF, Split
-from xrl_rules.importers.sklearn.wrappers import inexact
+from xrl_rules.importers.sklearn.internals import category_encoder, stump_at
+from xrl_rules.importers.sklearn.preprocessing import trace_steps
+from xrl_rules.importers.sklearn.tree_arrays import Split
+from xrl_rules.importers.sklearn.wrappers import inexact_error
 
 
-def with_codes(estimator: Any, columns: list[Column]) -> list[Column]:
-    """The columns as the tree's splits see them: each categorical one is replaced by its codes."""
-    positions = _categorical_columns(estimator)
+def with_category_codes(estimator: Any, columns: list[Column]) -> list[Column]:
+    """Return the columns as the tree's splits see them, with each categorical column replaced by its codes."""
+    positions = _categorical_positions(estimator)
     if not positions:
         return columns
-    codes = through([_encoder(estimator)], [columns[at] for at in positions])
+    codes = trace_steps([_encoder(estimator)], [columns[position] for position in positions])
     encoded = dict(zip(positions, codes, strict=True))
-    return [encoded.get(at, column) for at, column in enumerate(columns)]
+    return [encoded.get(position, column) for position, column in enumerate(columns)]
 
 
 def with_left_codes(estimator: Any, splits: dict[int, Split]) -> dict[int, Split]:
-    """The splits, in which each one on a categorical column lists the codes that go left."""
-    positions = _categorical_columns(estimator)
+    """Return the splits with `left_codes` filled in for each split on a categorical column."""
+    positions = _categorical_positions(estimator)
     if not positions:
         return splits
-    counts = dict(zip(positions, map(len, _encoder(estimator).categories_), strict=True))
+    category_counts = dict(zip(positions, map(len, _encoder(estimator).categories_), strict=True))
     return splits | {
-        node: split._replace(left_codes=_left_codes(estimator.tree_, node, counts[split.column]))
+        node: split._replace(left_codes=_left_codes(estimator.tree_, node, category_counts[split.column]))
         for node, split in splits.items()
-        if split.column in counts
+        if split.column in category_counts
     }
 
 
-def _categorical_columns(estimator: Any) -> list[int]:
+def _categorical_positions(estimator: Any) -> list[int]:
     mask = getattr(estimator, "is_categorical_", None)  # releases before 1.10 have no such attribute
     return [] if mask is None else list(np.flatnonzero(mask).tolist())
 
 
 def _encoder(estimator: Any) -> Any:
-    """The tree's own encoder. No public attribute gives its categories."""
-    if estimator._categorical_encoder is None:
-        raise inexact(estimator, "it was taken out of an ensemble, which keeps the categories that its codes stand for")
-    return estimator._categorical_encoder
+    encoder = category_encoder(estimator)
+    if encoder is None:
+        reason = "it was taken out of an ensemble, which keeps the categories that its codes stand for"
+        raise inexact_error(estimator, reason)
+    return encoder
 
 
 def _left_codes(tree: Any, node: int, count: int) -> frozenset[int]:
-    """Which of the first `count` codes go left at this node.
+    """Return those of the first `count` category codes that go left at a node.
 
-    A node stores them as a bit set or as the seed of a hash. So that scikit-learn itself decodes either, this builds
-    a tree of only that split, the way that pickle would, and asks where each code ends up.
+    A node stores them as a bit set or as the seed of a hash. So that scikit-learn itself decodes either, each code is
+    run through a tree that has only this split.
     """
-    tree_class, arguments, state = tree.__reduce__()
-    nodes = state["nodes"][[node] * 3]
-    nodes["left_child"] = 1, LEAF, LEAF
-    nodes["right_child"] = 2, LEAF, LEAF
-    stump = tree_class(*arguments)
-    stump.__setstate__({"max_depth": 1, "node_count": 3, "nodes": nodes, "values": state["values"][[node] * 3]})
     rows = np.zeros((count, tree.n_features), np.float32)
     rows[:, tree.feature[node]] = np.arange(count)
-    return frozenset(np.flatnonzero(stump.apply(rows) == 1).tolist())
+    leaves = stump_at(tree, node).apply(rows)
+    return frozenset(np.flatnonzero(leaves == 1).tolist())
