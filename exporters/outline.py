@@ -1,14 +1,19 @@
-"""A tree with state in plain words. It has no flat view, and this text does not parse back."""
+"""Describing a tree in plain words, as an indented list.
 
-from collections.abc import Iterator
+This takes the place of rule text for a tree with state, which has no flat list of rules. It does not parse back.
+"""
+
+from collections.abc import Iterator, Mapping
 
 from xrl_rules.analysis.places import name_of
+from xrl_rules.exporters.node_views import as_control
 from xrl_rules.ir.controls import STATUS_MAPS, counts_from_keys, settings_of, status_map
-from xrl_rules.ir.nodes import Check, Control, If, Leaf, Node, Selector, Sequence, Set, Task, When
+from xrl_rules.ir.nodes import Check, Control, If, Node, Selector, Sequence, Set, Setting, Task, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import INDENT, Printer
 from xrl_rules.language.spelling import name_text
 
+# What each kind of control node does. The fields in braces are its settings.
 _SENTENCES = {
     "if_then_else": "if the first succeeds do the second, else the third, keeping to that choice while it runs",
     "while_do_else": "while the first succeeds do the second, else the third, asking again in each tick",
@@ -25,6 +30,7 @@ _SENTENCES = {
     "subtree": "the subtree {type}",
     "unknown": "{type}, whose behavior is not known, controls",
 }
+# The words that introduce a control node's test or script, by its role.
 _ROLES = {
     "failure_if": "fail at once if",
     "success_if": "succeed at once if",
@@ -40,83 +46,102 @@ _ROLES = {
 
 
 def outline(policy: Policy) -> Iterator[str]:
-    yield "# This tree has state, so it has no flat list of rules. To load it again, export it as xrl."
-    yield from _lines(Printer(policy), policy.root, "")
+    """Yield the lines that describe the policy's tree in plain words, indented as the nodes are nested."""
+    return _node_lines(Printer(policy), policy.root, "")
 
 
-def _lines(printer: Printer, node: Node, indent: str) -> Iterator[str]:
-    def under(heading: str, *children: Node) -> Iterator[str]:
-        yield f"{indent}- {heading}" + ":" * bool(children)
+def _node_lines(printer: Printer, node: Node, indent: str) -> Iterator[str]:
+    for heading, children in _entries(printer, node):
+        yield f"{indent}- {heading}:" if children else f"{indent}- {heading}"
         for child in children:
-            yield from _lines(printer, child, indent + INDENT)
+            yield from _node_lines(printer, child, indent + INDENT)
 
-    if isinstance(node, Leaf):
-        yield from under(f"give the action: {printer.leaf(node)}")
-        return
+
+def _entries(printer: Printer, node: Node) -> Iterator[tuple[str, tuple[Node, ...]]]:
+    """Yield the heading of a node and the nodes to list under it. An `if` has one heading for each arm."""
     match node:
         case Check(test):
-            yield from under(f"check that {printer.test(test)}")
+            yield f"check that {printer.test(test)}", ()
         case Task():
-            yield from under(f"run the task {name_text(name_of(node) or '')}")
+            yield f"run the task {name_text(name_of(node) or '')}", ()
         case Set():
-            yield from under(printer.head(node))
+            yield printer.head(node), ()
         case When(test, child):
-            yield from under(f"when {printer.test(test)}", child)
+            yield f"when {printer.test(test)}", (child,)
         case If(arms, otherwise):
-            for at, arm in enumerate(arms):
-                yield from under(f"{'else ' * bool(at)}if {printer.test(arm.test)}", arm.child)
-            yield from under("otherwise", otherwise) if otherwise else ()
+            for number, arm in enumerate(arms):
+                keyword = "else if" if number else "if"
+                yield f"{keyword} {printer.test(arm.test)}", (arm.child,)
+            if otherwise:
+                yield "otherwise", (otherwise,)
+        case Control(children=(child, *_), name=None | "") if ("type", "SetBlackboard") in node.settings:
+            yield from _entries(printer, child)  # the wrapper only records which XML tag the `set` came from
         case Selector() | Sequence() | Control():
-            if (
-                isinstance(node, Control)
-                and ("type", "SetBlackboard") in node.settings
-                and node.children
-                and not node.name
-            ):
-                yield from _lines(printer, node.children[0], indent)
-                return
-            control = node if isinstance(node, Control) else Control(type(node).__name__.lower(), node.children)
-            clauses = [f"{_ROLES[role]} {printer.test(test)}" for role, test in control.tests]
-            clauses += [f"{_ROLES[role]} set {printer.script(script)}" for role, script in control.scripts]
-            title = f"{name_text(node.name)}: " if node.name else ""
-            yield from under(title + "; ".join([_sentence(control), *clauses]), *node.children)
+            yield _control_heading(printer, as_control(node)), node.children
+        case _:
+            yield f"give the action: {printer.leaf(node)}", ()
 
 
-def _sentence(node: Control) -> str:
-    named = ("type", *counts_from_keys(node))
-    settings = {k: name_text(v) if k in named and isinstance(v, str) else v for k, v in settings_of(node).items()}
+def _control_heading(printer: Printer, node: Control) -> str:
+    clauses = [_control_sentence(node)]
+    clauses += [f"{_ROLES[role]} {printer.test(test)}" for role, test in node.tests]
+    clauses += [f"{_ROLES[role]} set {printer.script(script)}" for role, script in node.scripts]
+    title = f"{name_text(node.name)}: " if node.name else ""
+    return title + "; ".join(clauses)
+
+
+def _control_sentence(node: Control) -> str:
+    """Say what a control node does with its children."""
+    settings = _settings_with_quoted_names(node)
     match node.kind:
-        case "sequence" | "selector":
-            text = (
-                "do these in order until one fails"
-                if node.kind == "sequence"
-                else "try these in order until one succeeds"
-            )
-            text += ", going on from the one that is running" if settings["memory"] else ", from the first in each tick"
-            text += {"failure": " or last failed", "always": ", last failed or was halted"}.get(
-                str(settings["keep"]), ""
-            )
-            return text + ", one step a tick" * bool(settings["stepwise"])
+        case "sequence":
+            return "do these in order until one fails" + _resumption(settings)
+        case "selector":
+            return "try these in order until one succeeds" + _resumption(settings)
         case "parallel":
-            needs = {"all": "all succeed", "one": "one succeeds"}.get(str(settings["needs"]))
-            return f"do these together until one fails or {needs or 'these succeed: ' + str(settings['needs'])}"
+            needs = str(settings["needs"])
+            goal = {"all": "all succeed", "one": "one succeeds"}.get(needs, f"these succeed: {needs}")
+            return f"do these together until one fails or {goal}"
         case "round_robin":
-            return "try these in turn, from after the one that last finished" + (
-                "" if settings["wrap"] else "; fail when the last has finished"
-            )
+            ending = "" if settings["wrap"] else "; fail when the last has finished"
+            return "try these in turn, from after the one that last finished" + ending
         case "retry" | "repeat":
+            trigger = "fails" if node.kind == "retry" else "succeeds"
             times = "for ever" if settings["times"] == -1 else f"up to {settings['times']} times in all"
-            return f"do this again whenever it {'fails' if node.kind == 'retry' else 'succeeds'}, {times}"
+            return f"do this again whenever it {trigger}, {times}"
         case "run_once":
             until = "until it succeeds" if settings["until_success"] else "once"
-            return f"do this {until}, and from then on {'skip it' if settings['skip'] else 'give the same result'}"
+            afterwards = "skip it" if settings["skip"] else "give the same result"
+            return f"do this {until}, and from then on {afterwards}"
         case "timeout" if settings["sticky"]:
             return _SENTENCES["timeout"].format(**settings) + ", counted on through a halt"
         case "pass":
             return "do this" if node.children else f"{settings['type']}, which always succeeds"
     if node.kind == "map" or node.kind in STATUS_MAPS:
-        changes = (
+        changes = [
             f"{old} into {new}" for old, new in status_map(node).items() if old != "skipped" or node.kind == "map"
-        )
+        ]
         return "do this, turning " + (" and ".join(changes) or "nothing")
     return _SENTENCES[node.kind].format(**settings)
+
+
+def _settings_with_quoted_names(node: Control) -> dict[str, Setting]:
+    """Return all of a node's settings, with the names of types and keys spelled as the policy language spells them."""
+    settings = dict(settings_of(node))
+    for setting in ("type", *counts_from_keys(node)):
+        value = settings.get(setting)
+        if isinstance(value, str):
+            settings[setting] = name_text(value)
+    return settings
+
+
+def _resumption(settings: Mapping[str, Setting]) -> str:
+    """Say at which child a sequence or a selector starts in the next tick."""
+    text = ", going on from the one that is running" if settings["memory"] else ", from the first in each tick"
+    if settings["keep"] == "failure":
+        text += " or last failed"
+    elif settings["keep"] == "always":
+        text += ", last failed or was halted"
+    if settings["stepwise"]:
+        text += ", one step a tick"
+    return text

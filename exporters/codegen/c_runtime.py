@@ -1,5 +1,6 @@
-"""The fixed text of the C export. `$p` is the prefix of every public name."""
+"""The text that every C export shares, as templates that `c99` fills in. `$p` is the prefix of every public name."""
 
+# The start of the file: the public declarations, and the code that every tick needs.
 INTERFACE = """\
 /* A policy in C99, written by xrl-rules. Change the policy, not this file.
  *
@@ -112,7 +113,7 @@ $commit    }$otherwise
 }
 """
 
-START = """\
+START_FUNCTION = """\
 void ${p}_start(${p}_state *state, uint64_t seed, uint64_t stream)
 {
     state->start = seed + mix(stream);
@@ -120,7 +121,7 @@ void ${p}_start(${p}_state *state, uint64_t seed, uint64_t stream)
 }
 """
 
-# Each is written only if the tick uses it, as compilers warn of the others.
+# The functions that a tick may call, by name. A file gets only those that it uses, as compilers warn of the others.
 HELPERS = {
     "checked": """\
 typedef struct {
@@ -246,4 +247,6 @@ static int expired(const turn *t, int timer, double deadline)
 }
 """,
 }
-NEEDS = {"input": "checked", "key": "checked", "expired": "now"}
+
+# The helper that each of these calls in turn.
+HELPER_DEPENDENCIES = {"input": "checked", "key": "checked", "expired": "now"}

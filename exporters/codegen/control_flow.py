@@ -1,10 +1,23 @@
-"""A program as two-way forks, in which the splits that came from an `and` or an `or` are one condition again."""
+"""The control flow graph of a `Program`. This is the only code in the exporters that follows a program's jumps.
+
+Lowering breaks each `and`, `or` and `==` into single threshold splits. The graph joins those up again, so that
+generated code has conditions like the ones that the policy's author wrote.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Container
 from typing import NamedTuple
 
+from xrl_rules.exporters.codegen.guards import (
+    EqualityTest,
+    Guard,
+    HasCandidates,
+    ThresholdTest,
+    TimerExpired,
+    combine,
+    negate,
+)
 from xrl_rules.lowering.program import (
     NO_RULE,
     NOWHERE,
@@ -20,175 +33,184 @@ from xrl_rules.lowering.program import (
     Write,
 )
 
-MOST_ATOMS = 8
-DRAWN, KEPT = -2, -3  # in place of an action: one that is drawn now, and the one emitted earlier or else the default
+MAX_ATOMS = 8  # simple tests in one guard
+
+# These stand in place of an action's index.
+DRAWN_ACTION = -2  # one that is drawn now from the candidates
+CURRENT_ACTION = -3  # the one emitted earlier in the tick, or else the default
 
 
-class Side(NamedTuple):
-    """The feature is above the threshold, or at most that. `or_missing` is the answer for a missing value."""
-
-    feature: int
-    above: bool
-    threshold: float
-    or_missing: bool
-
-
-class Equal(NamedTuple):
-    feature: int
-    value: float
-
-
-class Expired(NamedTuple):
-    place: int
-
-
-class Offered(NamedTuple):
-    """There is a candidate to draw."""
-
-
-class Not(NamedTuple):
-    operand: Equal | Less | Expired | Offered
-
-
-class Joined(NamedTuple):
-    """With `every`, an `and`; else an `or`. Both stop at the first part that decides."""
-
-    every: bool
-    parts: tuple["Guard", ...]
-    atoms: int
-
-
-Guard = Side | Equal | Less | Expired | Offered | Not | Joined
-
-
-class Give(NamedTuple):
-    """Emit an action, and go on."""
+class SetAction(NamedTuple):
+    """Emit an action and carry on with the tick. `rule` identifies the leaf, as in the instruction `Emit`."""
 
     action: int
     rule: int
 
 
-class Return(NamedTuple):
+class EndTick(NamedTuple):
+    """Return a status and an action. `rule` identifies the leaf that gives the action, or is `NO_RULE`."""
+
     status: int
     action: int
     rule: int
 
 
-Simple = Give | Offer | Write | Ask | Halted
+SimpleStatement = SetAction | Offer | Write | Ask | Halted
 
 
-class Do(NamedTuple):
-    statement: Simple
+class Operation(NamedTuple):
+    """A vertex that executes one statement and goes on to the vertex `then`."""
+
+    statement: SimpleStatement
     then: int
 
 
 class Fork(NamedTuple):
-    condition: Guard
+    """A vertex that goes on to the vertex `yes` if its guard holds, and else to `no`."""
+
+    guard: Guard
     yes: int
     no: int
 
 
-Vertex = Do | Fork | Return
-
-
-def negated(condition: Guard) -> Guard:
-    match condition:
-        case Side(feature, above, threshold, or_missing):
-            return Side(feature, not above, threshold, not or_missing)
-        case Joined(every, parts, atoms):
-            return Joined(not every, tuple(map(negated, parts)), atoms)
-        case Not(operand):
-            return operand
-    return Not(condition)
+Vertex = Operation | Fork | EndTick
 
 
 def targets(vertex: Vertex) -> tuple[int, ...]:
-    return (vertex.yes, vertex.no) if type(vertex) is Fork else (vertex.then,) if type(vertex) is Do else ()
+    """Return the numbers of the vertices that can come directly after this one."""
+    if type(vertex) is Fork:
+        return vertex.yes, vertex.no
+    if type(vertex) is Operation:
+        return (vertex.then,)
+    return ()
 
 
 class ControlFlowGraph:
-    """`vertices` has what can be reached from `entry`, each before its targets, which have lower numbers.
+    """The reachable part of a program as an acyclic graph of two-way forks, operations and exits.
 
-    `timers` are the places at which an `Ask` looks at a timer.
+    `vertices` maps numbers to vertices in topological order, starting at `entry`. Every edge leads to a lower number.
+    `in_degree` counts the edges into each vertex. The argument `timers` has the numbers of the nodes at which an `Ask`
+    instruction consults a timer, and not a task.
     """
 
     def __init__(self, program: Program, timers: Container[int] = ()) -> None:
-        self.program, self.timers = program, timers
-        self.entry = _vertex(program.entry)
+        self._program = program
+        self._timers = timers
+        self.entry = _vertex_number(program.entry)
         self.vertices: dict[int, Vertex] = {}
-        self.entries = Counter([self.entry])
-        for at in range(program.entry, -1, -1):
-            if _vertex(at) in self.entries:
-                self._translate(at)
+        self.in_degree = Counter([self.entry])
+        for position in range(program.entry, -1, -1):
+            if _vertex_number(position) in self.in_degree:
+                self._translate(position)
         for number in reversed(list(self.vertices)):
-            while type(fork := self.vertices[number]) is Fork and (joined := self._joined(fork)):
-                self.vertices[number] = joined
+            while self._merge_with_next_fork(number):
+                pass
+
+    def statuses(self) -> set[int]:
+        """Return the statuses with which a tick can end."""
+        return {vertex.status for vertex in self.vertices.values() if isinstance(vertex, EndTick)}
+
+    def sets_action(self) -> bool:
+        """Return whether a tick can carry on after it emits an action, so that the action needs a variable."""
+        operations = (vertex for vertex in self.vertices.values() if isinstance(vertex, Operation))
+        return any(isinstance(operation.statement, SetAction) for operation in operations)
+
+    def has_draws(self) -> bool:
+        """Return whether the program has an instruction that draws an action at random."""
+        return any(isinstance(instruction, Draw) for instruction in self._program.code)
+
+    def split_counts(self) -> Counter[int]:
+        """Return how many of the program's instructions compare each feature with a threshold."""
+        return Counter(instruction.feature for instruction in self._program.code if isinstance(instruction, Split))
 
     def _add(self, number: int, vertex: Vertex) -> None:
         self.vertices[number] = vertex
         for target in targets(vertex):
-            self.entries[target] += 1
+            self.in_degree[target] += 1
 
-    def _translate(self, at: int) -> None:
-        """An instruction becomes a vertex, and sometimes a second one just below it."""
-        first, second = _vertex(at), _vertex(at) - 1
-        match step := self.program.code[at]:
-            case Split() if equality := self._equality(step):
-                self._add(first, equality)
-            case Split(feature, threshold, low, high, missing):
-                if missing in (NOWHERE, low, high):
-                    self._add(first, Fork(Side(feature, False, threshold, missing == low), _vertex(low), _vertex(high)))
-                    return
-                present = _vertex(low) if threshold == math.inf else second
-                self._add(first, Fork(Side(feature, True, math.inf, True), _vertex(missing), present))
-                if present == second:
-                    self._add(second, Fork(Side(feature, False, threshold, False), _vertex(low), _vertex(high)))
+    def _translate(self, position: int) -> None:
+        """Add the vertex for one instruction. A three-way split and a draw each need a second vertex."""
+        number = _vertex_number(position)
+        instruction = self._program.code[position]
+        match instruction:
+            case Split():
+                self._translate_split(number, instruction)
             case Emit(action, rule, then):
-                self._add(first, self._giving(action, rule, then))
+                self._add(number, self._emission(action, rule, then))
             case Less():
-                self._add(first, Fork(step, _vertex(step.yes), _vertex(step.no)))
+                self._add(number, _fork(instruction, instruction.yes, instruction.no))
             case Draw(rule, then, empty):
-                self._add(first, Fork(Offered(), second, _vertex(empty)))
-                self._add(second, self._giving(DRAWN, rule, then))
+                self._add(number, Fork(HasCandidates(), number - 1, _vertex_number(empty)))
+                self._add(number - 1, self._emission(DRAWN_ACTION, rule, then))
             case Stop():
-                self._add(first, Return(at, KEPT, NO_RULE))
-            case Ask(place, then) if place in self.timers:
-                answer = self.program.code[then]
-                assert isinstance(answer, Split)
-                self._add(first, Fork(Expired(place), _vertex(answer.high), _vertex(answer.low)))
+                self._add(number, EndTick(position, CURRENT_ACTION, NO_RULE))  # a stop's position is its status
+            case Ask(place, then) if place in self._timers:
+                split_on_answer = self._program.code[then]
+                assert isinstance(split_on_answer, Split)
+                self._add(number, _fork(TimerExpired(place), split_on_answer.high, split_on_answer.low))
             case _:
-                self._add(first, Do(step, _vertex(step.then)))
+                self._add(number, Operation(instruction, _vertex_number(instruction.then)))
 
-    def _equality(self, split: Split) -> Fork | None:
-        """An `==` is two splits, one just below the value and one at it."""
-        after = self.program.code[split.high]
-        if not isinstance(after, Split) or after.feature != split.feature or after.high != split.low:
+    def _translate_split(self, number: int, split: Split) -> None:
+        if equality := self._equality_fork(split):
+            self._add(number, equality)
+            return
+        feature, threshold, low, high, missing = split
+        at_most = ThresholdTest(feature, above=False, threshold=threshold, if_missing=missing == low)
+        if missing in (NOWHERE, low, high):
+            self._add(number, _fork(at_most, low, high))
+            return
+        is_missing = ThresholdTest(feature, above=True, threshold=math.inf, if_missing=True)
+        if threshold == math.inf:
+            self._add(number, _fork(is_missing, missing, low))
+        else:
+            self._add(number, Fork(is_missing, _vertex_number(missing), number - 1))
+            self._add(number - 1, _fork(at_most, low, high))
+
+    def _equality_fork(self, split: Split) -> Fork | None:
+        """Recognize a lowered `==`, which is a split just below the value and then a split at the value."""
+        second = self._program.code[split.high]
+        if not isinstance(second, Split) or second.feature != split.feature or second.high != split.low:
             return None
-        lone = after.threshold == self.program.features[split.feature].above(split.threshold)
-        if not lone or split.missing not in (NOWHERE, split.low):
+        next_value = self._program.features[split.feature].above(split.threshold)
+        if second.threshold != next_value or split.missing not in (NOWHERE, split.low):
             return None
-        return Fork(Equal(split.feature, after.threshold), _vertex(after.low), _vertex(split.low))
+        return _fork(EqualityTest(split.feature, second.threshold), second.low, split.low)
 
-    def _giving(self, action: int, rule: int, then: int) -> Vertex:
-        ends = isinstance(self.program.code[then], Stop)
-        return Return(then, action, rule) if ends else Do(Give(action, rule), _vertex(then))
+    def _emission(self, action: int, rule: int, then: int) -> Vertex:
+        """Return the vertex that emits an action. If the tick stops right afterwards, the vertex also ends the tick."""
+        if isinstance(self._program.code[then], Stop):
+            return EndTick(then, action, rule)
+        return Operation(SetAction(action, rule), _vertex_number(then))
 
-    def _joined(self, fork: Fork) -> Fork | None:
-        """The fork together with a next one that nothing else leads to, if the two share a target."""
-        for every, near, shared in ((True, fork.yes, fork.no), (False, fork.no, fork.yes)):
-            after = self.vertices[near]
-            if type(after) is not Fork or self.entries[near] > 1 or shared not in (after.yes, after.no):
+    def _merge_with_next_fork(self, number: int) -> bool:
+        """Join a fork and a following one into an `and` or an `or`, and return whether that was possible.
+
+        The two forks must share a target, and no other edge may lead to the second.
+        """
+        fork = self.vertices[number]
+        if type(fork) is not Fork:
+            return False
+        for is_and, next_number, shared in ((True, fork.yes, fork.no), (False, fork.no, fork.yes)):
+            second = self.vertices[next_number]
+            if type(second) is not Fork or self.in_degree[next_number] > 1 or shared not in (second.yes, second.no):
                 continue
-            if shared != (after.no if every else after.yes):
-                after = Fork(negated(after.condition), after.no, after.yes)
-            both = fork.condition, after.condition
-            if (atoms := sum(c.atoms if isinstance(c, Joined) else 1 for c in both)) <= MOST_ATOMS:
-                parts = (p for c in both for p in (c.parts if isinstance(c, Joined) and c.every == every else (c,)))
-                self.entries[shared] -= 1
-                del self.vertices[near]
-                return Fork(Joined(every, tuple(parts), atoms), after.yes, after.no)
-        return None
+            if shared != (second.no if is_and else second.yes):
+                second = Fork(negate(second.guard), second.no, second.yes)
+            guard = combine(fork.guard, second.guard, is_and=is_and)
+            if guard.atoms <= MAX_ATOMS:
+                self.vertices[number] = Fork(guard, second.yes, second.no)
+                self.in_degree[shared] -= 1
+                del self.vertices[next_number]
+                return True
+        return False
 
 
-def _vertex(position: int) -> int:
+def _vertex_number(position: int) -> int:
+    """Number the vertex of the instruction at a position. The number just below stays free for a second vertex."""
     return 2 * position + 1
+
+
+def _fork(guard: Guard, yes: int, no: int) -> Fork:
+    """Return a fork to the instructions at two positions."""
+    return Fork(guard, _vertex_number(yes), _vertex_number(no))

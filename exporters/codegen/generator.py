@@ -1,56 +1,38 @@
-"""What the Python and the C export share: the tick as statements, names for its parts, and its conditions as text."""
+"""What the Python and the C export share: the names of a tick's parts, and the text of its conditions and values."""
 
 import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import assert_never
 
-from xrl_rules.errors import LimitError
-from xrl_rules.exporters.codegen.control_flow import (
-    ControlFlowGraph,
-    Do,
-    Equal,
-    Expired,
-    Give,
+from xrl_rules.exporters.codegen.control_flow import CURRENT_ACTION, DRAWN_ACTION, ControlFlowGraph
+from xrl_rules.exporters.codegen.guards import (
+    CompoundTest,
+    EqualityTest,
     Guard,
-    Joined,
-    Not,
-    Offered,
-    Return,
-    Side,
+    HasCandidates,
+    Negation,
+    ThresholdTest,
+    TimerExpired,
 )
-from xrl_rules.exporters.codegen.structure import Structure
+from xrl_rules.exporters.codegen.source_text import INDENT, WIDTH, identifiers, require_short_sum
+from xrl_rules.exporters.codegen.structure import structure_control_flow
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Draw, Less, Term, Write, is_step, total
+from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Less, Term, Write, is_step, total
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
-from xrl_rules.lowering.stateful import Timed, lower_timed
+from xrl_rules.lowering.stateful import Timed, caller_name, lower_timed
 from xrl_rules.lowering.stateless import HasState, lower
 
-INDENT = "    "
-WIDTH = 120
-MOST_PARTS = 1_000
 
+class CodeGenerator(ABC):
+    """Lowers a policy, and prints the expressions of its tick. A subclass gives the syntax of one language.
 
-def identifiers(names: Iterable[str], prefix: str) -> list[str]:
-    """A distinct identifier for each name, in Python and in C. The prefix keeps them apart from all others."""
-    found: dict[str, None] = {}
-    for name in names:
-        plain = prefix + re.sub(r"[^A-Za-z0-9]+", "_", name)[:40]
-        found[f"{plain}__{len(found)}" if plain in found else plain] = None
-    return list(found)
-
-
-def require_short(parts: int) -> None:
-    if parts > MOST_PARTS:
-        raise LimitError(f"a compiler cannot take a sum of {parts:,} parts; the limit is {MOST_PARTS:,}")
-
-
-class Coder(ABC):
-    """Slots are numbered as the program's features are: the policy's inputs, then its variables, then registers."""
+    A slot is anything that holds a value. Slots are numbered as the program's features are: first the policy's
+    inputs, then its variables, then the registers of its nodes. The attributes that end in `_names` hold identifiers
+    for the generated code. `timed` is None for a policy without state.
+    """
 
     AND: str
     OR: str
@@ -65,138 +47,221 @@ class Coder(ABC):
         except HasState:
             self.timed = lower_timed(policy, clocks=True)
             program = self.timed.tick
-        self.code = program.code
-        self.slots, self.default, self.rules = program.features, program.default, len(leaves(policy.root))
-        registers = self.timed.registers if self.timed else {}
+        self.slots = program.features
+        self.default_action = program.default
+        self.rule_count = len(leaves(policy.root))
         self.deadlines = self.timed.deadlines if self.timed else {}
         self.reads_ahead = reads_ahead(policy, self.timed) if self.timed else ReadsAhead({}, {})
-        forks = ControlFlowGraph(program, self.deadlines)
-        self.structure = Structure(forks)
-        vertices = forks.vertices.values()
-        self.statuses = {vertex.status for vertex in vertices if isinstance(vertex, Return)}
-        self.keeps_action = any(isinstance(v, Do) and isinstance(v.statement, Give) for v in vertices)
-        self.draws = any(isinstance(step, Draw) for step in program.code)
-        self.tasks = [place for place in (self.timed.places if self.timed else ()) if isinstance(place.node, Task)]
+        self.tasks = [place for place in self.timed.places if isinstance(place.node, Task)] if self.timed else []
 
-        first = len(policy.features)
-        self.memory = dict(enumerate(identifiers((v.name for v in policy.variables), "variable_"), first))
-        self.memory |= {at: f"node{place}_{name}" for (place, name), at in registers.items()}
-        self.memory |= {self.timed.last_action: "last_action"} if self.timed else {}
-        self.inputs = identifiers((feature.name.rstrip("]") for feature in policy.features), self.constant("input_"))
-        labels = (label if isinstance(label, str) else label_text(label) for label in policy.actions)
-        self.actions = [*identifiers(labels, self.constant("action_")), self.constant("no_action")]
-        pairs = [(at, f"{slot.name}_{member}") for at, slot in enumerate(self.slots) for member in slot.members]
-        self.members: dict[int, list[str]] = {}
-        for (at, _), name in zip(pairs, identifiers((text for _, text in pairs), self.constant("is_")), strict=True):
-            self.members.setdefault(at, []).append(name)
+        self.graph = ControlFlowGraph(program, self.deadlines)
+        self.code = structure_control_flow(self.graph)
+        self.sets_action = self.graph.sets_action()
+        self.has_draws = self.graph.has_draws()
+
+        feature_names = (feature.name.rstrip("]") for feature in policy.features)
+        self.input_names = identifiers(feature_names, self.constant("input_"))
+        self.action_labels = [label if isinstance(label, str) else label_text(label) for label in policy.actions]
+        self.action_names = identifiers(self.action_labels, self.constant("action_"))
+        self.action_names.append(self.constant("no_action"))  # so that the index -1 finds it
+        self.memory_names = self._name_memory()
+        self.member_names = self._name_members()
+
+    def _name_memory(self) -> dict[int, str]:
+        """Name each slot that keeps its value from tick to tick."""
+        variables = identifiers((variable.name for variable in self.policy.variables), "variable_")
+        names = dict(enumerate(variables, len(self.policy.features)))
+        if self.timed:
+            for (place, register), slot in self.timed.registers.items():
+                names[slot] = f"node{place}_{register}"
+            names[self.timed.last_action] = "last_action"
+        return names
+
+    def _name_members(self) -> dict[int, list[str]]:
+        """Name a constant for each member of each slot that is an enumeration."""
+        texts = [f"{feature.name}_{member}" for feature in self.slots for member in feature.members]
+        names = iter(identifiers(texts, self.constant("is_")))
+        return {
+            slot: [next(names) for _ in feature.members] for slot, feature in enumerate(self.slots) if feature.members
+        }
 
     @abstractmethod
     def constant(self, name: str) -> str:
-        """The name, or the start of the names, of constants."""
+        """Spell the name of a constant, or the start of such a name, in the language's style."""
 
     @abstractmethod
-    def read(self, at: int) -> str:
-        """An input, checked and rounded."""
+    def read_input(self, slot: int) -> str:
+        """Return the expression that reads a feature or a key, checks its domain and rounds it to its type."""
 
     @abstractmethod
-    def remembered(self, name: str) -> str: ...
+    def memory_field(self, name: str) -> str:
+        """Return the expression for a value that lasts from tick to tick. It can be assigned to."""
 
     @abstractmethod
-    def now(self) -> str: ...
+    def clock(self) -> str:
+        """Return the expression for the current time."""
 
     @abstractmethod
-    def outside(self, question: Expired | Offered) -> str: ...
+    def timer_expired(self, place: int) -> str:
+        """Return the test that the timer of the node with this number has run out."""
 
     @abstractmethod
-    def negation(self, text: str) -> str: ...
+    def has_candidates(self) -> str:
+        """Return the test that an action has been offered for a random draw."""
 
     @abstractmethod
-    def product(self, coefficient: str, value: str) -> str: ...
+    def draw(self) -> str:
+        """Return the expression that draws one of the offered actions."""
+
+    @abstractmethod
+    def negation(self, test: str) -> str:
+        """Return the opposite of a single comparison or call."""
+
+    @abstractmethod
+    def product(self, coefficient: str, value: str) -> str:
+        """Return a product that is rounded to a double before it is added to anything."""
 
     def status(self, code: int) -> str:
+        """Return the constant for a status."""
         return self.constant(STOPS[code].status.value)
 
-    def rule(self, rule: int) -> str:
-        return "" if rule == NO_RULE else f"rule {self.rules + rule + 1}"
+    def action(self, action: int) -> str:
+        """Return the expression for an action's index, for `DRAWN_ACTION` or for `CURRENT_ACTION`."""
+        if action == DRAWN_ACTION:
+            return self.draw()
+        if action == CURRENT_ACTION:
+            return "action" if self.sets_action else self.action_names[self.default_action]
+        return self.action_names[action]
 
-    def slot(self, at: int) -> str:
-        if at < len(self.inputs):
-            return self.read(at)
-        if at in self.memory:
-            return self.remembered(self.memory[at])
-        return "answer" if self.timed and at == self.timed.answer else self.now()
+    def rule_comment(self, rule: int) -> str:
+        """Return "rule N" for a leaf, numbered from 1 as the reader knows it, or "" for `NO_RULE`."""
+        return "" if rule == NO_RULE else f"rule {self.rule_count + rule + 1}"  # a program counts from the end
+
+    def callback_name(self, place: int) -> str:
+        """Return the name by which the user's callbacks know the task or the timer at the node with this number."""
+        assert self.timed
+        return caller_name(self.timed, place)
+
+    def slot_value(self, slot: int) -> str:
+        """Return the expression for the current value of a slot."""
+        if slot < len(self.input_names):
+            return self.read_input(slot)
+        if slot in self.memory_names:
+            return self.memory_field(self.memory_names[slot])
+        if self.timed and slot == self.timed.answer:
+            return "answer"
+        return self.clock()
 
     def number(self, value: float) -> str:
+        """Return the literal for any double, infinities and NaN included."""
         if math.isfinite(value):
-            return repr(value + 0.0)
-        return self.NAN if math.isnan(value) else "-" * (value < 0) + self.INFINITY
+            return repr(value + 0.0)  # adding zero turns -0.0 into 0.0
+        if math.isnan(value):
+            return self.NAN
+        return f"-{self.INFINITY}" if value < 0 else self.INFINITY
 
-    def literal(self, at: int, value: float) -> str:
-        """A value of a slot, by its name if it has one."""
-        slot, timed = self.slots[at], self.timed
-        if not (slot.whole and slot.least <= value <= slot.most):
+    def literal(self, slot: int, value: float) -> str:
+        """Return the literal for a value of a slot. A status, an action or a member is given by its constant."""
+        feature = self.slots[slot]
+        if not (feature.whole and feature.least <= value <= feature.most):
             return self.number(value)
-        if timed and at in (timed.answer, timed.last_action):
-            return self.status(int(value)) if at == timed.answer else self.actions[int(value)]
-        return self.members[at][int(value)] if slot.members else str(int(value))
+        if self.timed and slot == self.timed.answer:
+            return self.status(int(value))
+        if self.timed and slot == self.timed.last_action:
+            return self.action_names[int(value)]
+        return self.member_names[slot][int(value)] if feature.members else str(int(value))
 
-    def assigned(self, write: Write) -> str:
+    def written_value(self, write: Write) -> str:
+        """Return the right-hand side of an assignment."""
         if not write.sources:
             return self.literal(write.target, total(write.value, float))
         if is_step(write.value, self.slots) and self.slots[write.target].whole:
             (_, source), (step, _) = write.value
-            return f"{self.slot(source)} {'-' if step < 0 else '+'} {int(abs(step))}"
+            sign = "-" if step < 0 else "+"
+            return f"{self.slot_value(source)} {sign} {int(abs(step))}"
         return self.sum(write.value)
 
-    def clause(self, condition: Guard, indent: str) -> str:
-        """The condition of an `if`. A long one has a line for each part."""
-        text = self.condition(condition)
-        return text if len(indent + text) < WIDTH - 8 else self.condition(condition, f"\n{indent}{INDENT}")
+    def wrapped_condition(self, guard: Guard, indent: str) -> str:
+        """Return the condition of an `if` at this indent. A condition too long for one line gets a line a part."""
+        text = self.condition(guard)
+        if len(indent + text) < WIDTH - 8:  # the keyword and the brackets need room too
+            return text
+        return self.condition(guard, separator=f"\n{indent}{INDENT}")
 
-    def condition(self, condition: Guard, space: str = " ") -> str:
-        match condition:
-            case Side():
-                return self.side(condition, self.slot(condition.feature))
-            case Equal(at, value) | Not(Equal(at, value)):
-                return f"{self.slot(at)} {'==' if isinstance(condition, Equal) else '!='} {self.literal(at, value)}"
-            case Joined(every, parts):
-                texts = (f"({self.condition(p)})" if isinstance(p, Joined) else self.condition(p) for p in parts)
-                return f"{space}{self.AND if every else self.OR} ".join(texts)
+    def condition(self, guard: Guard, separator: str = " ") -> str:
+        """Return the text of a guard, with `separator` before each of its outermost `and` or `or` operators."""
+        match guard:
+            case ThresholdTest():
+                return self.threshold_test(guard, self.slot_value(guard.feature))
+            case EqualityTest(slot, value):
+                return f"{self.slot_value(slot)} == {self.literal(slot, value)}"
+            case Negation(EqualityTest(slot, value)):
+                return f"{self.slot_value(slot)} != {self.literal(slot, value)}"
+            case CompoundTest(is_and, parts):
+                operator = self.AND if is_and else self.OR
+                return f"{separator}{operator} ".join(map(self._operand, parts))
             case Less(left, right, strict):
-                return f"{self.sum(left)} {'<' if strict else '<='} {self.sum(right)}"
-            case Not(operand):
+                operator = "<" if strict else "<="
+                return f"{self.sum(left)} {operator} {self.sum(right)}"
+            case Negation(operand):
                 return self.negation(self.condition(operand))
-            case Expired() | Offered():
-                return self.outside(condition)
+            case TimerExpired(place):
+                return self.timer_expired(place)
+            case HasCandidates():
+                return self.has_candidates()
             case _:
-                assert_never(condition)
+                assert_never(guard)
 
-    def side(self, side: Side, value: str) -> str:
-        """A missing value is NaN, for which only `!=` and a negated comparison hold."""
-        at, above, threshold, or_missing = side
-        feature = self.slots[at]
-        if threshold == math.inf and above == or_missing:
+    def _operand(self, guard: Guard) -> str:
+        text = self.condition(guard)
+        return f"({text})" if isinstance(guard, CompoundTest) else text
+
+    def threshold_test(self, test: ThresholdTest, value: str) -> str:
+        """Return the plainest comparison that decides the test, given the expression `value` for its feature.
+
+        A missing value is NaN, for which only `!=` and a negated comparison are true.
+        """
+        slot, above, threshold, if_missing = test
+        feature = self.slots[slot]
+        if threshold == math.inf and above == if_missing:
             return f"isnan({value})" if above else self.negation(f"isnan({value})")
-        for operator, upper in (("==", above), ("!=", not above)):
-            lone = _lone_value(feature, upper, threshold)
-            if lone is not None and not (feature.missing and or_missing == (operator == "==")):
-                return f"{value} {operator} {self.literal(at, lone)}"
-        if or_missing and feature.missing:
-            return self.negation(f"{value} {'<=' if above else '>'} {self.literal(at, threshold)}")
-        return f"{value} {'>' if above else '<='} {self.literal(at, threshold)}"
+        true_for_nan = feature.missing and if_missing
+        false_for_nan = feature.missing and not if_missing
+        passing = _only_value(feature, above, threshold)
+        if passing is not None and not true_for_nan:
+            return f"{value} == {self.literal(slot, passing)}"
+        failing = _only_value(feature, not above, threshold)
+        if failing is not None and not false_for_nan:
+            return f"{value} != {self.literal(slot, failing)}"
+        bound = self.literal(slot, threshold)
+        if true_for_nan:
+            return self.negation(f"{value} <= {bound}" if above else f"{value} > {bound}")
+        return f"{value} > {bound}" if above else f"{value} <= {bound}"
 
     def sum(self, term: Term) -> str:
-        require_short(len(term))
+        """Return a weighted sum that is added from left to right. Raises LimitError if it has too many parts."""
+        require_short_sum(len(term))
         text = ""
-        for coefficient, at in term:
-            part = self.number(abs(coefficient))
-            if at != ONE:
-                part = self.slot(at) if abs(coefficient) == 1 else self.product(part, self.slot(at))
-            text += f" {'-' if coefficient < 0 else '+'} {part}" if text else "-" * (coefficient < 0) + part
+        for coefficient, slot in term:
+            part = self._summand(abs(coefficient), slot)
+            if text:
+                text += f" - {part}" if coefficient < 0 else f" + {part}"
+            else:
+                text = f"-{part}" if coefficient < 0 else part
         return text
 
+    def _summand(self, coefficient: float, slot: int) -> str:
+        if slot == ONE:
+            return self.number(coefficient)
+        if coefficient == 1:
+            return self.slot_value(slot)
+        return self.product(self.number(coefficient), self.slot_value(slot))
 
-def _lone_value(feature: Feature, above: bool, threshold: float) -> float | None:
-    """The value on one side of a threshold, if there is just one."""
-    value = threshold + above
-    return value if feature.whole and value == (feature.most if above else feature.least) else None
+
+def _only_value(feature: Feature, above: bool, threshold: float) -> float | None:
+    """Return the one value that the feature can take on that side of the threshold, or None if there are more."""
+    if not feature.whole:
+        return None
+    if above:
+        return threshold + 1 if threshold + 1 == feature.most else None
+    return threshold if threshold == feature.least else None

@@ -1,85 +1,108 @@
-"""Tests as Python expressions over the inputs `x`, in which a missing value is NaN."""
+"""Printing a policy's conditions as Python expressions. In those, `x` holds the inputs, and a missing value is NaN."""
 
 from typing import assert_never
 
-from xrl_rules.exporters.codegen.generator import identifiers, require_short
-from xrl_rules.exporters.codegen.python_source import string
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import ActionRef, Condition, Ref, Sum
+from xrl_rules.exporters.codegen.python_source import string_literal
+from xrl_rules.exporters.codegen.source_text import identifiers, require_short_sum
+from xrl_rules.ir import conditions
+from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Ref, Sum
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import AND, NOT, OR, Groups, Printer, bound, sum_text
 from xrl_rules.language.spelling import number_text
 
 
-class PythonTests:
+class PythonConditionPrinter:
+    """Prints the conditions, sums and actions of one policy as Python expressions.
+
+    `group_names` and `define_names` give the Python identifier of each group and define. The argument `groups` of
+    the methods maps each action variable that is in scope to the group that it ranges over, outermost first.
+    """
+
     def __init__(self, policy: Policy) -> None:
         self.printer = Printer(policy)
-        groups, defines = [group.name for group in policy.groups], [define.name for define in policy.defines]
-        self.groups = dict(zip(groups, identifiers(groups, "group_"), strict=True))
-        self.defines = dict(zip(defines, identifiers(defines, "define_"), strict=True))
-
-    def variable(self, name: str, groups: Groups) -> str:
-        """`d` for the outermost variable, then `d2`, `d3`, ..."""
-        depth = list(groups).index(name)
-        return f"d{depth + 1}" if depth else "d"
+        groups = [group.name for group in policy.groups]
+        defines = [define.name for define in policy.defines]
+        self.group_names = dict(zip(groups, identifiers(groups, "group_"), strict=True))
+        self.define_names = dict(zip(defines, identifiers(defines, "define_"), strict=True))
 
     def action(self, action: ActionRef, groups: Groups) -> str:
-        return self.variable(action, groups) if isinstance(action, str) else string(self.printer.labels[action])
+        """Return the expression for an action, which is given by its index or by an action variable."""
+        if isinstance(action, str):
+            return _variable(action, groups)
+        return string_literal(self.printer.labels[action])
 
     def test(self, test: Condition, groups: Groups, within: int = OR) -> str:
-        level = NOT
+        """Return the expression for a condition, in brackets if it binds less tightly than the operator `within`."""
+        precedence = NOT
         match test:
-            case c.Compare(ref, operator, value):
-                feature = self.printer.declared(ref, groups)
-                literal = (
-                    string(feature.members[int(value)]) if feature.kind is FeatureType.ENUM else number_text(value)
-                )
-                text = _compared(self._read(ref, groups), operator, literal)
-            case c.Linear(left, operator, right):
-                text = _compared(self.sum(left, groups), operator, self.sum(right, groups))
-            case c.Require(operand):
+            case conditions.Compare(ref, operator, value):
+                text = _comparison(self._read(ref, groups), operator, self._literal(ref, value, groups))
+            case conditions.Linear(left, operator, right):
+                text = _comparison(self.sum(left, groups), operator, self.sum(right, groups))
+            case conditions.Require(operand):
                 text = f"require({self.test(operand, groups)})"
-            case c.Flag(ref):
+            case conditions.Flag(ref):
                 text = f"{self._read(ref, groups)} == 1"
-            case c.IsMissing(ref):
+            case conditions.IsMissing(ref):
                 text = f"is_nan({self._read(ref, groups)})"
-            case c.And(operands):
-                level, text = AND, " and ".join([self.test(operand, groups, AND) for operand in operands])
-            case c.Or(operands):
-                level, text = OR, " or ".join([self.test(operand, groups, OR) for operand in operands])
-            case c.Not(operand):
+            case conditions.And(operands):
+                precedence = AND
+                text = " and ".join([self.test(operand, groups, AND) for operand in operands])
+            case conditions.Or(operands):
+                precedence = OR
+                text = " or ".join([self.test(operand, groups, OR) for operand in operands])
+            case conditions.Not(operand):
                 text = f"not {self.test(operand, groups, NOT)}"
-            case c.Implies(premise, conclusion):
-                return self.test(c.Or((c.Not(premise), conclusion)), groups, within)
-            case c.Quantified(quantifier, each, body):
+            case conditions.Implies(premise, conclusion):
+                return self.test(conditions.Or((conditions.Not(premise), conclusion)), groups, within)
+            case conditions.Quantified(quantifier, each, body):
                 inner = bound(groups, each)
-                loop = f"for {self.variable(each.variable, inner)} in {self.groups[each.group]}"
-                text = f"{'all' if quantifier == 'forall' else 'any'}({self.test(body, inner)} {loop})"
-            case c.Use(name, argument):
-                text = f"{self.defines[name]}(x{'' if argument is None else ', ' + self.action(argument, groups)})"
-            case c.IsAllowed(action):
+                function = "all" if quantifier == "forall" else "any"
+                loop = f"for {_variable(each.variable, inner)} in {self.group_names[each.group]}"
+                text = f"{function}({self.test(body, inner)} {loop})"
+            case conditions.Use(name, argument):
+                arguments = "x" if argument is None else f"x, {self.action(argument, groups)}"
+                text = f"{self.define_names[name]}({arguments})"
+            case conditions.IsAllowed(action):
                 text = f"not x.forbids({self.action(action, groups)})"
-            case c.Same(first, second):
+            case conditions.Same(first, second):
                 text = f"{self.action(first, groups)} == {self.action(second, groups)}"
-            case c.Constant(truth):
+            case conditions.Constant(truth):
                 text = str(truth)
-            case c.LastActionIs(action):
-                text = f"x.controller.last_action == {None if action == c.NO_ACTION else self.action(action, groups)}"
-            case c.ActionIs() | c.Happened() | c.Past():
+            case conditions.LastActionIs(action):
+                expected = "None" if action == NO_ACTION else self.action(action, groups)
+                text = f"x.controller.last_action == {expected}"
+            case conditions.ActionIs() | conditions.Happened() | conditions.Past():
                 raise AssertionError("only a spec has these")
             case _:
                 assert_never(test)
-        return f"({text})" if level < within else text
-
-    def _read(self, ref: Ref, groups: Groups) -> str:
-        index = "" if ref.variable is None else f", {self.variable(ref.variable, groups)}"
-        return f"x[{string(ref.name)}{index}]"
+        return f"({text})" if precedence < within else text
 
     def sum(self, term: Sum, groups: Groups) -> str:
-        require_short(len(term.parts))
+        """Return the expression for a weighted sum. Raises LimitError if it has too many parts to compile."""
+        require_short_sum(len(term.parts))
         return sum_text(term, lambda ref: self._read(ref, groups))
 
+    def _read(self, ref: Ref, groups: Groups) -> str:
+        if ref.variable is None:
+            return f"x[{string_literal(ref.name)}]"
+        return f"x[{string_literal(ref.name)}, {_variable(ref.variable, groups)}]"
 
-def _compared(left: str, operator: str, right: str) -> str:
-    return f"unequal({left}, {right})" if operator == "!=" else f"{left} {operator} {right}"
+    def _literal(self, ref: Ref, value: float, groups: Groups) -> str:
+        feature = self.printer.declared(ref, groups)
+        if feature.kind is FeatureType.ENUM:
+            return string_literal(feature.members[int(value)])
+        return number_text(value)
+
+
+def _variable(name: str, groups: Groups) -> str:
+    """Return the Python name of an action variable: `d` for the outermost, then `d2`, `d3` and so on."""
+    depth = list(groups).index(name)
+    return f"d{depth + 1}" if depth else "d"
+
+
+def _comparison(left: str, operator: str, right: str) -> str:
+    if operator == "!=":
+        return f"unequal({left}, {right})"  # Python's own != is true for NaN
+    return f"{left} {operator} {right}"

@@ -1,4 +1,4 @@
-"""The part of an exported Python module that is the same for every policy. Its source is copied in."""
+"""The base class of the controller in every "python" export. This source is copied into the export."""
 
 import operator
 from collections.abc import Callable, Mapping

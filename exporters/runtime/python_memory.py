@@ -1,4 +1,7 @@
-"""What an exported Python module needs for tasks, timers, keys and memory. Its source is copied in."""
+"""The base class of the controller in the "python" export of a policy with tasks, timers, keys or memory.
+
+This source is copied into the export.
+"""
 
 import time
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The part of an exported py_trees module that is the same for every policy. Its source is copied in."""
+"""The leaves and the base controller of every "py_trees" export. This source is copied into the export."""
 
 import itertools
 import operator

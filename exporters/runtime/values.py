@@ -1,4 +1,4 @@
-"""How both Python exports check a value that they read. Its source is copied in."""
+"""Checking observations against their declared domains. This source is copied into both kinds of Python export."""
 
 from struct import Struct
 from typing import Any

@@ -40,10 +40,10 @@ def in_c(policy, *arguments):
 
 
 @FEW
-@given(policies(memory=True), st.integers(0, 2**64), st.sampled_from([0, 1, structure.DEEPEST]))
-def test_every_kind_of_node_ticks_as_in_the_runner(policy, seed, deepest):
+@given(policies(memory=True), st.integers(0, 2**64), st.sampled_from([0, 1, structure.MAX_NESTING]))
+def test_every_kind_of_node_ticks_as_in_the_runner(policy, seed, max_nesting):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(structure, "DEEPEST", deepest)  # so that small trees have jumps too
+        patch.setattr(structure, "MAX_NESTING", max_nesting)  # so that small trees have jumps too
         subjects = xrl.Runner(policy, seed, stream=3), in_python(policy, seed, stream=3), in_c(policy, seed, 3)
 
     def story(subject):
@@ -264,7 +264,7 @@ def test_convert_says_what_it_compared(cli):
 
 
 def test_convert_writes_nothing_if_the_export_differs(cli, monkeypatch):
-    monkeypatch.setattr("xrl_rules.exporters.codegen.python.cut32", lambda threshold: threshold)
+    monkeypatch.setattr("xrl_rules.exporters.codegen.python_tick.cut32", lambda threshold: threshold)
     Path("p.xrl").write_text("feature x: float32; if x <= 1.9 { a } else { b }")
     code, _, err = cli("convert", "p.xrl", "--check", "--to", "python", "-o", "p.py")
     assert code == 1 and "x = 1.9\n" in err and not Path("p.py").exists()

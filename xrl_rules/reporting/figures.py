@@ -1,6 +1,7 @@
-"""Any object of named figures as tables.
+"""Laying out any mapping of named figures, such as an evaluation's result, as tables.
 
-`NAME_low` and `NAME_high` are the ends of the 95% interval of `NAME`. Without them, `NAME_margin` is half its width.
+The figures `NAME_low` and `NAME_high` are taken as the ends of the 95% interval of `NAME`. Without those,
+`NAME_margin` is taken as half the interval's width.
 """
 
 import json
@@ -14,43 +15,54 @@ from typing import Any, NamedTuple
 from xrl_rules.errors import InputError, LimitError, located
 from xrl_rules.files import AnyPath, read_text
 
-DEEPEST = 8
-MOST_COLUMNS = 6
-NOTHING = "–"
-_GIVEN = "These figures were given to the report. It has not checked that they are of this policy."
+MAX_DEPTH = 8
+MAX_COLUMNS = 6
+NO_VALUE = "–"
+_GIVEN_ORIGIN = "These figures were given to the report. It has not checked that they are of this policy."
 
 
-class Table(NamedTuple):
-    """Each row starts with its name."""
+class FigureTable(NamedTuple):
+    """A table of texts. The first cell of each row is the row's name, and the header may be empty."""
 
     caption: str
     header: list[str]
     rows: list[list[str]]
 
 
-class Evaluation(NamedTuple):
+class FigureSection(NamedTuple):
+    """The tables of one evaluation, with a title and a sentence that says where the figures came from."""
+
     title: str
     origin: str
-    tables: list[Table]
+    tables: list[FigureTable]
 
 
-def given_evaluations(given: Any) -> list[Evaluation]:
-    """From a mapping, anything with `as_dict`, or a JSON file; or from a list of these."""
-    return [_evaluation(item) for item in (given if isinstance(given, list | tuple) else [given]) if item is not None]
+def given_sections(given: Any) -> list[FigureSection]:
+    """Return a section of the report for each evaluation that the user gave.
+
+    `given` is None, a mapping of figures, an object with a method `as_dict`, the path of a JSON file, or a list of
+    these. Raises InputError for anything else, and LimitError for figures that are nested too deeply.
+    """
+    evaluations = given if isinstance(given, list | tuple) else [given]
+    return [_given_section(evaluation) for evaluation in evaluations if evaluation is not None]
 
 
-def _evaluation(given: Any) -> Evaluation:
+def _given_section(given: Any) -> FigureSection:
     if isinstance(given, str | os.PathLike):
-        title, place, figures = Path(given).name, given, _read(given)
+        title = Path(given).name
+        location = given
+        figures = _read_json(given)
     else:
-        title, place, figures = "Given figures", "evaluation", given.as_dict() if hasattr(given, "as_dict") else given
-    with located(place):
+        title = "Given figures"
+        location = "evaluation"
+        figures = given.as_dict() if hasattr(given, "as_dict") else given
+    with located(location):
         if not isinstance(figures, Mapping) or not figures:
             raise InputError("expected an object of named figures, such as xrl evaluate --json prints")
-        return Evaluation(title, _GIVEN, list(tables(figures)))
+        return FigureSection(title, _GIVEN_ORIGIN, list(tables(figures)))
 
 
-def _read(path: AnyPath) -> object:
+def _read_json(path: AnyPath) -> object:
     text = read_text(path)
     try:
         return json.loads(text)
@@ -60,94 +72,118 @@ def _read(path: AnyPath) -> object:
         raise LimitError(f"{path}: it is nested too deeply, or has a number that is too long") from None
 
 
-def tables(figures: Mapping[Any, Any], path: tuple[str, ...] = ()) -> Iterator[Table]:
-    """The plain figures first. Then each group of like objects is one table, and any other object has its own."""
-    if len(path) > DEEPEST:
-        raise LimitError(f"the figures are nested more than {DEEPEST} deep")
-    if plain := _texts(figures):
-        yield Table(" / ".join(path), [], [[name, text] for name, text in plain.items()])
+def tables(figures: Mapping[Any, Any], path: tuple[str, ...] = ()) -> Iterator[FigureTable]:
+    """Yield a table of the mapping's plain figures, and then the tables of the mappings and lists nested in it.
+
+    A collection of flat mappings becomes one table that sets them side by side. `path` has the names under which the
+    mapping is itself nested, for the captions. Raises LimitError if the nesting is too deep.
+    """
+    if len(path) > MAX_DEPTH:
+        raise LimitError(f"the figures are nested more than {MAX_DEPTH} deep")
+    if plain := _plain_figures(figures):
+        yield FigureTable(" / ".join(path), [], [[name, text] for name, text in plain.items()])
     for name, value in figures.items():
         if not _is_nested(value):
             continue
-        inner = (*path, _spaced(name))
-        members = dict(value) if isinstance(value, Mapping) else dict(enumerate(value, 1))
-        if all(
-            isinstance(member, Mapping) and not any(map(_is_nested, member.values())) for member in members.values()
-        ):
-            yield _side_by_side(" / ".join(inner), {str(key): _texts(member) for key, member in members.items()}, value)
+        inner_path = (*path, _with_spaces(name))
+        has_names = isinstance(value, Mapping)
+        members = dict(value) if has_names else dict(enumerate(value, 1))
+        if all(map(_is_flat_mapping, members.values())):
+            yield _side_by_side(" / ".join(inner_path), members, has_names)
         else:
-            yield from tables(members, inner)
+            yield from tables(members, inner_path)
 
 
-def _side_by_side(caption: str, members: dict[str, dict[str, str]], source: object) -> Table:
-    """A column for each member, or a row for each if they are many. Those of a list go by their first figure."""
-    names = dict.fromkeys(name for texts in members.values() for name in texts)
-    rows = [[name, *(texts.get(name, NOTHING) for texts in members.values())] for name in names]
-    rows = [["", *members], *rows] if isinstance(source, Mapping) or len(rows) < 2 else rows
-    header, *rest = rows if len(members) <= MOST_COLUMNS else map(list, zip(*rows, strict=True))
-    return Table(caption, header, rest)
+def _side_by_side(caption: str, members: dict[Any, Mapping[Any, Any]], has_names: bool) -> FigureTable:
+    """Return a table with a column for each member, or with a row for each if there are many.
+
+    Members that have no names of their own, because they come from a list, are headed by their first figure.
+    """
+    columns = {str(key): _plain_figures(member) for key, member in members.items()}
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    rows = [[name, *(column.get(name, NO_VALUE) for column in columns.values())] for name in names]
+    if has_names or len(rows) < 2:
+        rows.insert(0, ["", *columns])
+    if len(columns) > MAX_COLUMNS:
+        rows = [list(column) for column in zip(*rows, strict=True)]
+    return FigureTable(caption, header=rows[0], rows=rows[1:])
 
 
 def _is_nested(value: object) -> bool:
+    """Return whether a value needs a table of its own. A list of numbers, like an empty mapping, fits in one cell."""
     if isinstance(value, list | tuple):
         return any(isinstance(item, Mapping | list | tuple) for item in value)
     return isinstance(value, Mapping) and bool(value)
 
 
-def _texts(figures: Mapping[Any, Any]) -> dict[str, str]:
-    """The figures that are not nested, each with its interval."""
-    texts, margins = {}, set()
+def _is_flat_mapping(value: object) -> bool:
+    return isinstance(value, Mapping) and not any(map(_is_nested, value.values()))
+
+
+def _plain_figures(figures: Mapping[Any, Any]) -> dict[str, str]:
+    """Return the text of each figure that is not nested, by its name for display. An interval joins its figure."""
+    texts = {}
+    interval_names = set()
     for name, value in figures.items():
-        if _is_nested(value):
-            continue
-        margin = figures.get(key := f"{name}_margin", "")
-        paired = _is_finite(value) and (margin is None or (_is_finite(margin) and margin >= 0))
-        margins |= {key} if paired else set()
-        low, high = figures.get(f"{name}_low", ""), figures.get(f"{name}_high", "")
-        if _is_finite(value) and _is_finite(low) and _is_finite(high) and low <= value <= high:
-            margins |= {f"{name}_low", f"{name}_high"}
-            texts[name] = _with_ends(value, low, high)
-        else:
-            texts[name] = _with_margin(value, margin) if paired and margin is not None else _text(value)
-    shown: dict[str, str] = {}
-    for name in (name for name in texts if name not in margins):
-        shown[str(name) if _spaced(name) in figures else _spaced(name)] = texts[name]
+        if not _is_nested(value):
+            texts[name], names_used = _text_with_interval(name, figures)
+            interval_names.update(names_used)
+    shown = {}
+    for name, text in texts.items():
+        if name not in interval_names:
+            would_clash = _with_spaces(name) in figures
+            shown[str(name) if would_clash else _with_spaces(name)] = text
     return shown
 
 
+def _text_with_interval(name: Any, figures: Mapping[Any, Any]) -> tuple[str, list[str]]:
+    """Return the text of one figure with its interval, and the names of the figures that describe the interval."""
+    value = figures[name]
+    if not _is_finite(value):
+        return _value_text(value), []
+    margin: Any = figures.get(f"{name}_margin")
+    has_margin = _is_finite(margin) and margin >= 0
+    margin_is_unknown = margin is None  # as after a single episode
+    names_used = [f"{name}_margin"] if has_margin or margin_is_unknown else []
+    low: Any = figures.get(f"{name}_low")
+    high: Any = figures.get(f"{name}_high")
+    if _is_finite(low) and _is_finite(high) and low <= value <= high:
+        wider_side = max(value - low, high - value)
+        text = f"{_round(value, wider_side)} ({_round(low, wider_side)} to {_round(high, wider_side)})"
+        return text, [*names_used, f"{name}_low", f"{name}_high"]
+    if has_margin:
+        return f"{_round(value, margin)} ± {_round(margin, margin)}", names_used
+    return _value_text(value), names_used
+
+
 def _is_finite(value: object) -> bool:
+    """Return whether a value is a number that is safe to compute with as a float."""
     return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300  # type: ignore[operator]
 
 
-def _with_margin(value: float, margin: float) -> str:
-    return f"{_rounded(value, margin)} ± {_rounded(margin, margin)}"
-
-
-def _with_ends(value: float, low: float, high: float) -> str:
-    margin = max(value - low, high - value)
-    return f"{_rounded(value, margin)} ({_rounded(low, margin)} to {_rounded(high, margin)})"
-
-
-def _rounded(number: float, margin: float) -> str:
-    """Two digits of the margin decide how many of the number are worth showing."""
+def _round(number: float, margin: float) -> str:
+    """Return a number's text, with as many decimals as it takes to show two significant digits of the margin."""
     if not 1e-9 <= margin < 1e12:
-        return _text(number)
+        return _value_text(number)
     decimals = max(1 - math.floor(math.log10(margin)), 0)
     return f"{float(number):,.{decimals}f}"
 
 
-def _text(value: Any) -> str:
-    value = value.tolist() if hasattr(value, "tolist") else value
+def _value_text(value: Any) -> str:
+    if hasattr(value, "tolist"):  # a NumPy scalar or array
+        value = value.tolist()
     if value is None or isinstance(value, Mapping):
-        return NOTHING
+        return NO_VALUE
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, Integral):
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:,.6g}"
-    return ", ".join(map(_text, value)) or NOTHING if isinstance(value, list | tuple) else str(value)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_value_text, value)) or NO_VALUE
+    return str(value)
 
 
-def _spaced(name: object) -> str:
+def _with_spaces(name: object) -> str:
     return str(name).replace("_", " ")

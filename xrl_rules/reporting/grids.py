@@ -1,4 +1,4 @@
-"""A path finding counterexample, tick by tick, in the coordinates of a drawing with one unit a cell."""
+"""The report's view of the map in a path finding counterexample. Positions and moves are (row, column)."""
 
 from typing import NamedTuple
 
@@ -6,42 +6,50 @@ from xrl_rules.envs.mapf.counterexamples import Scene
 from xrl_rules.envs.mapf.sensors import MOVES
 
 
-class Agent(NamedTuple):
-    """Places and moves are (down, right)."""
+class AgentView(NamedTuple):
+    """One agent in one tick, with the action and the move that it asks for. A `faulty` one breaks the property."""
 
     letter: str
-    place: list[int]
+    position: list[int]
     goal: list[int]
     action: str
     move: tuple[int, int]
     faulty: bool
 
 
-class Grid(NamedTuple):
-    """`follows` is the agent whose tick the tree shows."""
+class GridView(NamedTuple):
+    """The map in one tick. `agent_in_focus` is the letter of the agent whose decision is marked on the tree."""
 
     height: int
     width: int
     walls: list[tuple[int, int]]
-    agents: list[Agent]
-    follows: str
+    agents: list[AgentView]
+    agent_in_focus: str
 
 
-def grid(scene: Scene, tick: int) -> Grid:
-    last = tick == len(scene.actions) - 1
-    arrays = (scene.positions[tick], scene.goals, scene.actions[tick], scene.faulty)
+def grid_view(scene: Scene, tick: int) -> GridView:
+    """Return what to draw for one tick of a counterexample, counted from 0. Agents are at fault only in the last."""
+    is_last = tick == len(scene.actions) - 1
     agents = [
-        Agent(letter, place, goal, name, MOVES[action], last and bool(faulty))
-        for letter, name, place, goal, action, faulty in zip(
-            scene.letters, scene.asked[tick], *(array.tolist() for array in arrays), strict=True
+        AgentView(
+            letter=letter,
+            position=scene.positions[tick][agent].tolist(),
+            goal=scene.goals[agent].tolist(),
+            action=scene.asked[tick][agent],
+            move=MOVES[int(scene.actions[tick][agent])],
+            faulty=is_last and bool(scene.faulty[agent]),
         )
+        for agent, letter in enumerate(scene.letters)
     ]
-    walls = list(zip(*(axis.tolist() for axis in scene.obstacles.nonzero()), strict=True))
+    rows, columns = scene.obstacles.nonzero()
+    walls = list(zip(rows.tolist(), columns.tolist(), strict=True))
     height, width = scene.obstacles.shape
-    return Grid(height, width, walls, agents, scene.letters[scene.culprit])
+    return GridView(height, width, walls, agents, scene.letters[scene.culprit])
 
 
-def moves_asked(scene: Scene) -> dict[str, list[list[str]]]:
-    """A column for each agent."""
-    ticks = scene.asked
-    return {f"{letter} asks for": [[tick[agent]] for tick in ticks] for agent, letter in enumerate(scene.letters)}
+def move_columns(scene: Scene) -> dict[str, list[list[str]]]:
+    """Return a column of the overview table for each agent, with the action that the agent asks for in each tick."""
+    return {
+        f"{letter} asks for": [[actions[agent]] for actions in scene.asked]
+        for agent, letter in enumerate(scene.letters)
+    }

@@ -1,27 +1,53 @@
-"""A policy as a picture, and verdicts as a table, for notebooks."""
+"""How objects display in a notebook: a policy as a picture, verdicts as a table, and a report as its page.
+
+Each function returns the views of one object, as text by media type.
+"""
+
+from html import escape
 
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import content, export
+from xrl_rules.ir.display import views
 from xrl_rules.ir.policy import Policy
-from xrl_rules.verification.results import Results
+from xrl_rules.reporting.api import Report
+from xrl_rules.verification.results import Result, Results
 
-MOST_LINES = 80
+MAX_LINES = 80
 
 
-def policy_views(policy: Policy) -> dict[str, str]:
-    """Where Graphviz cannot draw it, the start of its text, and why."""
-    from xrl_rules.reporting.templates import filled
+def register_views() -> None:
+    """Tell `ir.display` how to show policies, results and reports. It cannot import the code that draws them."""
+    views.register(Policy, _policy_views)
+    views.register(Results, _results_views)
+    views.register(Result, _result_views)
+    views.register(Report, _report_views)
+
+
+def _policy_views(policy: Policy) -> dict[str, str]:
+    """Show the policy's picture. If Graphviz cannot draw it, show the start of its text and the reason."""
+    from xrl_rules.reporting.templates import render_template
 
     try:
         picture = content(policy, "svg").decode()
     except XrlError as error:
         lines = export(policy, "xrl").splitlines()
-        start = "\n".join(lines[:MOST_LINES] + ["…"] * (len(lines) > MOST_LINES))
-        return {"text/html": filled("undrawn.html", text=start, cause=str(error))}
+        if len(lines) > MAX_LINES:
+            lines = [*lines[:MAX_LINES], "…"]
+        return {"text/html": render_template("undrawn.html", text="\n".join(lines), cause=str(error))}
     return {"image/svg+xml": picture[picture.index("<svg") :]}
 
 
-def results_views(results: Results) -> dict[str, str]:
-    from xrl_rules.reporting.templates import filled
+def _results_views(results: Results) -> dict[str, str]:
+    from xrl_rules.reporting.templates import render_template
 
-    return {"text/html": filled("verdicts.html", results=results)}
+    return {"text/html": render_template("verdicts.html", results=results)}
+
+
+def _result_views(result: Result) -> dict[str, str]:
+    return _results_views(Results([result]))
+
+
+def _report_views(report: Report) -> dict[str, str]:
+    """Show the page in a frame, which keeps its style and script apart from the notebook's."""
+    attributes = 'sandbox="allow-scripts" style="width:100%;height:42rem;border:0"'
+    return {"text/html": f'<iframe srcdoc="{escape(report.html)}" {attributes}></iframe>'}

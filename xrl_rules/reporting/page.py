@@ -1,4 +1,4 @@
-"""Putting the parts of the report together."""
+"""Putting the parts of the report together into one HTML page."""
 
 from base64 import b64encode
 from collections.abc import Mapping
@@ -12,17 +12,17 @@ from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import Printer
-from xrl_rules.reporting.counterexamples import Stepper
-from xrl_rules.reporting.figures import Evaluation
-from xrl_rules.reporting.rules import rules_of
-from xrl_rules.reporting.templates import filled, source
-from xrl_rules.reporting.tree import Tree
+from xrl_rules.reporting.counterexamples import CounterexampleViewer
+from xrl_rules.reporting.figures import FigureSection
+from xrl_rules.reporting.rules import rule_table
+from xrl_rules.reporting.templates import read_resource, render_template
+from xrl_rules.reporting.tree import TreeView
 from xrl_rules.verification.results import Result, Results, Verdict
 
 if TYPE_CHECKING:
-    from xrl_rules.reporting.measuring import Importance
+    from xrl_rules.reporting.path_finding import ImportanceMaps
 
-FEW_ASSUMPTIONS = 6  # more than these, if every property has them, are listed once
+MAX_REPEATED_ASSUMPTIONS = 6
 MEANINGS = {
     Verdict.PROVED: "It holds for every input, random draw and task outcome that the assumptions admit, in every tick.",
     Verdict.REFUTED: "It does not hold. This counterexample has been replayed.",
@@ -30,51 +30,67 @@ MEANINGS = {
     Verdict.UNKNOWN: "It is neither proved nor refuted.",
     Verdict.VACUOUS: "No run meets the assumptions for ever, so nothing is proved.",
 }
-PROVED_EVENTUALLY = (
+MEANING_OF_PROVED_EVENTUALLY = (
     "It holds at least once in every run that the assumptions admit, whatever the inputs, random draws and task "
     "outcomes. This says nothing about later ticks: it may stop holding again."
 )
 
 
 @collector_paused()
-def page(
+def render_page(
     policy: Policy,
-    title: str | None,
     results: Results,
-    texts: Mapping[str, str],
-    evaluations: list[Evaluation],
-    importance: "Importance | None",
+    *,
+    title: str | None,
+    source_texts: Mapping[str, str],
+    figure_sections: list[FigureSection],
+    importance: "ImportanceMaps | None",
     is_mapf: bool,
 ) -> str:
-    """`texts` has what the verdicts were reached from besides the policy, by heading."""
-    printer, tree, script = Printer(policy), Tree(policy), source("report.js")
-    stepper = Stepper(policy, tree)
-    shared = [text for text in results.assumptions if all(text in result.assumptions for result in results)]
-    return filled(
+    """Return the HTML of the report on a policy and its verdicts, with the style sheet and the script in it.
+
+    `source_texts` maps a heading to the text of a spec or a world that the verdicts rest on. `is_mapf` adds a note on
+    what a proof about path finding does and does not cover.
+    """
+    printer = Printer(policy)
+    tree = TreeView(policy)
+    viewer = CounterexampleViewer(policy, tree)
+    script = read_resource("report.js")
+    script_hash = b64encode(sha256(script.encode()).digest()).decode()  # the page allows only this script to run
+    return render_template(
         "report.html",
         title=title or policy.name or "Policy",
         hash=policy_hash(policy),
         policy=policy,
         size=size(policy),
         results=results,
-        meanings=list(map(_meaning, results)),
+        meanings=[_meaning(result) for result in results],
         is_mapf=is_mapf,
-        shared=shared if len(shared) > FEW_ASSUMPTIONS and len(results) > 1 else [],
-        runs=[stepper.run(result) for result in results],
-        texts=texts,
-        rules=rules_of(policy),
+        shared=_assumptions_to_list_once(results),
+        runs=[viewer.view(result) for result in results],
+        texts=source_texts,
+        rules=rule_table(policy),
         guards=[*map(printer.forbid, policy.forbids), *printer.default()],
-        defines=list(map(printer.define, policy.defines)),
+        defines=[printer.define(define) for define in policy.defines],
         actions=printer.labels,
         declarations=[*printer.groups(), *printer.declarations()],
         tree=tree,
-        evaluations=evaluations,
+        evaluations=figure_sections,
         importance=importance,
-        style=Markup(source("report.css")),
+        style=Markup(read_resource("report.css")),
         script=Markup(script),
-        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+        script_hash=Markup(script_hash),
     )
 
 
 def _meaning(result: Result) -> str:
-    return PROVED_EVENTUALLY if result and result.is_eventually else MEANINGS[result.verdict]
+    """Explain a verdict to a reviewer."""
+    if result and result.is_eventually:
+        return MEANING_OF_PROVED_EVENTUALLY
+    return MEANINGS[result.verdict]
+
+
+def _assumptions_to_list_once(results: Results) -> list[str]:
+    """Return the assumptions that all the properties share, if they are too many to repeat under each property."""
+    shared = [text for text in results.assumptions if all(text in result.assumptions for result in results)]
+    return shared if len(shared) > MAX_REPEATED_ASSUMPTIONS and len(results) > 1 else []

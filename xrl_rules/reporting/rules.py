@@ -1,4 +1,4 @@
-"""The flat view as the lines of a table."""
+"""The report's table of rules."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.rule_text import RulePrinter
 
 
-class Line(NamedTuple):
-    """The line for a tree that succeeds without acting is no leaf."""
+class RuleLine(NamedTuple):
+    """One rule as text. `is_leaf` is false for the line on which the tree finishes without giving an action."""
 
     conditions: list[str]
     outcome: str
@@ -19,27 +19,31 @@ class Line(NamedTuple):
     is_leaf: bool
 
 
-class Rules(NamedTuple):
-    """A tree with tasks, memory or variables has no flat view, and is an `outline` in plain words instead."""
+class RuleTable(NamedTuple):
+    """A policy's rules in order. A tree with tasks, memory or variables has none, but an `outline` in plain words."""
 
-    lines: list[Line]
+    lines: list[RuleLine]
     outline: str = ""
 
     @property
     def supports(self) -> list[int]:
+        """The number of training rows that each rule decided, for the rules that record it."""
         return [line.notes.support for line in self.lines if line.notes.support is not None]
 
     @property
     def has_purity(self) -> bool:
+        """Whether any rule records what share of its training rows had its action."""
         return any(line.notes.purity is not None for line in self.lines)
 
 
-def rules_of(policy: Policy) -> Rules:
+def rule_table(policy: Policy) -> RuleTable:
+    """Return the policy's rules as the report shows them, or its outline if it has no flat list of rules."""
     if state_of(policy) not in ("", "last_action"):
-        return Rules([], "\n".join(line for line in outline(policy) if not line.startswith("#")))
-    printer, lines = RulePrinter(policy), []
+        return RuleTable([], "\n".join(outline(policy)))
+    printer = RulePrinter(policy)
+    lines = []
     for rule in flat_rules(policy):
         leaf = None if isinstance(rule.outcome, Check) else rule.outcome
         notes = leaf.notes if leaf and leaf.notes else Notes()
-        lines.append(Line(printer.conditions(rule), printer.outcome(rule.outcome), notes, leaf is not None))
-    return Rules(lines)
+        lines.append(RuleLine(printer.conditions(rule), printer.outcome(rule.outcome), notes, is_leaf=leaf is not None))
+    return RuleTable(lines)

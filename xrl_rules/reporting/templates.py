@@ -1,4 +1,4 @@
-"""Filling in the templates. Every value is escaped, so names stay text."""
+"""Rendering this package's Jinja templates. Every value is escaped, so a user's names can only ever be text."""
 
 from functools import cache
 from importlib.resources import files
@@ -9,30 +9,33 @@ from markupsafe import Markup
 from xrl_rules.analysis.size import counted
 
 
-def source(name: str) -> str:
+def read_resource(name: str) -> str:
+    """Return the text of one of this package's HTML, CSS or JavaScript files."""
     return (files("xrl_rules.reporting") / name).read_text(encoding="utf-8")
 
 
-def filled(name: str, /, **values: object) -> str:
+def render_template(name: str, /, **values: object) -> str:
+    """Return the HTML that the template of this file name makes of the values."""
     return _environment().get_template(name).render(values)
 
 
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FunctionLoader(source),
+        loader=FunctionLoader(read_resource),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=_visible,
+        finalize=_replace_control_characters,
     )
     environment.filters["counted"] = counted
     return environment
 
 
-def _visible(value: object) -> object:
-    """A control character could hide or reorder the text around it."""
+def _replace_control_characters(value: object) -> object:
+    """Put a visible mark in place of each control character, which could hide or reorder the text around it."""
     if not isinstance(value, str) or isinstance(value, Markup) or value.isprintable():
         return value
-    return "".join(c if c.isprintable() or c in "\n\t" else "\ufffd" for c in value.replace("\r\n", "\n"))
+    text = value.replace("\r\n", "\n")
+    return "".join(character if character.isprintable() or character in "\n\t" else "\ufffd" for character in text)

@@ -1,19 +1,24 @@
-"""The tree as rows that fold, worded as in the policy's text. A test shares its row with the node that it guards."""
+"""The report's view of the tree: rows that fold, worded as in the policy's text."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from xrl_rules.analysis.places import Place, places
-from xrl_rules.ir.nodes import Act, Check, If, Leaf, When
+from xrl_rules.exporters.node_views import leaf_caption, short_notes_text
+from xrl_rules.ir.nodes import Check, If, Leaf, When
 from xrl_rules.ir.policy import Policy
-from xrl_rules.language.printer import Printer, notes_text
+from xrl_rules.language.printer import Printer
 
-UNFOLDED_ROWS = 60
+UNFOLDED_ROWS = 60  # about a screen
 
 
 @dataclass(slots=True, eq=False)
-class Row:
-    """`place` is the node in the row. If a test guards it, `owner` is the `if` or `when` that has the test."""
+class TreeRow:
+    """One row of the tree, such as `elif gap < 2 → brake`. Rows are numbered from 0, in reading order.
+
+    The row shows the node at `place`, whose own text is `head`. If a test guards that node, the row starts with the
+    `keyword` and the `test`, and `owner` is the `if` or the `when` that has the test.
+    """
 
     number: int
     place: Place
@@ -22,60 +27,71 @@ class Row:
     test: str
     head: str = ""
     notes: str = ""
-    children: list["Row"] = field(default_factory=list)
-    inside: int = 0  # rows at any depth below
+    children: list["TreeRow"] = field(default_factory=list)
+    rows_below: int = 0  # at any depth
     unfolded: bool = False
 
     @property
     def rule(self) -> int | None:
+        """The number of the rule, from 1, if the node is a leaf that gives an action."""
         return self.place.rules_before + 1 if isinstance(self.place.node, Leaf) else None
 
     @property
     def kind(self) -> str:
+        """The CSS class of the node's text."""
         return "leaf" if self.rule else type(self.place.node).__name__.lower()
 
 
-class Tree:
-    def __init__(self, policy: Policy) -> None:
-        self._printer, everywhere = Printer(policy), places(policy.root)
-        self.nodes, self.count = len(everywhere), 0
-        self.rows = self._rows(everywhere[0])
-        self._unfold()
+class TreeView:
+    """A policy's tree as nested rows. `rows` has the outermost ones, and the top levels start unfolded."""
 
-    def _rows(self, place: Place) -> list[Row]:
-        """One row; or for an `if`, one for each arm."""
+    def __init__(self, policy: Policy) -> None:
+        self._printer = Printer(policy)
+        self._row_count = 0
+        all_places = places(policy.root)
+        self.node_count = len(all_places)
+        self.rows = self._rows(all_places[0])
+        self._unfold_top_levels()
+
+    def _rows(self, place: Place) -> list[TreeRow]:
+        """Return the one row of a node, or for an `if` the row of each arm."""
         match place.node:
             case If(arms, otherwise):
-                guards = [("elif" if at else "if", self._printer.test(arm.test)) for at, arm in enumerate(arms)]
-                guards += [("else", "")] * (otherwise is not None)
+                guards = [("elif" if index else "if", self._printer.test(arm.test)) for index, arm in enumerate(arms)]
+                if otherwise is not None:
+                    guards.append(("else", ""))
             case When(test):
                 guards = [("when", self._printer.test(test))]
             case _:
-                return [self._row(place, None, "", "")]
-        return [self._row(body, place, *guard) for body, guard in zip(place.children, guards, strict=True)]
+                return [self._row(place)]
+        return [
+            self._row(body, place, keyword, text) for body, (keyword, text) in zip(place.children, guards, strict=True)
+        ]
 
-    def _row(self, place: Place, owner: Place | None, keyword: str, test: str) -> Row:
-        row, node, printer = Row(self.count, place, owner, keyword, test), place.node, self._printer
-        self.count += 1
+    def _row(self, place: Place, owner: Place | None = None, keyword: str = "", test: str = "") -> TreeRow:
+        row = TreeRow(self._row_count, place, owner, keyword, test)
+        self._row_count += 1
+        node = place.node
         if isinstance(node, If | When):
             row.children = self._rows(place)
         elif isinstance(node, Leaf):
-            unnamed = isinstance(node, Act) and not isinstance(printer.policy.actions[node.action], str)
-            row.head = "action = " * unnamed + printer.leaf(node)
-            row.notes = notes_text(node.notes and replace(node.notes, shares=())).strip(" ()")
+            row.head = leaf_caption(self._printer, node)
+            row.notes = short_notes_text(node.notes).strip(" ()")
         elif isinstance(node, Check):
-            row.head = f"check {printer.test(node.test)}"
+            row.head = f"check {self._printer.test(node.test)}"
         else:
-            row.head = printer.head(node)
-            row.children = [below for child in place.children for below in self._rows(child)]
-        row.inside = self.count - row.number - 1
+            row.head = self._printer.head(node)
+            row.children = [child_row for child in place.children for child_row in self._rows(child)]
+        row.rows_below = self._row_count - row.number - 1
         return row
 
-    def _unfold(self) -> None:
-        """From the top down, for as long as that gives about a screen of rows."""
-        waiting, shown = deque(self.rows), len(self.rows)
-        while waiting:
-            row = waiting.popleft()
+    def _unfold_top_levels(self) -> None:
+        """Unfold rows breadth first while no more than `UNFOLDED_ROWS` show. A lone root is always unfolded."""
+        queue = deque(self.rows)
+        shown = len(self.rows)
+        while queue:
+            row = queue.popleft()
             if shown + len(row.children) <= UNFOLDED_ROWS or shown == 1:
-                row.unfolded, shown = True, shown + len(row.children)
-                waiting += row.children
+                row.unfolded = True
+                shown += len(row.children)
+                queue += row.children
