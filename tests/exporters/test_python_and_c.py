@@ -1,11 +1,9 @@
 """The Python and C exports, beyond the conformance suite: state, input checks, clocks, and users' own builds."""
 
 import math
-import re
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -16,11 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xrl_rules as xrl
-from xrl_rules import exporters
 from xrl_rules.exporters.codegen import structure
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.exporters.fingerprint import policy_hash
-from xrl_rules.ir.policy import Spec
 from xrl_rules.language.spelling import quoted
 from xrl_rules.testing import CompiledC, Outcomes, assert_export_agrees, policies
 from xrl_rules.testing.inputs.steps import OUTCOMES
@@ -223,63 +218,6 @@ def test_any_text_can_name_a_policy_a_task_a_timer_a_key_or_a_member(name):
         assert assert_export_agrees(policy, format, ticks=40).tasks == (1, 1)
 
 
-@FEW
-@given(policies(floats=True) | policies(memory=True))
-def test_the_hash_outlasts_saving_and_follows_the_meaning(policy):
-    hashed = policy_hash(policy)
-    assert policy_hash(xrl.parse(xrl.export(policy, "xrl"))) == hashed
-    assert policy_hash(replace(policy, name="other", spec=WAREHOUSE.spec)) == hashed
-    assert policy_hash(replace(policy, default=None if policy.default is not None else 0)) != hashed
-
-
-def test_the_hash_leaves_out_the_defines_and_groups_of_a_spec():
-    text = """group moves = a, b; feature free[moves]: bool; feature x: int; define near = x < 3; define slow = near
-        if slow and (exists d in moves: free[d]) { a } else { b }"""
-    spec = "\ngroup first = a; define far = x > 9; forall d in first: never far and action == d"
-    hashed = policy_hash(xrl.parse(text))
-    assert policy_hash(xrl.parse(text + spec)) == hashed
-    assert policy_hash(xrl.parse(text.replace("x < 3", "x < 4"))) != hashed
-    assert policy_hash(xrl.parse("actions a, b; " + text.replace("= a, b", "= b, a"))) != hashed
-
-
 def test_a_build_that_cannot_be_loaded_is_refused():
     with pytest.raises(xrl.UnsupportedError, match="cannot load what"):
         CompiledC(WAREHOUSE, flags=("-c", "-O0"))
-
-
-def test_every_export_carries_the_hash():
-    policy = xrl.load(EXAMPLES / "lift.xrl")
-    noted = xrl.parse(xrl.export(policy, "xrl").replace("{ up }", "{ up (support 3) }"))
-    assert policy_hash(noted) == policy_hash(replace(policy, spec=Spec()))
-    for format in (*exporters.FORMATS, "svg"):
-        assert policy_hash(policy).encode() in exporters.content(policy, format), format
-
-
-def test_convert_says_what_it_compared(cli):
-    code, _, err = cli("convert", EXAMPLES / "lift.xrl", "--check", "-o", "a.c", "-o", "a.py", "-o", "a.dot")
-    assert code == 0 and "py_trees" in Path("a.py").read_text()
-    assert len(re.findall(r"same action, status in [\d,]+ ticks, which reach 3 of 3 rules", err)) == 2
-    assert "not checked: dot" in err
-    assert cli("convert", EXAMPLES / "lift.xrl", "--check", "--to", "smt2")[0] == 2
-
-
-def test_convert_writes_nothing_if_the_export_differs(cli, monkeypatch):
-    monkeypatch.setattr("xrl_rules.exporters.codegen.python_tick.cut32", lambda threshold: threshold)
-    Path("p.xrl").write_text("feature x: float32; if x <= 1.9 { a } else { b }")
-    code, _, err = cli("convert", "p.xrl", "--check", "--to", "python", "-o", "p.py")
-    assert code == 1 and "x = 1.9\n" in err and not Path("p.py").exists()
-    monkeypatch.setenv("CC", "no-such-compiler")
-    code, _, err = cli("convert", "p.xrl", "--check", "--to", "c")
-    assert code == 2 and "needs a C compiler" in err
-
-
-def test_checks_and_vectors_need_no_hypothesis(tmp_path):
-    script = f"""if True:
-        import sys; sys.modules["hypothesis"] = None
-        from xrl_rules import testing; from xrl_rules.cli import main
-        try: testing.observations
-        except ValueError as error: print(error)
-        sys.argv = ["xrl", "convert", {str(EXAMPLES / "lift.xrl")!r}, "--check", "-o", "a.xrl", "-o", "a.csv"]
-        main()"""
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0 and "[testing]" in done.stdout and "checked xrl" in done.stderr

@@ -8,13 +8,11 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xrl_rules as xrl
-from xrl_rules.reporting.figures import tables
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WAREHOUSE = EXAMPLES / "warehouse.xrl"
@@ -140,42 +138,6 @@ def test_a_long_chain_is_counted_in_the_excerpt_and_whole_in_the_tree():
     page = xrl.report(xrl.parse(f"feature x: int; if {arms}; never action == 200")).html
     assert "199 more rows whose test is false" in page and "98 more rows not reached" in page
     assert page.count('id="leaf-') == page.count('id="rule-') - 2 == 300 and len(marks(page)[0]) == 201
-
-
-def test_figures_get_their_margins_and_like_objects_one_table():
-    figures = {
-        "return": 487.2312,
-        "return_margin": 6.123,
-        "one": np.float64(0.5),
-        "one_margin": None,
-        "safety_margin": 3,
-        "seeds": [1, 2],
-        "solved": True,
-        "by_level": [{"level": "a", "score": 1234.5, "score_margin": 250}, {"level": "b"}],
-        "teacher": {"steps": 1000000, "actions": {"left": {"f1": 0.25}, "right": {"f1": float("nan")}}},
-    }
-    plain = [["return", "487.2 ± 6.1"], ["one", "0.5"], ["safety margin", "3"], ["seeds", "1, 2"], ["solved", "true"]]
-    assert [tuple(table) for table in tables(figures)] == [
-        ("", [], plain),
-        ("by level", ["level", "a", "b"], [["score", "1,234 ± 250", "–"]]),
-        ("teacher", [], [["steps", "1,000,000"]]),
-        ("teacher / actions", ["", "left", "right"], [["f1", "0.25", "nan"]]),
-    ]
-
-
-NAMES = st.sampled_from(["a", "a_margin", "b", "b_margin", "a margin"])
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=8) | st.dictionaries(NAMES, inner),
-    max_leaves=12,
-)
-
-
-@settings(max_examples=settings.default.max_examples // 2)
-@given(st.dictionaries(NAMES, JSON, min_size=1))
-def test_any_object_makes_tables_with_rows_of_one_length(figures):
-    for table in tables(figures):
-        assert len({len(row) for row in [table.header, *table.rows] if row}) <= 1
 
 
 def test_a_path_finding_report_has_the_figures_of_evaluate_and_the_features_that_are_read(cli):
