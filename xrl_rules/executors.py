@@ -1,58 +1,91 @@
-"""The two places where a job can be sent: joblib's processes, and a Dask cluster."""
+"""The two places to which `parallel` sends jobs: processes on this machine, and a Dask cluster."""
 
 import logging
 import signal
 import sys
+import time
 from collections.abc import Callable
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from queue import Empty
-from typing import Any
+from typing import Any, Protocol
 
 from xrl_rules.errors import XrlError, optional_import, wrap_errors
 
-CONNECTING, DESERTED = 5, 30  # seconds to wait for a scheduler, and for a cluster that has no workers
-IDLE = 300  # seconds after which a process leaves, even if its parent was killed
+JOBS_PER_WORKER = 2  # one that runs, and one that is ready for it
+CONNECT_SECONDS = 5  # to wait for a Dask scheduler
+NO_WORKERS_SECONDS = 30  # to wait for a cluster that has no workers
+IDLE_SECONDS = 300  # after which an idle process exits, even if its parent was killed
+
+
+class Executor(Protocol):
+    """Runs functions in other processes. Every failure, of a function or of a worker, is raised as an `XrlError`."""
+
+    @property
+    def count(self) -> int:
+        """The number of functions that can run at once."""
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Start `function(*arguments)`, and return a future to pass to `result`."""
+
+    def result(self, future: Any) -> Any:
+        """Wait for the function to end, and return its result."""
+
+    def close(self) -> None:
+        """Let go of the workers, without waiting for the functions that still run."""
 
 
 class Processes:
-    """At most `count`, or one for each core that this process may use."""
+    """An `Executor` with `count` local processes, or with one for each core that this process may use.
+
+    It uses joblib's executor, loky, directly. `joblib.Parallel` restarts its processes whenever a caller leaves results
+    unread, and the search for a rule list does that each time it keeps a change.
+    """
 
     def __init__(self, count: int | None) -> None:
         import joblib
         from joblib.externals.loky import ProcessPoolExecutor
 
         self.count: int = joblib.effective_n_jobs(count or -1)
-        threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        self._unfinished: set[Future[Any]] = set()
         self._pool = ProcessPoolExecutor(
-            self.count, timeout=IDLE, initializer=_prepare, initargs=(_import_folders(),), env=threads
+            self.count,
+            timeout=IDLE_SECONDS,
+            initializer=_prepare_worker,
+            initargs=(_import_folders(),),
+            env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
         )
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        # loky starts this many jobs without waiting for any to end, which `close` relies on.
+        if len(self._unfinished) >= JOBS_PER_WORKER * self.count:
+            self._unfinished = wait(self._unfinished, return_when=FIRST_COMPLETED).not_done
         with wrap_errors("a worker"):
-            return self._pool.submit(function, *arguments)
+            future = self._pool.submit(function, *arguments)
+        self._unfinished.add(future)
+        return future
 
     def result(self, future: Any) -> Any:
         with wrap_errors("a worker"):
             return future.result()
 
     def close(self) -> None:
-        with suppress(Empty):  # loky's manager would fail on a job that is still in line when its workers are killed
-            while True:
-                self._pool._work_ids.get_nowait()
+        # loky prints a traceback if it kills its workers before it has started every job, which takes a moment.
+        while not all(future.running() or future.done() for future in self._unfinished):
+            time.sleep(0.001)
         self._pool.shutdown(kill_workers=True)
 
 
 class Cluster:
-    """The scheduler gives the jobs of a worker that is lost to the others."""
+    """An `Executor` on the Dask cluster whose scheduler has that address. Other workers redo the jobs of a lost one."""
 
     def __init__(self, address: str) -> None:
         with optional_import("Dask", "dask"):
             from distributed import Client
             from distributed.comm import get_address_host_port
         try:
-            get_address_host_port(address)  # a client that stumbles over its address is slow to leave
-            self._client = Client(address, timeout=CONNECTING, set_as_default=False)
+            get_address_host_port(address)  # refuses a malformed address at once, where a client would be slow to
+            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise XrlError(f"cannot reach a Dask scheduler at '{address}': {error}") from None
 
@@ -70,22 +103,31 @@ class Cluster:
             while not future.done():
                 with suppress(TimeoutError):
                     return future.result(timeout=1)
-                self._client.wait_for_workers(1, timeout=DESERTED)
+                self._client.wait_for_workers(1, timeout=NO_WORKERS_SECONDS)  # Dask alone would wait forever
             return future.result()
 
     def close(self) -> None:
-        from distributed.utils import silence_logging_cmgr
-
-        with silence_logging_cmgr(logging.CRITICAL):  # it logs a traceback if the scheduler is gone
+        with ExitStack() as restore:
+            for handler in logging.getLogger("distributed").handlers:  # it logs a traceback if the scheduler is gone
+                restore.callback(handler.setLevel, handler.level)
+                handler.setLevel(logging.CRITICAL)
             self._client.close()
 
 
 def _import_folders() -> list[str]:
-    """Where this process found its modules. The folder of a user's `module:name` is no longer on the path."""
-    files = [getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.items() if "." not in name]
-    return list(dict.fromkeys(str(Path(file).parents[file.endswith("__init__.py")]) for file in files if file))
+    """Return the folders from which this process imported its top-level modules and packages.
+
+    `sys.path` is not enough for a worker: the folder of a user's `module:name` is on it only during that import.
+    """
+    folders = []
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")  # a lazy module would load on a plain `getattr`
+        if file and "." not in name:
+            is_package = file.endswith("__init__.py")
+            folders.append(Path(file).parent.parent if is_package else Path(file).parent)
+    return [str(folder) for folder in dict.fromkeys(folders)]
 
 
-def _prepare(folders: list[str]) -> None:
+def _prepare_worker(import_folders: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which ends its workers
-    sys.path += [folder for folder in folders if folder not in sys.path]
+    sys.path += [folder for folder in import_folders if folder not in sys.path]

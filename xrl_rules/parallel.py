@@ -1,11 +1,15 @@
-"""Spreading jobs over all cores, or over a Dask cluster. Results do not depend on where they are computed."""
+"""Running a function on many items, on all cores or on a Dask cluster. Results do not depend on where it runs.
+
+Starting processes takes seconds, longer than many whole commands. So work begins in the calling process, where it is
+timed, and moves to other processes only when enough of it remains.
+"""
 
 import logging
 import os
 import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, cached_property
 from itertools import chain, islice
@@ -14,13 +18,12 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from xrl_rules.errors import InputError, wrap_errors
-from xrl_rules.executors import Cluster, Processes
+from xrl_rules.executors import JOBS_PER_WORKER, Cluster, Executor, Processes
 
-WARM_UP = 1.0  # seconds of work that say little about the rest, as libraries load
-START_UP = 3.0  # seconds of work ahead that pay for starting processes
-HANDOVER = 0.03  # and that pay for sending it to processes that are running
-QUEUED = 2  # items for each worker at a time
-UNKNOWN_LENGTH = 8  # taken to be left in an iterator that does not say
+WARM_UP_SECONDS = 1.0  # the first work says little about the rest, as libraries load
+START_UP_SECONDS = 3.0  # the remaining work that pays for starting processes
+HANDOVER_SECONDS = 0.03  # the remaining work that pays for sending it to processes that are running
+ASSUMED_LENGTH = 8  # the items that are taken to remain in an iterator that does not know its length
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,82 +31,119 @@ Result = TypeVar("Result")
 
 @contextmanager
 def workers(count: int | None = None, *, cluster: str | None = None) -> Iterator[None]:
-    """Within the block, work runs on at most `count` processes, or on the Dask cluster with that address.
+    """Within the block, play episodes on at most `count` processes, or on the Dask cluster with that address.
 
-    With neither, an enclosing block holds, or else all cores. All calls in a block share their processes.
+    With neither argument, the choice of an enclosing block holds, or else all cores are used. All calls within a block
+    share their processes, which end with it. Raise `InputError` if both are given or `count` is below 1, and `XrlError`
+    if the cluster cannot be reached.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules import gym
+    >>> from xrl_rules.parallel import workers
+    >>> policy = xrl.load("examples/gym/cartpole.xrl")
+    >>> with workers(2):
+    ...     result = gym.evaluate(policy, "CartPole-v1", seeds=range(4), horizon=50)
+    >>> result.mean
+    50.0
     """
     if count is not None and cluster is not None:
         raise InputError("give a number of workers or a cluster, not both")
     if count is not None and count < 1:
         raise InputError(f"the number of workers must be at least 1, not {count}")
-    with _joined() if count is None and cluster is None else closing(_Pool(count, cluster)) as pool:
-        token = _POOL.set(pool)
+    has_choice = count is not None or cluster is not None
+    with closing(_Pool(count, cluster)) if has_choice else _current_or_new_pool() as pool:
+        token = _CURRENT_POOL.set(pool)
         try:
             yield
         finally:
-            _POOL.reset(token)
+            _CURRENT_POOL.reset(token)
 
 
 def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`. The job may run on a copy of itself, more than once, and on a few more items than the caller asks for."""
-    with _joined() as pool:
+    """Yield `job(item)` for each item, in order, using the workers of the enclosing `workers` block or else all cores.
+
+    The job must not rely on side effects: it may run on a copy of itself, more than once for an item, and on a few more
+    items than the caller asks for. A failure in another process is raised as an `XrlError` that names the cause.
+    """
+    with _current_or_new_pool() as pool:
         yield from pool.map(job, iter(items))
 
 
 def width() -> int:
-    """About how many jobs can run at once."""
-    with _joined() as pool:
-        return pool.executor.count if pool.executor else pool.count or os.cpu_count() or 1
+    """Return about how many jobs can run at once, so that a caller can divide its work into enough parts."""
+    with _current_or_new_pool() as pool:
+        if pool.executor:
+            return pool.executor.count
+        return pool.count or os.cpu_count() or 1
 
 
 def held_back(cause: str) -> None:
-    """Tell a user who asked for workers, once, why some work does not use them."""
-    if (pool := _POOL.get()) and (pool.on_cluster or (pool.count or 1) > 1) and cause not in pool.told:
-        pool.told.add(cause)
+    """Log why some work stays in this process, if the user asked for several workers. Each cause is logged once."""
+    pool = _CURRENT_POOL.get()
+    if pool is None or cause in pool.logged_causes:
+        return
+    if pool.on_cluster or (pool.count or 1) > 1:
+        pool.logged_causes.add(cause)
         logging.getLogger(__name__).warning("note: %s", cause)
 
 
 class _Pool:
-    """It works in this process, and times that, until other processes are worth their cost. A cluster gets it all."""
+    """Decides where each job runs: on the cluster, or else here until other processes are worth their cost."""
 
     def __init__(self, count: int | None = None, cluster: str | None = None) -> None:
-        self.count, self.on_cluster = count, cluster is not None
-        self.executor: Cluster | Processes | None = None if cluster is None else Cluster(cluster)
-        self.spent, self.paces, self.told = 0.0, dict[str, float](), set[str]()
+        self.count = count
+        self.on_cluster = cluster is not None
+        self.executor: Executor | None = None if cluster is None else Cluster(cluster)
+        self.logged_causes: set[str] = set()
+        self._seconds_in_this_process = 0.0
+        self._seconds_per_item: dict[str, float] = {}  # the latest measurement, by the name of the job's function
 
     def map(self, job: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
-        kind = getattr(job, "func", job).__qualname__
+        name = getattr(job, "func", job).__qualname__  # a `partial` has its function in `func`
         for item in items:
-            if executor := self._worthwhile(self.paces.get(kind, 0), length_hint(items, UNKNOWN_LENGTH)):
-                yield from self._sent(executor, kind, job, chain([item], items))
+            executor = self._choose_executor(name, further_items=length_hint(items, ASSUMED_LENGTH))
+            if executor:
+                yield from self._map_on_executor(executor, name, job, chain([item], items))
                 return
             with self._threads.limit(limits=1):  # the last digits of a product of matrices depend on its threads
-                result, self.paces[kind] = _timed(job, item)
-            self.spent += self.paces[kind]
+                result, seconds = _run_timed(job, item)
+            self._seconds_per_item[name] = seconds
+            self._seconds_in_this_process += seconds
             yield result
 
     def close(self) -> None:
         if self.executor:
             self.executor.close()
 
-    def _worthwhile(self, pace: float, further: int) -> Cluster | Processes | None:
-        """Many short calls also pay for starting processes, in the end."""
+    def _choose_executor(self, name: str, further_items: int) -> Executor | None:
+        """Return the executor for the next item and those after it, or None if that item should run here."""
         if self.on_cluster:
             return self.executor
-        least = HANDOVER if self.spent >= 2 * START_UP or self.executor else START_UP
-        if self.count == 1 or not further or self.spent < WARM_UP or pace * (1 + further) < least:
+        if self.count == 1 or further_items == 0 or self._seconds_in_this_process < WARM_UP_SECONDS:
             return None
-        self.executor = self.executor or Processes(self.count)
+        # Many short calls also pay for starting processes, in the end.
+        start_up_is_paid = self.executor is not None or self._seconds_in_this_process >= 2 * START_UP_SECONDS
+        seconds_ahead = self._seconds_per_item.get(name, 0) * (1 + further_items)
+        if seconds_ahead < (HANDOVER_SECONDS if start_up_is_paid else START_UP_SECONDS):
+            return None
+        if self.executor is None:
+            self.executor = Processes(self.count)
         return self.executor if self.executor.count > 1 else None
 
-    def _sent(self, executor: Cluster | Processes, kind: str, job: Any, items: Iterator[Any]) -> Iterator[Any]:
-        packed, pending = _packed(job), deque[Any]()
+    def _map_on_executor(
+        self, executor: Executor, name: str, job: Callable[[Item], Result], items: Iterator[Item]
+    ) -> Iterator[Result]:
+        """Yield the results in order, and keep only a few items ahead of the caller, who may stop at any time."""
+        pickled_job = _pickle(job)
+        futures: deque[Any] = deque()
         while True:
-            for item in islice(items, max(QUEUED * executor.count - len(pending), 0)):
-                pending.append(executor.submit(_in_worker, packed, _packed(item)))
-            if not pending:
+            room = max(JOBS_PER_WORKER * executor.count - len(futures), 0)
+            for item in islice(items, room):
+                futures.append(executor.submit(_run_in_worker, pickled_job, _pickle(item)))
+            if not futures:
                 return
-            result, self.paces[kind] = executor.result(pending.popleft())
+            result, seconds = executor.result(futures.popleft())
+            self._seconds_per_item[name] = seconds
             yield result
 
     @cached_property
@@ -113,37 +153,46 @@ class _Pool:
         return ThreadpoolController()
 
 
-_POOL = ContextVar[_Pool | None]("pool", default=None)
+_CURRENT_POOL = ContextVar[_Pool | None]("pool", default=None)
 
 
-def _joined() -> "nullcontext[_Pool] | closing[_Pool]":
-    return nullcontext(pool) if (pool := _POOL.get()) else closing(_Pool())
+def _current_or_new_pool() -> AbstractContextManager[_Pool]:
+    """Return a context for the pool of the enclosing `workers` block, or for a new pool that ends with the context."""
+    pool = _CURRENT_POOL.get()
+    return closing(_Pool()) if pool is None else nullcontext(pool)
 
 
-def _timed(job: Callable[[Item], Result], item: Item) -> tuple[Result, float]:
+def _run_timed(job: Callable[[Item], Result], item: Item) -> tuple[Result, float]:
+    """Return the job's result, and the seconds that it took."""
     start = perf_counter()
-    return job(item), perf_counter() - start
+    result = job(item)
+    return result, perf_counter() - start
 
 
-def _packed(value: object) -> bytes:
-    """Packed here and unpacked in the job, so that each has a copy of its own, and a failure is the job's."""
+def _pickle(value: object) -> bytes:
+    """Pickle a job or an item here, and not in the executor, so that a failure is an error and no broken worker."""
     import cloudpickle
 
     with wrap_errors("sending a job to the workers"):
-        packed: bytes = cloudpickle.dumps(value)
-    return packed
+        pickled: bytes = cloudpickle.dumps(value)
+    return pickled
 
 
-def _in_worker(job: bytes, item: bytes) -> tuple[Any, float]:
-    unpacked = pickle.loads(job), pickle.loads(item)
-    _one_thread()
+def _run_in_worker(pickled_job: bytes, pickled_item: bytes) -> tuple[Any, float]:
+    """Run a fresh copy of the job on one thread, without further workers. Return its result and its seconds."""
+    job = pickle.loads(pickled_job)
+    item = pickle.loads(pickled_item)
+    _limit_threads()  # only now, as unpickling may load more libraries
     with workers(1):
-        return _timed(*unpacked)
+        return _run_timed(job, item)
 
 
 @cache
-def _one_thread() -> None:
-    """For good, as a worker may run several jobs at once."""
+def _limit_threads() -> None:
+    """Limit this process's numerical libraries to one thread.
+
+    The limit is never lifted, because a Dask worker may be running other jobs at the same time.
+    """
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)

@@ -30,7 +30,7 @@ from xrl_rules.learn.mapf.dataset import grid
 from xrl_rules.learn.rule_lists import RuleSearch, Stage
 from xrl_rules.parallel import parallel_map, workers
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TEACHER, ROUTE, POLE = mapf.load_teacher(), xrl.load(EXAMPLES / "mapf/route.xrl"), EXAMPLES / "gym/cartpole.xrl"
 MAPS = mapf.generate(12, 10, (0.1, 0.3), 4, seed=5)
 CODE = """
@@ -55,7 +55,7 @@ cloudpickle.register_pickle_by_value(sys.modules[__name__])
 @pytest.fixture
 def eager(monkeypatch):
     """Small jobs come in several parts, and go to the workers."""
-    for name in ("WARM_UP", "START_UP", "HANDOVER"):
+    for name in ("WARM_UP_SECONDS", "START_UP_SECONDS", "HANDOVER_SECONDS"):
         monkeypatch.setattr(parallel, name, 0)
     monkeypatch.setattr(episodes, "AGENTS_A_BATCH", 32)
 
@@ -226,6 +226,16 @@ def test_a_long_job_moves_to_the_workers(monkeypatch):
     assert [place == os.getpid() for place in places] == [True] + [False] * 5
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_workers_end_at_once_and_quietly_after_results_were_left_unread(eager):
+    start = time.monotonic()
+    with workers(2):
+        for _ in range(6):
+            assert next(parallel_map(lambda seconds: time.sleep(seconds), [0, 0.05, 0.05, 0.05])) is None
+        assert next(parallel_map(lambda seconds: time.sleep(seconds), [0, 600, 600, 600, 600])) is None
+    assert time.monotonic() - start < 300
+
+
 def test_failures_of_processes_name_their_cause(eager):
     lock = threading.Lock()
     with workers(2):
@@ -245,11 +255,11 @@ def test_failures_of_a_cluster_name_their_cause(cli, monkeypatch):
         return message
 
     assert "cannot reach a Dask scheduler" in error("--cluster", "127.0.0.1:port")
-    monkeypatch.setattr(executors, "DESERTED", 0.1)
+    monkeypatch.setattr(executors, "NO_WORKERS_SECONDS", 0.1)
     with local_cluster(0) as empty:
         assert "the cluster failed" in error("--cluster", empty.scheduler_address)
         assert "not both" in error("--cluster", empty.scheduler_address, "--workers", 2)
-    monkeypatch.setattr(executors, "CONNECTING", 0.3)
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = "tcp://{}:{}".format(*unused.getsockname())
@@ -261,7 +271,8 @@ def test_failures_of_a_cluster_name_their_cause(cli, monkeypatch):
 def test_ctrl_c_ends_the_command_and_its_workers(tmp_path):
     (tmp_path / "mine.py").write_text(CODE)
     start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job ignores it
-    start += "from xrl_rules import cli, parallel; parallel.WARM_UP = parallel.START_UP = parallel.HANDOVER = 0;"
+    start += "from xrl_rules import cli, parallel;"
+    start += "parallel.WARM_UP_SECONDS = parallel.START_UP_SECONDS = parallel.HANDOVER_SECONDS = 0;"
     start += "cli.main()"
     command = [sys.executable, "-c", start, "record", "mine.py:endless", "--env", "CartPole-v1", "--workers", "2"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
