@@ -61,5 +61,5 @@ def test_a_message_that_cannot_be_written_never_reads_as_refuted(closed_pipe, fu
 
 def test_help_shows_each_summary_whole(cli):
     shown = "".join(cli("--help")[1].split())
-    for command in app.registered_commands:
+    for command in app.commands.values():
         assert "".join(inspect.getdoc(command.callback).split("\n\n")[0].split()) in shown

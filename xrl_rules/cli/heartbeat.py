@@ -1,17 +1,20 @@
-"""Telling what a long proof is working on."""
+"""Telling the user what a long proof is working on."""
 
 import logging
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-FIRST_SECONDS, LATER_SECONDS = 5.0, 10.0
+from xrl_rules.cli.output import progress
+
+FIRST_SECONDS = 5.0  # before the first line
+LATER_SECONDS = 10.0  # between the later lines
+LONGEST_MESSAGE = 200
 
 
 class _Activity(logging.Handler):
-    """Keeps the library's latest message about a job, and the latest about a step within that job."""
+    """Keeps the library's latest message about a job (INFO), and the latest about a step within that job (DEBUG)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -19,23 +22,30 @@ class _Activity(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         job = self.messages[:1] if record.levelno < logging.INFO else []
-        self.messages = [*job, record.getMessage()[:200]]
+        self.messages = [*job, record.getMessage()[:LONGEST_MESSAGE]]
 
 
 @contextmanager
 def heartbeat() -> Iterator[None]:
-    """While the block runs long, print a line now and then to standard error. A quick block prints nothing."""
-    logger, activity, done, start = logging.getLogger("xrl_rules"), _Activity(), Event(), time.monotonic()
+    """While the block runs, print the library's latest log messages to standard error every few seconds.
 
-    def beat() -> None:
+    A quick block prints nothing.
+    """
+    activity = _Activity()
+    done = Event()
+    start = time.monotonic()
+
+    def print_activity() -> None:
         pause = FIRST_SECONDS
         while not done.wait(pause):
-            print(f"{time.monotonic() - start:.0f} s: {'; '.join(activity.messages) or 'working'}", file=sys.stderr)
+            progress(f"{time.monotonic() - start:.0f} s: {'; '.join(activity.messages) or 'working'}")
             pause = LATER_SECONDS
 
-    level, thread = logger.level, Thread(target=beat, daemon=True)
+    logger = logging.getLogger("xrl_rules")
+    earlier_level = logger.level
     logger.setLevel(logging.DEBUG)
     logger.addHandler(activity)
+    thread = Thread(target=print_activity, daemon=True)
     thread.start()
     try:
         yield
@@ -43,4 +53,4 @@ def heartbeat() -> Iterator[None]:
         done.set()
         thread.join()
         logger.removeHandler(activity)
-        logger.setLevel(level)
+        logger.setLevel(earlier_level)

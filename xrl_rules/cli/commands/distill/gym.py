@@ -1,0 +1,64 @@
+"""`xrl distill --env`: a tree for a Gymnasium environment, by VIPER."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xrl_rules.cli.commands.distill.common import TreeDistillation
+from xrl_rules.cli.environments import GymJob, load_agent
+from xrl_rules.cli.output import progress_bar
+from xrl_rules.cli.specs import GivenSpec
+from xrl_rules.errors import XrlError
+from xrl_rules.importers.sources import files_read
+from xrl_rules.ir.nodes import FAIL
+from xrl_rules.ir.policy import Policy
+
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import Environment
+
+
+@dataclass(frozen=True, kw_only=True)
+class GymDistillation(TreeDistillation, GymJob):
+    """Distill a teacher into a tree by playing in a Gymnasium environment, and print the tree's mean return."""
+
+    terms: int = 1
+    rounds: int = 20
+    rows: int = 10_000
+    tuning: int = 200
+    normalization: Path | None = None
+
+    def run(self) -> None:
+        self.check_output(*files_read(self.env), self.normalization)
+        environment = self.make_environment()
+        teacher = load_agent(
+            self.teacher, environment, trust_pickle=self.trust_pickle, normalization=self.normalization
+        )
+        if teacher is None:
+            raise XrlError("random play has nothing to teach")
+        spec = GivenSpec(self.spec, self.properties)
+        spec.require_repairable(Policy(environment.features, environment.actions, FAIL))
+
+        from xrl_rules.learn.gym import viper
+
+        with progress_bar("distilling", self.rounds) as update:
+            tree = viper.distill(
+                teacher,
+                environment,
+                leaves=self.leaf_limit,
+                depth=self.depth,
+                terms=self.terms,
+                rounds=self.rounds,
+                rows=self.rows,
+                tuning=self.tuning,
+                horizon=self.horizon,
+                seed=self.seed,
+                progress=lambda done, mean: update(done, f"this round's tree: {mean:.4g}"),
+            )
+        self.write(spec.repair(tree), measure=partial(self._describe_return, environment))
+
+    def _describe_return(self, environment: "Environment", policy: Policy) -> str:
+        from xrl_rules import gym
+
+        result = gym.evaluate(policy, environment, horizon=self.horizon)
+        return f"On {len(result.returns)} unseen episodes, the policy has mean return {result.return_text()}"
