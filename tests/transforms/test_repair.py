@@ -177,7 +177,7 @@ def test_a_test_of_what_is_allowed_keeps_its_meaning():
 
 def test_a_repair_that_changes_a_safe_action_is_never_returned(monkeypatch):
     for kind in (guards.ForbidGuards, guards.WhereGuards):
-        monkeypatch.setattr(kind, "guarded", lambda self, leaf, further: self.first_safe([1]))
+        monkeypatch.setattr(kind, "guard_leaf", lambda self, leaf, fallbacks: self.first_safe([1]))
     with pytest.raises(xrl.UnsupportedError, match="keeps every safe action"):
         xrl.repair(xrl.parse("actions a, b; feature x: bool; a"), "never x and action == a")
 

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +122,6 @@ def test_a_learned_tree_of_sums_needs_no_reasoning_about_rounding(monkeypatch, n
 @pytest.mark.parametrize("wrong", ["if x > 2 { a } else { b }", "if x > 1 { a } else { check true }"])
 def test_a_result_that_is_not_equivalent_is_never_returned(monkeypatch, wrong):
     head = "actions a, b; feature x: int in [0, 5]; default b; "
-    monkeypatch.setattr(import_module("xrl_rules.transforms.simplify.api"), "tidied", lambda _: xrl.parse(head + wrong))
+    monkeypatch.setattr("xrl_rules.transforms.simplify.api.tidy", lambda _: xrl.parse(head + wrong))
     with pytest.raises(xrl.UnsupportedError, match="would act differently"):
         xrl.simplify(xrl.parse(head + "if x > 1 { a } elif x > 0 { b } else { b }"))

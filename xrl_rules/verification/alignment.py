@@ -1,4 +1,4 @@
-"""Putting two policies on common ground: features by name, and actions by label."""
+"""Lowering two policies to programs that can be compared, with features matched by name and actions by label."""
 
 from dataclasses import replace
 
@@ -12,64 +12,78 @@ from xrl_rules.lowering.program import NOWHERE, ONE, Emit, Instruction, Less, Of
 from xrl_rules.lowering.stateless import lower
 from xrl_rules.runner.interpreter import accepted
 
+# Of a feature's two types, the earlier one here describes the inputs that both accept. Float32 is last, because a
+# float32 feature accepts any float64 and then rounds it.
+_TYPE_PRECEDENCE = (FeatureType.ENUM, FeatureType.BOOL, FeatureType.INT, FeatureType.FLOAT64, FeatureType.FLOAT32)
 
-def aligned(first: Policy, second: Policy) -> tuple[Program, Program]:
-    """Both programs, over every feature of either, on the values that both accept."""
-    if first.features == second.features and list(map(typed, first.actions)) == list(map(typed, second.actions)):
+
+def align_programs(first: Policy, second: Policy) -> tuple[Program, Program]:
+    """Lower two policies to programs with the same features and the same numbering of actions.
+
+    The programs have every feature of either policy, limited to the values that both accept. Raises
+    `UnsupportedError` if a feature's two declarations cannot be compared.
+    """
+    first_labels = [typed(label) for label in first.actions]
+    second_labels = [typed(label) for label in second.actions]
+    if first.features == second.features and first_labels == second_labels:
         return lower(first), lower(second)
-    features = {feature.name: feature for feature in first.features}
+    by_name = {feature.name: feature for feature in first.features}
     for feature in second.features:
-        features[feature.name] = _shared(features.get(feature.name, feature), feature)
-    labels = list(dict.fromkeys(map(typed, first.actions + second.actions)))
-    one, other = (
-        _moved(lower(policy), tuple(features.values()), [labels.index(typed(label)) for label in policy.actions])
-        for policy in (first, second)
-    )
-    return one, other
+        by_name[feature.name] = _common_domain(by_name.get(feature.name, feature), feature)
+    features = tuple(by_name.values())
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(first_labels + second_labels))}
+    first_program = _renumber(lower(first), features, [numbers[label] for label in first_labels])
+    second_program = _renumber(lower(second), features, [numbers[label] for label in second_labels])
+    return first_program, second_program
 
 
-def _shared(first: Feature, second: Feature) -> Feature:
-    """The values that both accept. If one rounds to float32 and the other does not, they are values as given."""
+def _common_domain(first: Feature, second: Feature) -> Feature:
+    """Return a feature with the values that both accept. If only one rounds to float32, they are unrounded values."""
     if first == second:
         return first
-    kinds = (FeatureType.ENUM, FeatureType.BOOL, FeatureType.INT, FeatureType.FLOAT64, FeatureType.FLOAT32)
-    kind = min(first.kind, second.kind, key=kinds.index)
-    shared = Feature(first.name, kind, members=first.members or second.members)
-    ranges = [(f.least, f.most) if f.kind is shared.kind else accepted(f) for f in (first, second)]
-    low, high = (-shared.floor(-max(least for least, _ in ranges)), shared.floor(min(most for _, most in ranges)))
-    narrows_bool = shared.kind is FeatureType.BOOL and (low, high) != (0, 1)
+    kind = min(first.kind, second.kind, key=_TYPE_PRECEDENCE.index)
+    missing = first.missing and second.missing
+    common = Feature(first.name, kind, missing=missing, members=first.members or second.members)
+    ranges = [(side.least, side.most) if side.kind is kind else accepted(side) for side in (first, second)]
+    low = -common.floor(-max(least for least, _ in ranges))  # rounds up
+    high = common.floor(min(most for _, most in ranges))
+    narrows_bool = kind is FeatureType.BOOL and (low, high) != (0, 1)
     if first.members != second.members or low > high or narrows_bool:
         raise UnsupportedError(f"cannot compare '{first.name}': it is {domain_text(first)}, and {domain_text(second)}")
-    shared = replace(shared, missing=first.missing and second.missing)
-    return shared if shared.kind in (FeatureType.BOOL, FeatureType.ENUM) else replace(shared, low=low, high=high)
+    if kind in (FeatureType.BOOL, FeatureType.ENUM):
+        return common
+    return replace(common, low=low, high=high)
 
 
-def _moved(program: Program, features: tuple[Feature, ...], actions: list[int]) -> Program:
-    places = {feature.name: at for at, feature in enumerate(features)}
-    positions = [places[feature.name] for feature in program.features]
-    unrounded = [
-        old.kind is FeatureType.FLOAT32 and features[places[old.name]].kind is not old.kind for old in program.features
-    ]
+def _renumber(program: Program, features: tuple[Feature, ...], actions: list[int]) -> Program:
+    """Return the program over the common features, with `actions[old]` in place of each action number."""
+    position_by_name = {feature.name: at for at, feature in enumerate(features)}
+    positions = [position_by_name[feature.name] for feature in program.features]
+    no_longer_rounded = {
+        at
+        for at, old in enumerate(program.features)
+        if old.kind is FeatureType.FLOAT32 and features[positions[at]].kind is not FeatureType.FLOAT32
+    }
 
-    def term(parts: Term) -> Term:
-        for _, at in parts:
-            if at != ONE and unrounded[at]:
-                raise UnsupportedError(
-                    f"cannot compare '{program.features[at].name}': only one policy rounds it to float32 in a sum"
-                )
-        return tuple((coefficient, ONE if at == ONE else positions[at]) for coefficient, at in parts)
+    def renumber_sum(term: Term) -> Term:
+        names = [program.features[at].name for _, at in term if at in no_longer_rounded]
+        if names:
+            raise UnsupportedError(f"cannot compare '{names[0]}': only one policy rounds it to float32 in a sum")
+        return tuple((coefficient, ONE if at == ONE else positions[at]) for coefficient, at in term)
 
-    def moved(step: Instruction) -> Instruction:
-        match step:
+    def renumber(instruction: Instruction) -> Instruction:
+        match instruction:
             case Split(at, threshold, low, high, missing):
                 feature = features[positions[at]]
-                threshold = feature.floor(cut32(threshold) if unrounded[at] else threshold)
-                return Split(positions[at], threshold, low, high, missing if feature.missing else NOWHERE)
+                if at in no_longer_rounded:
+                    threshold = cut32(threshold)
+                missing = missing if feature.missing else NOWHERE
+                return Split(positions[at], feature.floor(threshold), low, high, missing)
             case Less(left, right):
-                return step._replace(left=term(left), right=term(right))
+                return instruction._replace(left=renumber_sum(left), right=renumber_sum(right))
             case Emit() | Offer():
-                return step._replace(action=actions[step.action])
-        return step
+                return instruction._replace(action=actions[instruction.action])
+        return instruction
 
     default = NO_ACTION if program.default == NO_ACTION else actions[program.default]
-    return Program(features, list(map(moved, program.code)), program.entry, default)
+    return Program(features, [renumber(instruction) for instruction in program.code], program.entry, default)

@@ -16,7 +16,7 @@ from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import with_given_spec
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.stateless import lower, lower_test
-from xrl_rules.transforms.repair.guards import ForbidGuards, WhereGuards
+from xrl_rules.transforms.repair.guards import ForbidGuards, Guards, WhereGuards
 from xrl_rules.transforms.repair.replacements import Replacements, SafeActions
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.engines.one_tick import Search
@@ -31,58 +31,75 @@ _log = logging.getLogger(__name__)
 def repair(
     policy: Policy, spec: str | None = None, *, default: Label | None = None, timeout: float = TIMEOUT
 ) -> Policy:
-    """The policy with the least change that makes its own properties and those of `spec` hold. It carries both.
+    """Return the policy with the least change that makes its own properties and those of `spec` hold.
 
-    Before it is returned, it is proved that every property holds and that each safe action is given as before. A rule
-    that is left without an action gets `default`, or the policy's own default, where that is safe and allowed, and
-    else its next-best such action. Raises an error, with the input, where there is none.
+    The result carries both sets of properties. It is proved to meet them, and to give each safe action as before. A
+    rule that is left without an action gets `default`, or the policy's own default, where that is safe and allowed,
+    and else its next-best such action. `timeout` is the solver's, in seconds.
+
+    Raises `UnsupportedError` if no action is safe for some input, which the message shows, and for a policy with
+    state or a property that no choice of action in one tick can repair.
+
+    >>> import xrl_rules as xrl
+    >>> policy = xrl.parse("actions go, stop; feature gap: int in [0, 9]; go")
+    >>> runner = xrl.Runner(xrl.repair(policy, "never action == go and gap < 2"))
+    >>> runner.act({"gap": 1}), runner.act({"gap": 2})
+    ('stop', 'go')
     """
     require_policy(policy)
-    return repair_texts(policy, [] if spec is None else [(spec, "<spec>")], default, timeout)
+    texts = [] if spec is None else [(spec, "<spec>")]
+    return repair_texts(policy, texts, default, timeout)
 
 
 def repair_texts(policy: Policy, texts: Sequence[tuple[str, str]], default: Label | None, timeout: float) -> Policy:
-    """`repair`, for a spec in several texts. Each comes with the name that errors call it by."""
+    """Do as `repair` does, for a spec in several parts. Each part is a text, and the name that errors call it by."""
     require_stateless(policy, "repair")
-    own, policy = policy.spec, with_given_spec(policy, texts)
-    given, carried = policy.spec, own.extended(policy.spec)
-    policy = replace(policy, spec=carried)
-    # Each spec has to hold under its own assumptions alone, so that neither weakens the other.
-    specs = [own, given] if own.properties and given.properties else [given if given.properties else carried]
+    own = policy.spec
+    policy = with_given_spec(policy, texts)
+    given = policy.spec
+    combined = own.extended(given)
+    policy = replace(policy, spec=combined)
+    if not given.properties:
+        specs = [combined]
+    elif own.properties:
+        specs = [own, given]  # each has to hold under its own assumptions alone, so that neither weakens the other
+    else:
+        specs = [given]
     try:
         repairable = [_repairable_part(replace(policy, spec=spec), timeout) for spec in specs]
-        repaired = _repaired(policy, repairable, _action(policy, default), timeout)
+        repaired = _remove_unsafe_actions(policy, repairable, _default_position(policy, default), timeout)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
-    for spec in dict.fromkeys([*specs, carried]):
-        _prove(replace(repaired, spec=spec), timeout)
+    for spec in dict.fromkeys([*specs, combined]):
+        _require_proved(replace(repaired, spec=spec), timeout)
     return repaired
 
 
 def require_repairable(policy: Policy, timeout: float = TIMEOUT) -> None:
-    """Raise an error if no policy over these features and actions could be repaired to meet the spec.
+    """Raise `UnsupportedError` if no policy over these features and actions could be repaired to meet the spec.
 
     The tree plays no part, so this can be asked before a policy is learned.
     """
     policy = replace(policy, root=FAIL)
     try:
         spec = _repairable_part(policy, timeout)
-        for claim in policy.spec.properties:
-            if claim not in spec.properties:
-                raise UnsupportedError(f"{Printer(policy).property(claim)}: {ONE_TICK_ONLY}")
-        broken, given = broken_by([spec]), Given(policy)
+        others = [claim for claim in policy.spec.properties if claim not in spec.properties]
+        if others:
+            raise UnsupportedError(f"{Printer(policy).property(others[0])}: {ONE_TICK_ONLY}")
+        broken = broken_by([spec])
+        given = Given(policy)
         all_are_unsafe = all_of(given.test(broken, action, True) for action in range(len(policy.actions)))
         point = Search(policy, timeout).find(all_are_unsafe)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
     if point is not None:
-        SafeActions(policy, broken).refuse(point)
+        raise SafeActions(policy, broken).error_at(point)
 
 
 def _repairable_part(policy: Policy, timeout: float) -> Spec:
-    """The policy's spec with just those properties that the choice of one action can break.
+    """Return the policy's spec with just those properties that the choice of one action can break.
 
-    Raises an error for a property that fails whatever the action is.
+    Raises `UnsupportedError` for a property that fails whatever the action is.
     """
     require_missing_tests(policy)
     assumed = all_of(policy.spec.assumptions)
@@ -92,15 +109,15 @@ def _repairable_part(policy: Policy, timeout: float) -> Spec:
     for claim in policy.spec.properties:
         if not _is_about_one_tick(policy, claim):
             continue
-        if _tests_for(ActionIs, policy, [claim.test]):
+        if _has_atom(ActionIs, policy, [claim.test]):
             repairable.append(claim)
-        elif Search(replace(policy, root=FAIL), timeout).find(all_of([assumed, violation(claim)])) is not None:
+        elif _can_hold(replace(policy, root=FAIL), all_of([assumed, violation(claim)]), timeout):
             raise UnsupportedError(f"{Printer(policy).property(claim)}: {_why_no_action_helps(policy, claim)}")
     return replace(policy.spec, properties=tuple(repairable))
 
 
 def _why_no_action_helps(policy: Policy, claim: Property) -> str:
-    if _tests_for(IsAllowed, policy, [claim.test]):
+    if _has_atom(IsAllowed, policy, [claim.test]):
         return "this tests what is allowed and not the action, so no choice of action can repair it"
     return (
         "this is about the state and not the action, so no choice of action in one tick can repair it. "
@@ -109,55 +126,61 @@ def _why_no_action_helps(policy: Policy, claim: Property) -> str:
     )
 
 
-def _repaired(policy: Policy, specs: Sequence[Spec], preferred: int | None, timeout: float) -> Policy:
-    """A policy that breaks none of the specs, and is proved to keep every safe action."""
+def _remove_unsafe_actions(policy: Policy, specs: Sequence[Spec], default: int | None, timeout: float) -> Policy:
+    """Return a policy that breaks none of the specs, and is proved to keep every safe action."""
     _log.info("repairing")
-    broken, with_default = broken_by(specs), _with_default(policy, preferred, timeout)
-    preferred = policy.default if preferred is None else preferred
-    if Search(with_default, timeout).find(broken) is None:
+    broken = broken_by(specs)
+    with_default = _with_default(policy, default, timeout)
+    if not _can_hold(with_default, broken, timeout):
         return with_default
+    preferred = policy.default if default is None else default
     is_safe: Condition = Not(broken)
     if with_default.default is not None:  # then no tick is left without an action
         is_safe = all_of([is_safe, Not(ActionIs(NO_ACTION))])
 
+    def repair_with(guards: Guards) -> Policy:
+        return Replacements(policy, guards, broken=broken, preferred=preferred, timeout=timeout).fill_gaps()
+
     def keeps_safe_actions(repaired: Policy) -> bool:
         comparison = Comparison(lower(policy), lower(repaired), timeout, keeping=lower_test(policy, is_safe))
-        return next(comparison.points(), None) is None
+        return next(comparison.differences(), None) is None
 
+    # Forbids read best, but new ones would change the meaning of any `is allowed`.
     spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
-    if not _tests_for(IsAllowed, policy, [*closed_tests(policy), *spec_tests]):
-        repaired = Replacements(policy, ForbidGuards(with_default, specs), broken, preferred, timeout).filled()
-        repaired = _without_idle_forbids(repaired, len(policy.forbids), broken, timeout)
+    if not _has_atom(IsAllowed, policy, [*closed_tests(policy), *spec_tests]):
+        repaired = repair_with(ForbidGuards(with_default, specs))
+        repaired = _without_needless_forbids(repaired, len(policy.forbids), broken, timeout)
         if keeps_safe_actions(repaired):
             return repaired
-    repaired = Replacements(policy, WhereGuards(with_default, specs), broken, preferred, timeout).filled()
+    repaired = repair_with(WhereGuards(with_default, specs))
     if not keeps_safe_actions(repaired):
         raise UnsupportedError("no repair was found that keeps every safe action")
     return repaired
 
 
 def _with_default(policy: Policy, default: int | None, timeout: float) -> Policy:
-    """The policy with this default, unless a tick takes the policy's own, or would take this one against a forbid."""
+    """Return the policy with this default, unless a tick takes its own default, or would take this against a forbid."""
     if default is None:
         return policy
     obstacle: Condition = ActionIs(NO_ACTION)
     if policy.default is None:
         obstacle = all_of([obstacle, Not(IsAllowed(default))])
-    if Search(replace(policy, default=None), timeout).find(obstacle) is not None:
+    if _can_hold(replace(policy, default=None), obstacle, timeout):
         return policy
     return replace(policy, default=default)
 
 
-def _without_idle_forbids(policy: Policy, first_new: int, broken: Condition, timeout: float) -> Policy:
-    """The policy without those new forbids that never come into play."""
+def _without_needless_forbids(policy: Policy, first_new: int, broken: Condition, timeout: float) -> Policy:
+    """Drop each forbid from the position `first_new` on, if the policy is still safe without it."""
     for at in reversed(range(first_new, len(policy.forbids))):
         fewer = replace(policy, forbids=policy.forbids[:at] + policy.forbids[at + 1 :])
-        if Search(fewer, timeout).find(broken) is None:
+        if not _can_hold(fewer, broken, timeout):
             policy = fewer
     return policy
 
 
-def _prove(policy: Policy, timeout: float) -> None:
+def _require_proved(policy: Policy, timeout: float) -> None:
+    """Raise `UnsupportedError` unless every property of the repaired policy is proved."""
     for claim, result in zip(policy.spec.properties, decide(policy, timeout=timeout), strict=True):
         if result.verdict is Verdict.VACUOUS:
             assumed = Printer(policy).test(all_of(policy.spec.assumptions))
@@ -167,16 +190,22 @@ def _prove(policy: Policy, timeout: float) -> None:
             raise UnsupportedError(f"{cause}: {result.summary()}")
 
 
+def _can_hold(policy: Policy, test: Condition, timeout: float) -> bool:
+    """Return whether the test holds in some tick of the policy."""
+    return Search(policy, timeout).find(test) is not None
+
+
 def _is_about_one_tick(policy: Policy, claim: Property) -> bool:
     return claim.mode != "eventually" and not spans_ticks(policy, [claim.test])
 
 
-def _tests_for(kind: type, policy: Policy, tests: Sequence[Condition]) -> bool:
-    return any(isinstance(atom, kind) for atom in reached_atoms(policy, tests))
+def _has_atom(atom_type: type, policy: Policy, tests: Sequence[Condition]) -> bool:
+    """Return whether the tests, or the defines that they use, have an atom of this type."""
+    return any(isinstance(atom, atom_type) for atom in reached_atoms(policy, tests))
 
 
-def _action(policy: Policy, label: Label | None) -> int | None:
-    """The position of the action that a user named as the default."""
+def _default_position(policy: Policy, label: Label | None) -> int | None:
+    """Return the position of the action that a user named as the default. Raises `XrlError` if there is no such one."""
     if label is None:
         return None
     texts = [label_text(action) for action in policy.actions]

@@ -1,7 +1,6 @@
-"""Finding actions to take the place of the unsafe ones that a repair has removed."""
+"""Finding fallback actions to take the place of the unsafe ones that a repair has removed."""
 
 from dataclasses import replace
-from typing import NoReturn
 
 from xrl_rules.analysis.specialize import Given
 from xrl_rules.analysis.usage import Mentions
@@ -20,98 +19,115 @@ from xrl_rules.verification.results import inputs_text
 
 
 class SafeActions:
-    """Tells which actions are allowed on an input and do not make the test `broken` true."""
+    """Tells which actions are safe on an input: those that are allowed, and do not make the test `broken` true."""
 
     def __init__(self, policy: Policy, broken: Condition) -> None:
-        self._policy, self._broken = policy, broken
-        is_allowed = any_of(all_of([ActionIs(action), IsAllowed(action)]) for action in range(len(policy.actions)))
+        self._policy = policy
+        self._broken = broken
+        self._actions = range(len(policy.actions))
+        is_allowed = any_of(all_of([ActionIs(action), IsAllowed(action)]) for action in self._actions)
         self._is_safe = Interpreter(lower_test(policy, all_of([is_allowed, Not(broken)])))
 
     def at(self, point: Point) -> list[int]:
-        actions = range(len(self._policy.actions))
-        return [action for action in actions if replay(self._is_safe, [*point, action]).status == SUCCESS]
+        """Return the positions of the actions that are safe on this input."""
+        return [action for action in self._actions if replay(self._is_safe, [*point, action]).status == SUCCESS]
 
-    def refuse(self, point: Point) -> NoReturn:
-        """Raise the error for an input on which there is none."""
+    def error_at(self, point: Point) -> UnsupportedError:
+        """Return the error for an input on which no action is safe. Its message shows that input, shrunk."""
         features = self._policy.features
         point = plainest(features, point, lambda other: not self.at(other))
         shown = notable(features, point, Mentions(self._policy, [self._broken]).features)
-        raise UnsupportedError(f"no action is safe for {inputs_text(named(features, point), shown)}")
+        return UnsupportedError(f"no action is safe for {inputs_text(named(features, point), shown)}")
 
 
 class Replacements:
-    """Gives further actions to each rule that the guards leave without one, until no such gap is left.
+    """Gives fallback actions to the rules of the `original` policy that the guards leave without an action.
 
-    The `preferred` action is tried first. Then come those with the largest shares in the rule's training data.
+    `broken` is the test that a tick breaks the spec. The `preferred` action is tried first. Then come those with the
+    largest shares in the rule's training data.
     """
 
     def __init__(
-        self, before: Policy, guards: Guards, broken: Condition, preferred: int | None, timeout: float
+        self, original: Policy, guards: Guards, *, broken: Condition, preferred: int | None, timeout: float
     ) -> None:
-        self._guards, self._broken, self._preferred, self._timeout = guards, broken, preferred, timeout
-        self._before = before
-        self._program_before = lower(before)
-        self._machine_before = Interpreter(self._program_before)
-        self._safe = SafeActions(before, broken)
-        self._leaves = leaves(before.root)
-        self._by_rule: dict[int, list[int]] = {}  # rules are counted from the end, as in a program
-        self._by_status: dict[int, list[int]] = {}  # for ticks in which no rule gave an action before either
+        self._original = original
+        self._guards = guards
+        self._broken = broken
+        self._preferred = preferred
+        self._timeout = timeout
+        self._original_program = lower(original)
+        self._original_interpreter = Interpreter(self._original_program)
+        self._safe_actions = SafeActions(original, broken)
+        self._leaves = leaves(original.root)
+        self._fallbacks_by_rule: dict[int, list[int]] = {}  # rules are counted from the end, as in a program
+        self._fallbacks_by_status: dict[int, list[int]] = {}  # for ticks in which no rule fired before either
 
-    def filled(self) -> Policy:
-        """The guarded policy, with all the further actions that it needs."""
-        policy = self._built()
-        while gaps := self._gaps(policy):
+    def fill_gaps(self) -> Policy:
+        """Add fallbacks until every tick that needs an action has a safe one, and return the guarded policy.
+
+        Raises `UnsupportedError` if no action is safe for some input.
+        """
+        policy = self._build_policy()
+        while gaps := self._find_gaps(policy):
             for point in gaps:
-                self._fill(point)
-            earlier, policy = policy, self._built()
-            if policy == earlier:
+                self._add_fallback(point)
+            extended = self._build_policy()
+            if extended == policy:
                 raise UnsupportedError("no repair was found: a rule is still left without a safe action")
+            policy = extended
         return policy
 
-    def _gaps(self, policy: Policy) -> list[Point]:
-        """Inputs on which no rule gives an action, where that is unsafe, or is new and no default can fill in."""
+    def _find_gaps(self, policy: Policy) -> list[Point]:
+        """Return inputs on which no rule fires, where that is unsafe, or is new and no default can fill in."""
         acted_before = Not(ActionIs(NO_ACTION))
-        needs_a_rule = lower_test(self._before, all_of([acted_before, self._default_cannot_fill_in()]))
-        acted, acts = _whether_it_acts(self._program_before), _whether_it_acts(lower(policy))
-        comparison = Comparison(acted, acts, self._timeout, keeping=needs_a_rule)
-        if corners := list(comparison.corner_points()):
+        needs_a_rule = lower_test(self._original, all_of([acted_before, self._default_cannot_fill_in()]))
+        fired_before = _with_one_action(self._original_program)
+        fires_now = _with_one_action(lower(policy))
+        comparison = Comparison(fired_before, fires_now, self._timeout, keeping=needs_a_rule)
+        if corners := list(comparison.differences_at_corners()):
             return corners
-        return [*Search(policy, self._timeout).find_all(self._broken), *comparison.points()]
+        return [*Search(policy, self._timeout).find_all(self._broken), *comparison.differences()]
 
     def _default_cannot_fill_in(self) -> Condition:
-        """A default is taken even where it is forbidden or unsafe, so a rule must not be left to it there."""
+        """Return the test that a rule must not be left to the default, which is taken even if forbidden or unsafe."""
         default = self._guards.policy.default
         if default is None or default != self._preferred:
             return TRUE
-        return any_of([Not(IsAllowed(default)), Given(self._before).test(self._broken, default, True)])
+        return any_of([Not(IsAllowed(default)), Given(self._original).test(self._broken, default, True)])
 
-    def _fill(self, point: Point) -> None:
-        safe = self._safe.at(point)
+    def _add_fallback(self, point: Point) -> None:
+        """Make sure that the rule which used to fire on this input has a fallback that is safe there."""
+        safe = self._safe_actions.at(point)
         if not safe:
-            self._safe.refuse(point)
-        status, _, rule = replay(self._machine_before, point)
+            raise self._safe_actions.error_at(point)
+        status, _, rule = replay(self._original_interpreter, point)
         shares: tuple[float, ...] = ()
         if rule == NO_RULE:
-            further = self._by_status.setdefault(status, [])
+            fallbacks = self._fallbacks_by_status.setdefault(status, [])
         else:
-            further = self._by_rule.setdefault(rule, [] if self._preferred is None else [self._preferred])
+            fallbacks = self._fallbacks_by_rule.setdefault(rule, [] if self._preferred is None else [self._preferred])
             notes = self._leaves[rule].notes
             shares = notes.shares if notes else ()
 
         def rank(action: int) -> tuple[bool, float, int]:
-            return action != self._preferred, -shares[action] if action < len(shares) else 0.0, action
+            share = shares[action] if action < len(shares) else 0.0
+            return action != self._preferred, -share, action
 
-        if set(safe).isdisjoint(further):
-            further.append(min(safe, key=rank))
-            further.sort(key=rank)
+        if set(safe).isdisjoint(fallbacks):
+            fallbacks.append(min(safe, key=rank))
+            fallbacks.sort(key=rank)
 
-    def _built(self) -> Policy:
-        guards, policy = self._guards, self._guards.policy
+    def _build_policy(self) -> Policy:
+        """Return the guarded policy, with the fallbacks found so far."""
+        guards = self._guards
+        policy = guards.policy
         numbered = enumerate(self._leaves, -len(self._leaves))
-        root = with_leaves(policy.root, (guards.guarded(leaf, self._by_rule.get(rule, ())) for rule, leaf in numbered))
-        for status, further in sorted(self._by_status.items(), key=lambda item: item[0] != SUCCESS):
-            default = NO_ACTION if policy.default is None else policy.default
-            instead_of_default = When(Given(policy).test(self._broken, default, True), guards.first_safe(further))
+        new_leaves = (guards.guard_leaf(leaf, self._fallbacks_by_rule.get(rule, ())) for rule, leaf in numbered)
+        root = with_leaves(policy.root, new_leaves)
+        default = NO_ACTION if policy.default is None else policy.default
+        for status in sorted(self._fallbacks_by_status, key=lambda status: status != SUCCESS):
+            default_is_unsafe = Given(policy).test(self._broken, default, True)
+            instead_of_default = When(default_is_unsafe, guards.first_safe(self._fallbacks_by_status[status]))
             if status == SUCCESS:
                 root = Sequence((root, If((instead_of_default,), Check(TRUE))))
             else:
@@ -119,7 +135,10 @@ class Replacements:
         return replace(policy, root=root)
 
 
-def _whether_it_acts(program: Program) -> Program:
-    """The program with all actions made one and with no default, so that it only tells whether a rule acts."""
-    code = [step._replace(action=0) if isinstance(step, Emit | Offer) else step for step in program.code]
+def _with_one_action(program: Program) -> Program:
+    """Return the program with all actions made one and with no default, so that it only tells whether a rule fires."""
+    code = [
+        instruction._replace(action=0) if isinstance(instruction, Emit | Offer) else instruction
+        for instruction in program.code
+    ]
     return replace(program, code=code, default=NO_ACTION)

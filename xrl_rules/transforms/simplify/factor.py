@@ -1,65 +1,89 @@
-"""A first-match list as a tree: flat, or with the tests that neighbouring rules share written once."""
+"""Turning a first-match list of rules into a tree: flat, or with the tests that neighbours share written once."""
 
 from xrl_rules.analysis.flat import emits
-from xrl_rules.analysis.intervals import bound_of
+from xrl_rules.analysis.intervals import Bound, Features, bound_of
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.nodes import FAIL, Check, If, Node, Selector, When
 from xrl_rules.ir.policy import MAX_NESTING, Policy
-from xrl_rules.transforms.simplify.order import Rule
+from xrl_rules.transforms.simplify.order import Outcome, Rule
+
+_LEVELS_PER_GROUP = 2  # a selector, and a `when` in it
 
 
 class _TooDeep(Exception):
-    pass
+    """The tree would be nested more deeply than a policy may be."""
 
 
-def chain(rules: list[Rule]) -> Node:
-    *arms, last = rules
-    if not arms:
+def if_chain(rules: list[Rule]) -> Node:
+    """Return the rules as one `if ... elif ... else`. The last rule must have no tests."""
+    *earlier, last = rules
+    if not earlier:
         return last.outcome
-    return If(tuple(When(all_of(r.tests), r.outcome) for r in arms), None if last.outcome == FAIL else last.outcome)
+    arms = tuple(When(all_of(rule.tests), rule.outcome) for rule in earlier)
+    return If(arms, None if last.outcome == FAIL else last.outcome)
 
 
-def factored(policy: Policy, rules: list[Rule]) -> Node | None:
-    """None if a rule before the last can fail: a selector would then go on to the next, and a list does not."""
-    for _, outcome in rules[:-1]:
-        if outcome == FAIL or not (isinstance(outcome, Check) or emits(policy, outcome) == TRUE):
-            return None
+def factor_rules(policy: Policy, rules: list[Rule]) -> Node | None:
+    """Return the rules as nested selectors, in which neighbouring rules share their common tests.
+
+    Return None if that would nest too deeply, or if a rule before the last can fail: a selector would then go on to
+    the next rule, and a list does not.
+    """
+    if any(_can_fail(policy, rule.outcome) for rule in rules[:-1]):
+        return None
+    if rules[-1].outcome == FAIL:
+        rules = rules[:-1]
+    features = {feature.name: feature for feature in policy.features}
     try:
-        return _Factoring(policy).selector(rules[:-1] if rules[-1].outcome == FAIL else rules, 0)
+        return _selector(rules, features, depth=0)
     except _TooDeep:
         return None
 
 
-class _Factoring:
-    def __init__(self, policy: Policy) -> None:
-        self.features = {feature.name: feature for feature in policy.features}
+def _can_fail(policy: Policy, outcome: Outcome) -> bool:
+    if isinstance(outcome, Check):
+        return outcome == FAIL
+    return emits(policy, outcome) != TRUE
 
-    def selector(self, rules: list[Rule], depth: int) -> Node:
-        if depth + 2 > MAX_NESTING:
-            raise _TooDeep
-        children: list[Node] = []
-        start = 0
-        while start < len(rules):
-            tests, outcome = rules[start]
-            runs = {test: self._run(test, rules, start) for test in tests}
-            end = max(runs.values(), default=start + 1)
-            shared = [test for test in tests if runs[test] == end]
-            inner = [Rule(tuple(t for t in rule.tests if t not in shared), rule.outcome) for rule in rules[start:end]]
-            child = outcome if end == start + 1 else self.selector(inner, depth + 2)
-            children.append(When(all_of(shared), child) if shared else child)
-            start = end
-        return Selector(tuple(children)) if len(children) > 1 else children[0] if children else FAIL
 
-    def _run(self, test: Condition, rules: list[Rule], start: int) -> int:
-        """Where the rules that need the test end. Between them may stand rules with a tighter bound."""
-        end, bound = start + 1, bound_of(test, self.features)
-        for at in range(end, len(rules)):
-            if test in rules[at].tests:
-                end = at + 1
-                continue
-            others = (bound_of(other, self.features) for other in rules[at].tests)
-            if not (
-                bound and any(other and other.feature is bound.feature and bound.covers(other) for other in others)
-            ):
-                break
-        return end
+def _selector(rules: list[Rule], features: Features, depth: int) -> Node:
+    """Group the rules from the first on, each time under the tests that the most rules in a row can share."""
+    if depth + _LEVELS_PER_GROUP > MAX_NESTING:
+        raise _TooDeep
+    children: list[Node] = []
+    start = 0
+    while start < len(rules):
+        tests, outcome = rules[start]
+        ends = {test: _end_of_group(test, rules, start, features) for test in tests}
+        end = max(ends.values(), default=start + 1)
+        shared = [test for test in tests if ends[test] == end]
+        child: Node = outcome
+        if end > start + 1:
+            group = [_without_tests(rule, shared) for rule in rules[start:end]]
+            child = _selector(group, features, depth + _LEVELS_PER_GROUP)
+        children.append(When(all_of(shared), child) if shared else child)
+        start = end
+    if len(children) > 1:
+        return Selector(tuple(children))
+    return children[0] if children else FAIL
+
+
+def _end_of_group(test: Condition, rules: list[Rule], start: int, features: Features) -> int:
+    """Return the position after the last rule in a row that has the test. Rules that imply it may stand between."""
+    bound = bound_of(test, features)
+    end = start + 1
+    for at in range(start + 1, len(rules)):
+        if test in rules[at].tests:
+            end = at + 1
+        elif bound is None or not _has_tighter_bound(rules[at], bound, features):
+            break
+    return end
+
+
+def _has_tighter_bound(rule: Rule, bound: Bound, features: Features) -> bool:
+    others = (bound_of(test, features) for test in rule.tests)
+    return any(other and other.feature is bound.feature and bound.covers(other) for other in others)
+
+
+def _without_tests(rule: Rule, dropped: list[Condition]) -> Rule:
+    return Rule(tuple(test for test in rule.tests if test not in dropped), rule.outcome)

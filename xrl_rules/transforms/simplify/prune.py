@@ -3,159 +3,209 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from xrl_rules.analysis.size import written_tests
 from xrl_rules.analysis.usage import reached_atoms
 from xrl_rules.errors import Undecided
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import FALSE, TRUE, Condition, all_of, any_of, atoms, negation
+from xrl_rules.ir.conditions import (
+    FALSE,
+    TRUE,
+    And,
+    Condition,
+    Constant,
+    Implies,
+    IsAllowed,
+    Not,
+    Or,
+    Quantified,
+    Use,
+    all_of,
+    any_of,
+    atoms,
+    negation,
+)
 from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import name_text
 from xrl_rules.lowering.stateless import lower, lower_test
-from xrl_rules.transforms.simplify.tidy import tidied
+from xrl_rules.transforms.simplify.tidy import tidy
 from xrl_rules.verification.engines.comparison import Comparison
 
-TIMEOUT = 10.0
+TIMEOUT = 10.0  # seconds for each proof; a change that is not proved by then is not made
 
 
-def pruned(policy: Policy) -> Policy:
+def prune(policy: Policy) -> Policy:
+    """Return an equivalent policy from which no single test, rule, option, forbid or define can be dropped."""
+    whole_tree = _Context(embed=lambda node: node, guard=(), outer=())
     while True:
-        before = policy
-        policy = replace(policy, root=_Pruning(policy).node(policy.root, _Context(lambda node: node, (), ())))
-        policy = tidied(policy)
-        while smaller := next((p for p in _without_declared(policy) if _alike(policy, p, TRUE)), None):
-            policy = smaller
-        if policy == before:
-            return policy
+        root = _TreePruner(policy).prune_node(policy.root, whole_tree)
+        smaller = _prune_declarations(tidy(replace(policy, root=root)))
+        if smaller == policy:
+            return smaller
+        policy = smaller
 
 
-def _alike(first: Policy, second: Policy, within: Condition) -> bool:
+def _proved_equivalent(first: Policy, second: Policy, within: Condition) -> bool:
+    """Return whether the policies are proved to act alike on the inputs where the test `within` holds."""
     comparison = Comparison(lower(first), lower(second), TIMEOUT, statuses=True)
     with suppress(Undecided):
-        return next(comparison.points(lower_test(first, within)), None) is None
+        return next(comparison.differences(lower_test(first, within)), None) is None
     return False
 
 
 class _Context(NamedTuple):
     """Enough of the policy around a node to judge a change to it. The other arms of an `if` play no part."""
 
-    composites: Callable[[Node], Node]  # puts a node into the enclosing selectors and sequences
+    embed: Callable[[Node], Node]  # puts a node into the enclosing selectors and sequences
     guard: tuple[Condition, ...]  # the tests on the way from the nearest of those
     outer: tuple[Condition, ...]  # the tests before that
 
-    def around(self, node: Node) -> Node:
-        return self.composites(When(all_of(self.guard), node))
+    def root_around(self, node: Node) -> Node:
+        """Return a whole tree with the node in this place."""
+        return self.embed(When(all_of(self.guard), node))
 
-    def given(self, test: Condition) -> "_Context":
+    def under(self, test: Condition) -> "_Context":
+        """Return the context of a child that is reached only where the test holds."""
         return self._replace(guard=(*self.guard, test))
 
 
-class _Pruning:
+class _TreePruner:
+    """Prunes a policy's tree from the root down. Each method returns what is left of its part of the tree."""
+
     def __init__(self, policy: Policy) -> None:
-        self.policy = policy
+        self._policy = policy
 
-    def keeps(self, before: Node, after: Node, context: _Context, focus: Condition = TRUE) -> bool:
-        first, second = (replace(self.policy, root=context.around(node)) for node in (before, after))
-        return _alike(first, second, all_of([focus, *context.outer, *context.guard]))
-
-    def test(self, test: Condition, node: Callable[[Condition], Node], context: _Context) -> Condition:
-        """The least of the test with which the node built on it acts the same."""
-        for less in _without_atom(test):
-            differ = any_of([all_of([test, negation(less)]), all_of([less, negation(test)])])
-            if self.keeps(node(test), node(less), context, differ):
-                return self.test(less, node, context) if not isinstance(less, c.Constant) else less
-        return test
-
-    def node(self, node: Node, context: _Context) -> Node:
-        if node == FAIL or self.keeps(node, FAIL, context):
+    def prune_node(self, node: Node, context: _Context) -> Node:
+        if node == FAIL or self._can_replace(node, FAIL, context):
             return FAIL
         match node:
             case Act():
                 return node
             case Check(test):
-                return Check(self.test(test, Check, context))
+                return Check(self._prune_test(test, Check, context))
             case When(test, child):
-                test = self.test(test, lambda test: When(test, child), context)
-                return When(test, self.node(child, context.given(test)))
+                test = self._prune_test(test, partial(When, child=child), context)
+                return When(test, self.prune_node(child, context.under(test)))
             case If():
-                return self.chain(node, context)
+                return self._prune_chain(node, context)
             case Choose() | Prefer():
-                return self.options(node, context)
+                return self._prune_options(node, context)
         assert isinstance(node, Selector | Sequence)
-        return self.composite(node, context)
+        return self._prune_children(node, context)
 
-    def composite(self, node: Selector | Sequence, context: _Context) -> Node:
+    def _can_replace(self, old: Node, new: Node, context: _Context, where: Condition = TRUE) -> bool:
+        """Return whether the new node is proved to act as the old one in this place, on inputs that meet `where`."""
+        before = replace(self._policy, root=context.root_around(old))
+        after = replace(self._policy, root=context.root_around(new))
+        return _proved_equivalent(before, after, all_of([where, *context.outer, *context.guard]))
+
+    def _prune_test(self, test: Condition, build_node: Callable[[Condition], Node], context: _Context) -> Condition:
+        """Drop atoms from a test for as long as the node that is built on it acts the same."""
+        for shorter in _without_one_atom(test):
+            tests_differ = any_of([all_of([test, negation(shorter)]), all_of([shorter, negation(test)])])
+            if self._can_replace(build_node(test), build_node(shorter), context, where=tests_differ):
+                return self._prune_test(shorter, build_node, context)
+        return test
+
+    def _prune_children(self, node: Selector | Sequence, context: _Context) -> Node:
         children = list(node.children)
+
+        def embed_at(at: int, child: Node) -> Node:
+            return context.root_around(replace(node, children=(*children[:at], child, *children[at + 1 :])))
+
         for at, child in enumerate(node.children):
-
-            def put(new: Node, at: int = at) -> Node:
-                return context.around(replace(node, children=(*children[:at], new, *children[at + 1 :])))
-
-            children[at] = self.node(child, _Context(put, (), context.outer + context.guard))
+            inside = _Context(embed=partial(embed_at, at), guard=(), outer=context.outer + context.guard)
+            children[at] = self.prune_node(child, inside)
         return replace(node, children=tuple(children))
 
-    def chain(self, node: If, context: _Context) -> Node:
+    def _prune_chain(self, node: If, context: _Context) -> Node:
+        def chain_from(at: int, test: Condition) -> Node:
+            return If((When(test, node.arms[at].child), *node.arms[at + 1 :]), node.otherwise)
+
         arms = []
         for at, arm in enumerate(node.arms):
+            test = self._prune_test(arm.test, partial(chain_from, at), context)
+            arms.append(When(test, self.prune_node(arm.child, context.under(test))))
+            context = context.under(negation(test))
+        otherwise = None if node.otherwise is None else self.prune_node(node.otherwise, context)
+        return If(tuple(arms), otherwise)
 
-            def rest(test: Condition, at: int = at) -> Node:
-                return If((When(test, node.arms[at].child), *node.arms[at + 1 :]), node.otherwise)
-
-            test = self.test(arm.test, rest, context)
-            arms.append(When(test, self.node(arm.child, context.given(test))))
-            context = context.given(negation(test))
-        return If(tuple(arms), node.otherwise and self.node(node.otherwise, context))
-
-    def options(self, leaf: Choose | Prefer, context: _Context) -> Node:
+    def _prune_options(self, leaf: Choose | Prefer, context: _Context) -> Node:
+        """Shorten the options' tests. An option that can go gets `where false`, which `tidy` removes."""
         for at, option in enumerate(leaf.options):
-            for where in (FALSE, *_without_atom(option.where)) if option.where != FALSE else ():
+            if option.where == FALSE:
+                continue
+            for where in (FALSE, *_without_one_atom(option.where)):
                 options = (*leaf.options[:at], replace(option, where=where), *leaf.options[at + 1 :])
-                if self.keeps(leaf, smaller := replace(leaf, options=options), context):
-                    return self.options(smaller, context)
+                smaller = replace(leaf, options=options)
+                if self._can_replace(leaf, smaller, context):
+                    return self._prune_options(smaller, context)
         return leaf
 
 
-def _without_atom(test: Condition) -> Iterator[Condition]:
-    """The test with one atom taken as true, or as false."""
+def _without_one_atom(test: Condition) -> Iterator[Condition]:
+    """Yield each version of the test with one atom taken as true, or as false."""
     match test:
-        case c.And(operands) | c.Or(operands):
-            join = all_of if isinstance(test, c.And) else any_of
-            options = (
-                join([*operands[:at], less, *operands[at + 1 :]])
+        case And(operands) | Or(operands):
+            join = all_of if isinstance(test, And) else any_of
+            versions = (
+                join([*operands[:at], shorter, *operands[at + 1 :]])
                 for at, operand in enumerate(operands)
-                for less in _without_atom(operand)
+                for shorter in _without_one_atom(operand)
             )
-            yield from dict.fromkeys(options)
-        case c.Not(operand):
-            yield from map(negation, _without_atom(operand))
-        case c.Implies(premise, conclusion):
-            yield from _without_atom(c.Or((negation(premise), conclusion)))
-        case c.Quantified():
-            bodies = _without_atom(test.body)
-            yield from (body if isinstance(body, c.Constant) else replace(test, body=body) for body in bodies)
-        case c.Constant():
+            yield from dict.fromkeys(versions)
+        case Not(operand):
+            yield from map(negation, _without_one_atom(operand))
+        case Implies(premise, conclusion):
+            yield from _without_one_atom(Or((negation(premise), conclusion)))
+        case Quantified():
+            for body in _without_one_atom(test.body):
+                yield body if isinstance(body, Constant) else replace(test, body=body)
+        case Constant():
             pass
         case _:
             yield from (FALSE, TRUE)
 
 
-def _without_declared(policy: Policy) -> Iterator[Policy]:
-    """The policy with less in a `define` or a `forbid`. What the spec relies on stays as it is."""
-    spec = reached_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
-    if any(isinstance(atom, c.IsAllowed) for atom in spec):
-        spec += reached_atoms(policy, [forbid.test for forbid in policy.forbids])
+def _prune_declarations(policy: Policy) -> Policy:
+    """Shorten or drop forbids and defines, one change at a time, for as long as the policy stays equivalent."""
+    while True:
+        equivalent = (other for other in _with_shorter_declaration(policy) if _proved_equivalent(policy, other, TRUE))
+        smaller = next(equivalent, None)
+        if smaller is None:
+            return policy
+        policy = smaller
+
+
+def _with_shorter_declaration(policy: Policy) -> Iterator[Policy]:
+    """Yield the policy with one forbid or define shortened or dropped. What the spec relies on stays as it is."""
+    relied_on = reached_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
+    if any(isinstance(atom, IsAllowed) for atom in relied_on):
+        relied_on += reached_atoms(policy, [forbid.test for forbid in policy.forbids])
     else:
-        for at, forbid in enumerate(policy.forbids):
-            for less in (FALSE, *_without_atom(forbid.test)):
-                kept = () if less == FALSE else (replace(forbid, test=less),)
-                yield replace(policy, forbids=(*policy.forbids[:at], *kept, *policy.forbids[at + 1 :]))
-    used = {atom.name for test in written_tests(policy) for atom in atoms(test) if isinstance(atom, c.Use)}
-    fixed = {atom.name for atom in spec if isinstance(atom, c.Use)}
-    spare = "\n".join(policy.remarks.unused_subtrees)  # kept as text, and to work again once it is used
+        yield from _with_shorter_forbid(policy)
+    yield from _with_shorter_define(policy, protected={atom.name for atom in relied_on if isinstance(atom, Use)})
+
+
+def _with_shorter_forbid(policy: Policy) -> Iterator[Policy]:
+    for at, forbid in enumerate(policy.forbids):
+        for shorter in (FALSE, *_without_one_atom(forbid.test)):
+            kept = () if shorter == FALSE else (replace(forbid, test=shorter),)
+            yield replace(policy, forbids=(*policy.forbids[:at], *kept, *policy.forbids[at + 1 :]))
+
+
+def _with_shorter_define(policy: Policy, protected: set[str]) -> Iterator[Policy]:
+    used = {atom.name for test in written_tests(policy) for atom in atoms(test) if isinstance(atom, Use)}
+    unused_subtrees = "\n".join(policy.remarks.unused_subtrees)  # kept as text, and must work again once they are used
     for at, define in enumerate(policy.defines):
-        if define.name not in fixed and not (spare and name_text(define.name) in spare):
-            changes = [(replace(define, test=less),) for less in _without_atom(define.test)]
-            for change in changes if define.name in used else [()]:
-                yield replace(policy, defines=(*policy.defines[:at], *change, *policy.defines[at + 1 :]))
+        if define.name in protected or name_text(define.name) in unused_subtrees:
+            continue
+        earlier = policy.defines[:at]
+        later = policy.defines[at + 1 :]
+        if define.name in used:
+            for shorter in _without_one_atom(define.test):
+                yield replace(policy, defines=(*earlier, replace(define, test=shorter), *later))
+        else:
+            yield replace(policy, defines=(*earlier, *later))

@@ -1,9 +1,10 @@
-"""Making an input that shows something as plain as it can be: few features set, and round values."""
+"""Replaying the input of one tick, shrinking it to round values, and choosing which of its features to show."""
 
 import math
 from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from xrl_rules.ir.features import Feature, FeatureType, Value
@@ -12,75 +13,99 @@ from xrl_rules.runner.interpreter import Interpreter, step
 from xrl_rules.verification.engines.boxes import point_in, whole_domain
 
 Point = list[float]
+"""One input: a number for each feature, by position, with NaN for a missing value."""
+
+_ROUND_MAGNITUDES = (1, 2, 5, 10, 100, 1000, 1e6, 0.5, 0.1, 0.01, 0.001)
+_FLOAT64_DIGITS = 17
 
 
 class Replay(NamedTuple):
+    """How a tick ended: its status, the chance of each action, and the rule that fired, counted from the end."""
+
     status: int
     chances: dict[int, Fraction]
     rule: int
 
 
 def replay(machine: Interpreter, point: Point) -> Replay:
+    """Run a program without state on one input, and return how the tick ends."""
     offers = [0] * machine.most_offers
     status, action, rule, offered = step(machine.cells, machine.entry, point, machine.default, 0, offers)
     return Replay(status, machine.chances(action, offers[:offered]), rule)
 
 
 def plainest(features: tuple[Feature, ...], point: Point, shows: Callable[[Point], bool]) -> Point:
-    """Move one feature at a time to a rounder value, for as long as the point still shows the same."""
-    point, neutral = list(point), point_in(features, whole_domain(features))
+    """Shrink an input for which `shows` is true, such as a counterexample, and return the shrunk copy.
+
+    One feature at a time moves to zero or to a rounder value, for as long as `shows` stays true.
+    """
+    point = list(point)
+    origin = _origin(features)
     changed = True
     while changed:
         changed = False
         for at, feature in enumerate(features):
             current = point[at]
-            for value in _rounder(feature, current, neutral[at]):
+            for value in _simpler_values(feature, current, origin[at]):
                 point[at] = value
                 if shows(point):
                     changed = True
                     break
-            else:
                 point[at] = current
     return point
 
 
 def named(features: tuple[Feature, ...], point: Point) -> dict[str, Value]:
+    """Return an input as a user would write it: a mapping from each feature's name to its value."""
     return {feature.name: feature.decode(value) for feature, value in zip(features, point, strict=True)}
 
 
 def notable(features: tuple[Feature, ...], point: Point, mentioned: set[str]) -> tuple[str, ...]:
-    """The features worth showing: those mentioned, and those that are not at their value nearest to zero."""
-    neutral = point_in(features, whole_domain(features))
-    return tuple(f.name for at, f in enumerate(features) if f.name in mentioned or point[at] != neutral[at])
-
-
-def _rounder(feature: Feature, value: float, neutral: float) -> Iterator[float]:
-    """The values in the domain that are plainer than `value`, the plainest first."""
-    if value == neutral:
-        return
-    yield neutral
-    if math.isnan(value):
-        return
-    stored = round32 if feature.kind is FeatureType.FLOAT32 else float
-    nearby = {stored(candidate) for candidate in _nearby(value)}
-    fitting = (v for v in nearby if feature.least <= v <= feature.most and feature.floor(v) == v)
-    yield from sorted(
-        (v for v in fitting if _cost(feature, v) < _cost(feature, value)), key=lambda v: _cost(feature, v)
+    """Return the names of the features worth showing: those `mentioned`, and those away from their simplest value."""
+    origin = _origin(features)
+    return tuple(
+        feature.name for at, feature in enumerate(features) if feature.name in mentioned or point[at] != origin[at]
     )
 
 
-def _nearby(value: float) -> Iterator[float]:
-    sign = math.copysign(1, value)
-    yield from (sign * small for small in (1, 2, 5, 10, 100, 1000, 1e6, 0.5, 0.1, 0.01, 0.001))
+def _origin(features: tuple[Feature, ...]) -> Point:
+    """Return the simplest input, in which each feature has its value nearest to zero."""
+    return point_in(features, whole_domain(features))
+
+
+def _simpler_values(feature: Feature, value: float, simplest: float) -> Iterator[float]:
+    """Yield values of the feature that are simpler than `value`, the simplest first."""
+    if value == simplest:
+        return
+    yield simplest
+    if math.isnan(value):
+        return
+    as_stored = round32 if feature.kind is FeatureType.FLOAT32 else float
+    candidates = {as_stored(number) for number in _round_numbers(value)}
+    valid = [
+        number for number in candidates if feature.least <= number <= feature.most and feature.floor(number) == number
+    ]
+    complexity = partial(_complexity, feature)
+    limit = complexity(value)
+    yield from sorted((number for number in valid if complexity(number) < limit), key=complexity)
+
+
+def _round_numbers(value: float) -> Iterator[float]:
+    """Yield common round numbers with the value's sign, and the value's neighbours at each number of digits."""
+    for magnitude in _ROUND_MAGNITUDES:
+        yield math.copysign(magnitude, value)
     exact = Decimal(value)
-    for digits in range(-1, 17):
+    for digits in range(-1, _FLOAT64_DIGITS):
         unit = Decimal(1).scaleb(exact.adjusted() - digits)
-        below, above = (exact.quantize(unit, rounding) for rounding in (ROUND_FLOOR, ROUND_CEILING))
+        below = exact.quantize(unit, ROUND_FLOOR)
+        above = exact.quantize(unit, ROUND_CEILING)
         yield from map(float, (below, above, below - unit, above + unit))
 
 
-def _cost(feature: Feature, value: float) -> tuple[int, float]:
-    """Fewer digits are plainer, counting those after the point and a long row of zeros; then smaller is."""
+def _complexity(feature: Feature, value: float) -> tuple[int, float]:
+    """Return a sort key by which values with fewer digits come first, and then smaller ones."""
     written = shortest32(value) if feature.kind is FeatureType.FLOAT32 else value
     _, digits, exponent = Decimal(repr(written)).normalize().as_tuple()
-    return 2 * len(digits) + max(-int(exponent), int(exponent) - 3, 0), abs(value)
+    decimal_places = max(-int(exponent), 0)
+    excess_zeros = max(int(exponent) - 3, 0)  # 1000 is as simple as 1
+    return 2 * len(digits) + decimal_places + excess_zeros, abs(value)

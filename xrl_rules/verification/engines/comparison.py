@@ -1,4 +1,4 @@
-"""Searching two programs over the same features for inputs on which they part."""
+"""Searching two programs over the same features for inputs on which they differ."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,166 +6,202 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
-from xrl_rules.lowering.program import NOWHERE, ONE, SUCCESS, Less, Offer, Program, Split, Term
+from xrl_rules.lowering.program import NOWHERE, ONE, SUCCESS, Instruction, Less, Offer, Program, Split, Term
 from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.smt.encoding import Equations, Outcome, all_of, any_of, integer, joined
 from xrl_rules.verification.counterexamples.shrink import Point, replay
 from xrl_rules.verification.engines.boxes import Box, NeedsSolver, Offers, Range, Walker, point_in, whole_domain
 
-_EITHER_TRUTH: Range = (-1.0, 1.0, False)
+_TRUE_OR_FALSE: Range = (-1.0, 1.0, False)
 _FAR = 1e9  # a corner of an unbounded box, at which a sum does not yet overflow
 
-_SumTest = tuple[Term, Term, bool]
+_SumTest = tuple[Term, Term, bool]  # the two sides of a comparison of sums, and whether it is strict
+_Region = tuple[tuple[int, int], Box]  # the rules that fire in the two programs, and the inputs on which they do
 
 
 class Comparison:
-    """Programs part where their actions have different chances or, with `statuses`, their statuses differ.
+    """Finds inputs on which two programs differ: in the chance of an action or, with `statuses`, in their status.
 
-    `keeping` is a lowered test of the action. With it, the second program is to give just those of the first's
+    `keeping` is a lowered test of the action. With it, the second program has to give just those of the first's
     actions that pass the test, in the same proportions. Where none passes, the second may give anything.
+    `timeout` is the solver's, in seconds.
     """
 
     def __init__(
-        self, first: Program, second: Program, timeout: float, statuses: bool = False, keeping: Program | None = None
+        self, first: Program, second: Program, timeout: float, *, statuses: bool = False, keeping: Program | None = None
     ) -> None:
-        self.first, self.second, self.timeout, self.statuses = first, second, timeout, statuses
+        self.first = first
+        self.second = second
+        self.timeout = timeout
+        self.statuses = statuses
         self.keeping = keeping
-        self._action_slot = len(first.features)
+        self._action_slot = len(first.features)  # where a lowered test reads the action
 
     @cached_property
-    def _machines(self) -> list[Interpreter]:
-        return [Interpreter(program) for program in (self.first, self.second, self.keeping) if program]
+    def _interpreters(self) -> tuple[Interpreter, Interpreter]:
+        return Interpreter(self.first), Interpreter(self.second)
 
-    def part_at(self, point: Point) -> bool:
-        first, second = (replay(machine, point) for machine in self._machines[:2])
+    @cached_property
+    def _keeping_interpreter(self) -> Interpreter | None:
+        return Interpreter(self.keeping) if self.keeping else None
+
+    def differ_at(self, point: Point) -> bool:
+        """Run both programs on one input, and return whether they differ."""
+        first, second = (replay(interpreter, point) for interpreter in self._interpreters)
         if self.statuses and first.status != second.status:
             return True
-        expected = self._kept_chances(first.chances, point) if self.keeping else first.chances
+        expected = self._kept_chances(first.chances, point)
         return bool(expected) and expected != second.chances
 
     def _kept_chances(self, chances: dict[int, Fraction], point: Point) -> dict[int, Fraction]:
-        kept = [action for action in chances if replay(self._machines[2], [*point, action]).status == SUCCESS]
+        """Return the chances of the actions that pass `keeping`, scaled to add up to 1."""
+        keeping = self._keeping_interpreter
+        if keeping is None:
+            return chances
+        kept = [action for action in chances if replay(keeping, [*point, action]).status == SUCCESS]
         total = sum(chances[action] for action in kept)
         return {action: chances[action] / total for action in kept}
 
-    def points(self, within: Program | None = None) -> Iterator[Point]:
-        """Inputs on which they part and `within` succeeds: one for each pair of rules, or at least one.
+    def differences(self, within: Program | None = None) -> Iterator[Point]:
+        """Yield inputs on which the programs differ, and on which the lowered test `within` holds.
 
-        Raises `Undecided` if it can neither find one nor show that there is none.
+        There is one for each pair of rules if boxes can decide the programs, and else at least one. If none is
+        yielded, it is proved that there is none. Raises `Undecided` if the solver cannot tell.
         """
         seen = set()
         with suppress(NeedsSolver):
-            for rules, box in self._walk(within, self._whole_box(within)):
+            for rules, box in self._differing_regions(within, self._whole_box(within)):
                 if rules not in seen:
                     seen.add(rules)
                     yield point_in(self.first.features, box)
             return
-        if not seen and not self._alike_whatever_sums_give(within) and (point := self._solve(within)) is not None:
+        if seen or self._agree_whatever_sums_give(within):
+            return
+        point = self._solve(within)
+        if point is not None:
             yield point
 
-    def _whole_box(self, within: Program | None) -> Box:
-        return whole_domain((within or self.keeping or self.first).features)
+    def differences_at_corners(self) -> Iterator[Point]:
+        """Yield inputs on which programs with sums differ, at most one for each pair of rules. It may miss any.
 
-    def corner_points(self) -> Iterator[Point]:
-        """Inputs on which programs with sums part, at most one for each pair of rules. It may miss some, or all.
-
-        The solver finds one such input at a time. This finds most of them at once, as a sum is largest and smallest
-        at a corner of a box.
+        The solver finds one such input at a time. This finds most of them at once, because a sum is largest and
+        smallest at a corner of a box.
         """
-        if not (sums := self._sums(None)):
+        sums = self._sum_tests(None)
+        if not sums:
             return
         seen = set()
         with suppress(NeedsSolver):
-            for rules, box in self._walk_past_sums(None):
-                if rules not in seen and self.part_at(point := self._corner(box, sums)):
+            for rules, box in self._regions_with_sums_as_flags(None):
+                if rules in seen:
+                    continue
+                point = self._corner(box, sums)
+                if self.differ_at(point):
                     seen.add(rules)
                     yield point
 
-    def _corner(self, box: Box, sums: list[_SumTest]) -> Point:
-        """The point of a box from `_walk_past_sums` that goes furthest towards the truths that it gives the sums."""
-        features = self.first.features
-        aims = [0.0] * len(features)
-        for (left, right, _), truth in zip(sums, box[-len(sums) :], strict=True):
-            if truth == _EITHER_TRUTH:
-                continue
-            is_less = truth[1] > 0
-            for term, is_to_fall in ((left, is_less), (right, not is_less)):
-                for coefficient, at in (part for part in term if part[1] != ONE):
-                    aims[at] = features[at].floor(-_FAR if is_to_fall == (coefficient > 0) else _FAR)
-        return point_in(features, box, aims)
+    def _programs(self, within: Program | None) -> list[Program]:
+        return [program for program in (self.first, self.second, self.keeping, within) if program]
 
-    def _alike_whatever_sums_give(self, within: Program | None) -> bool:
-        """Whether `_walk_past_sums` finds no difference. That is a proof which needs no arithmetic."""
-        with suppress(NeedsSolver):
-            return bool(self._sums(within)) and next(self._walk_past_sums(within), None) is None
-        return False
+    def _whole_box(self, within: Program | None) -> Box:
+        widest = within or self.keeping or self.first  # a lowered test has one more feature, the action
+        return whole_domain(widest.features)
 
-    def _sums(self, within: Program | None) -> list[_SumTest]:
-        """The different comparisons of sums in all the programs."""
-        programs = [program for program in (self.first, self.second, self.keeping, within) if program]
-        steps = (step for program in programs for step in program.code if isinstance(step, Less))
-        return list(dict.fromkeys((step.left, step.right, step.strict) for step in steps))
-
-    def _walk_past_sums(self, within: Program | None) -> Iterator[tuple[tuple[int, int], Box]]:
-        """A walk in which each comparison of sums is taken for a bool feature of its own, at the end of the box."""
-        box = self._whole_box(within)
-        slots = {test: slot for slot, test in enumerate(self._sums(within), len(box))}
-
-        def as_split(step: Less) -> Split:
-            return Split(slots[step.left, step.right, step.strict], 0.0, step.no, step.yes, NOWHERE)
-
-        def opaque(program: Program) -> Program:
-            return replace(program, code=[as_split(step) if isinstance(step, Less) else step for step in program.code])
-
-        keeping, within = self.keeping and opaque(self.keeping), within and opaque(within)
-        comparison = Comparison(opaque(self.first), opaque(self.second), self.timeout, self.statuses, keeping)
-        return comparison._walk(within, box + [_EITHER_TRUTH] * len(slots))
-
-    def _walk(self, within: Program | None, box: Box) -> Iterator[tuple[tuple[int, int], Box]]:
+    def _differing_regions(self, within: Program | None, box: Box) -> Iterator[_Region]:
+        """Walk the second program within each end of the first. Each region is the same box, narrowed in place."""
         walker = Walker(self.first, self.second)
-        for inside, _, _ in walker.ends(within, box) if within else [(SUCCESS, (), 0)]:
-            for status, offers, rule in walker.ends(self.first, box) if inside == SUCCESS else ():
-                for expected in filter(None, self._kept_offers(walker, box, offers)):
-                    for other_status, others, other_rule in walker.ends(self.second, box):
-                        if (self.statuses and status != other_status) or not _alike(expected, others):
-                            yield (rule, other_rule), box
+        if within is None:
+            yield from self._compare_ends(walker, box)
+            return
+        for status, _, _ in walker.ends(within, box):
+            if status == SUCCESS:
+                yield from self._compare_ends(walker, box)
+
+    def _compare_ends(self, walker: Walker, box: Box) -> Iterator[_Region]:
+        for status, offers, rule in walker.ends(self.first, box):
+            for expected in self._kept_offers(walker, box, offers):
+                if not expected:
+                    continue
+                for other_status, other_offers, other_rule in walker.ends(self.second, box):
+                    if (self.statuses and status != other_status) or not _same_chances(expected, other_offers):
+                        yield (rule, other_rule), box
 
     def _kept_offers(self, walker: Walker, box: Box, offers: Offers) -> Iterator[Offers]:
-        """Each set of the offers that can be kept, with the box narrowed to the inputs on which it is."""
+        """Yield each subset of the offers that can pass `keeping`, with the box narrowed to where just those do."""
         if not self.keeping or not offers:
             yield offers
             return
         action, _ = offers[0]
-        box[self._action_slot] = only_action = (action - 1, action, False)
+        only_action = (action - 1, action, False)
+        box[self._action_slot] = only_action
         for status, _, _ in walker.ends(self.keeping, box):
             for others in self._kept_offers(walker, box, offers[1:]):
                 yield (offers[0], *others) if status == SUCCESS else others
             box[self._action_slot] = only_action
 
+    def _sum_tests(self, within: Program | None) -> list[_SumTest]:
+        """Return the distinct comparisons of sums in all the programs."""
+        tests = (test for program in self._programs(within) for test in program.code if isinstance(test, Less))
+        return list(dict.fromkeys((test.left, test.right, test.strict) for test in tests))
+
+    def _regions_with_sums_as_flags(self, within: Program | None) -> Iterator[_Region]:
+        """Compare the programs as if each comparison of sums were a bool feature of its own, at the end of the box."""
+        box = self._whole_box(within)
+        flags = {test: slot for slot, test in enumerate(self._sum_tests(within), len(box))}
+        comparison = Comparison(
+            _with_sums_as_flags(self.first, flags),
+            _with_sums_as_flags(self.second, flags),
+            self.timeout,
+            statuses=self.statuses,
+            keeping=_with_sums_as_flags(self.keeping, flags) if self.keeping else None,
+        )
+        within = _with_sums_as_flags(within, flags) if within else None
+        return comparison._differing_regions(within, box + [_TRUE_OR_FALSE] * len(flags))
+
+    def _agree_whatever_sums_give(self, within: Program | None) -> bool:
+        """Try for a proof without arithmetic: that the programs agree, whichever of their sums' tests hold."""
+        with suppress(NeedsSolver):
+            return bool(self._sum_tests(within)) and next(self._regions_with_sums_as_flags(within), None) is None
+        return False
+
+    def _corner(self, box: Box, sums: list[_SumTest]) -> Point:
+        """Return the point of a box that goes furthest towards the truths that the box's flags give the sums."""
+        features = self.first.features
+        aims = [0.0] * len(features)
+        for (left, right, _), flag in zip(sums, box[-len(sums) :], strict=True):
+            if flag == _TRUE_OR_FALSE:
+                continue
+            _, highest, _ = flag
+            is_less = highest > 0
+            for term, should_fall in ((left, is_less), (right, not is_less)):
+                for coefficient, at in term:
+                    if at != ONE:
+                        aims[at] = features[at].floor(-_FAR if should_fall == (coefficient > 0) else _FAR)
+        return point_in(features, box, aims)
+
     def _solve(self, within: Program | None) -> Point | None:
         from xrl_rules.smt.solver import solve
 
         programs = [program for program in (self.first, self.second, within, self.keeping) if program]
+        has_draws = any(isinstance(instruction, Offer) for program in programs for instruction in program.code)
 
         def goal(equations: Equations) -> str:
-            first, second = self._kept_outcome(equations), equations.program(self.second)
+            first = self._kept_outcome(equations)
+            second = equations.program(self.second)
             actions = sorted(first.weights.keys() | second.weights.keys())
-            ways = [f"(xor {first.possible(action)} {second.possible(action)})" for action in actions]
-            if any(isinstance(step, Offer) for program in programs for step in program.code):
-                totals = [equations.define(_weight(side, list(side.weights), "1"), "Int") for side in (first, second)]
-                ways += [
-                    f"(distinct {_weight(first, [a], totals[1])} {_weight(second, [a], totals[0])})" for a in actions
-                ]
+            ways_to_differ = [f"(xor {first.possible(action)} {second.possible(action)})" for action in actions]
+            if has_draws:
+                ways_to_differ += _different_chances(equations, first, second, actions)
             if self.statuses:
-                ways += [f"(xor {one} {other})" for one, other in zip(first.stops, second.stops, strict=True)]
+                ways_to_differ += [f"(xor {one} {other})" for one, other in zip(first.stops, second.stops, strict=True)]
             inside = equations.program(within).stops[SUCCESS] if within else "true"
             some_is_kept = any_of(map(first.possible, actions)) if self.keeping else "true"
-            return all_of([any_of(ways), inside, some_is_kept])
+            return all_of([any_of(ways_to_differ), inside, some_is_kept])
 
-        return solve(self.first.features, programs, goal, self.part_at, self.timeout)
+        return solve(self.first.features, programs, goal, self.differ_at, self.timeout)
 
     def _kept_outcome(self, equations: Equations) -> Outcome:
-        """The outcome of the first program, in which an action is a candidate only where it is kept."""
+        """Encode the first program, with an action as a candidate only where it passes `keeping`."""
         outcome = equations.program(self.first)
         if not self.keeping:
             return outcome
@@ -177,18 +213,43 @@ class Comparison:
         return Outcome(outcome.stops, weights)
 
 
-def _weight(outcome: Outcome, actions: list[int], scale: str) -> str:
-    """The weight of the actions, times `scale`. Chances are compared crosswise, which keeps them linear."""
-    candidates = (candidate for action in actions for candidate in outcome.weights.get(action, ()))
-    return joined("+", (f"(ite {reached} (* {weight} {scale}) 0)" for reached, weight in candidates), "0")
+def _with_sums_as_flags(program: Program, flags: dict[_SumTest, int]) -> Program:
+    """Return the program with each comparison of sums replaced by a test of the bool feature that stands for it."""
+
+    def as_split(instruction: Instruction) -> Instruction:
+        if not isinstance(instruction, Less):
+            return instruction
+        flag = flags[instruction.left, instruction.right, instruction.strict]
+        return Split(flag, threshold=0.0, low=instruction.no, high=instruction.yes, missing=NOWHERE)
+
+    return replace(program, code=[as_split(instruction) for instruction in program.code])
 
 
-def _alike(first: Offers, second: Offers) -> bool:
+def _same_chances(first: Offers, second: Offers) -> bool:
+    """Return whether two lists of weighted actions give each action the same chance."""
     if first == second:
         return True
-    totals = [sum(weight for _, weight in offers) for offers in (first, second)]
+    first_total = sum(weight for _, weight in first)
+    second_total = sum(weight for _, weight in second)
     balance = dict.fromkeys((action for action, _ in first + second), 0)
-    for offers, scale in ((first, totals[1]), (second, -totals[0])):
-        for action, weight in offers:
-            balance[action] += weight * scale
+    for action, weight in first:
+        balance[action] += weight * second_total
+    for action, weight in second:
+        balance[action] -= weight * first_total
     return not any(balance.values())
+
+
+def _different_chances(equations: Equations, first: Outcome, second: Outcome, actions: list[int]) -> list[str]:
+    """Return a term for each action that says that its chances differ. Multiplying crosswise keeps it linear."""
+    first_total = equations.define(_scaled_weight(first, list(first.weights), "1"), "Int")
+    second_total = equations.define(_scaled_weight(second, list(second.weights), "1"), "Int")
+    return [
+        f"(distinct {_scaled_weight(first, [action], second_total)} {_scaled_weight(second, [action], first_total)})"
+        for action in actions
+    ]
+
+
+def _scaled_weight(outcome: Outcome, actions: list[int], scale: str) -> str:
+    """Return a term for the total weight of the actions, times the term `scale`."""
+    candidates = (candidate for action in actions for candidate in outcome.weights.get(action, ()))
+    return joined("+", (f"(ite {reached} (* {weight} {scale}) 0)" for reached, weight in candidates), "0")
