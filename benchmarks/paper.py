@@ -14,7 +14,7 @@ from timing import table
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.learn.mapf.dataset import grid
-from xrl_rules.learn.mapf.decisions import Decisions, joined
+from xrl_rules.learn.mapf.decisions import Decisions, concatenate_decisions
 from xrl_rules.learn.plots import save_importance
 
 ROWS = 1_000_000
@@ -37,7 +37,7 @@ def first_steps(dataset, split):
             labels = episodes.probabilities[simulator.active, 0].reshape(-1, len(mapf.ACTIONS))
             parts.append(Decisions(simulator.observe().copy(), labels.astype(np.float32)))
             break
-    return joined(parts)
+    return concatenate_decisions(parts)
 
 
 def main(folder=Path("xrl-paper"), maps=1000):

@@ -2,8 +2,7 @@
 
 from xrl_rules.envs.mapf.formats import load_instances
 from xrl_rules.envs.mapf.graph import to_networkx
-from xrl_rules.envs.mapf.instances import Instances, generate
-from xrl_rules.envs.mapf.instances import checked as make_instances
+from xrl_rules.envs.mapf.instances import Instances, generate, make_instances
 from xrl_rules.envs.mapf.sensors import ACTIONS, FEATURES
 from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.learn.mapf.dagger import distill, plain_tree

@@ -1,4 +1,6 @@
+import inspect
 import json
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 import xrl_rules as xrl
 from xrl_rules import gym
 from xrl_rules.envs.gym.spaces import Layout
-from xrl_rules.learn.gym.actor_critic import Moments
+from xrl_rules.learn.gym.actor_critic import Settings
+from xrl_rules.learn.gym.running_moments import RunningMoments
 
 EXAMPLES = Path(__file__).parents[2] / "examples/gym"
 
@@ -181,16 +184,22 @@ def test_training_learns_and_resumes(cli):
     assert sorted(path.name for path in Path().iterdir()) == ["pole.npz", "pole.png"]
 
 
+def test_train_has_every_setting_with_its_default():
+    parameters = inspect.signature(gym.train).parameters
+    defaults = [parameter.default for name, parameter in parameters.items() if name not in ("env", "path", "progress")]
+    assert defaults == [field.default for field in fields(Settings) if field.name != "environment"]
+
+
 def test_one_environment_cannot_stand_for_many():
     with pytest.raises(xrl.InputError, match="the same environment each time"):
         gym.Environment(cache(Corridor))
 
 
 def test_running_moments_are_numpys():
-    values, moments = np.random.default_rng(0).normal(5, 3, (100, 2)), Moments(2)
+    values, moments = np.random.default_rng(0).normal(5, 3, (100, 2)), RunningMoments(2)
     for part in np.split(values, [7, 60]):
         moments.add(torch.from_numpy(part))
-    assert np.allclose([moments.mean, moments.spread], [values.mean(axis=0), values.std(axis=0)])
+    assert np.allclose([moments.mean, moments.std], [values.mean(axis=0), values.std(axis=0)])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from xrl_rules.ir.nodes import Act
 from xrl_rules.learn import cactus
 from xrl_rules.learn.evolution import tuned
 from xrl_rules.learn.mapf.dataset import grid
-from xrl_rules.learn.mapf.teacher import from_arrays
+from xrl_rules.learn.mapf.teacher import teacher_from_arrays
 from xrl_rules.learn.models.mlp import sample
 from xrl_rules.learn.training import train
 from xrl_rules.learn.trees import grow, histogram
@@ -83,7 +83,7 @@ def test_own_weights_load_and_agree_with_torch(tmp_path, name):
 def test_weights_of_the_wrong_shape_are_named(arrays, message):
     good = {"w0": np.zeros((8, 245)), "b0": np.zeros(8), "w1": np.zeros((5, 8)), "b1": np.zeros(5)}
     with pytest.raises(xrl.InputError, match=message):
-        from_arrays(good | arrays)
+        teacher_from_arrays(good | arrays)
 
 
 SHORT = cactus.Settings(epochs=24, episodes=6, sizes=(10,), minibatch=64)
@@ -149,7 +149,7 @@ def test_measures_on_a_case_worked_by_hand():
 def test_a_result_does_not_depend_on_batching_and_agents_draw_as_runners_do(monkeypatch):
     tree = xrl.load(TREE)
     played = mapf.paths(tree, MAPS, seed=5)
-    monkeypatch.setattr(episodes, "AGENTS_A_BATCH", 20)
+    monkeypatch.setattr(episodes, "AGENTS_PER_BATCH", 20)
     assert all(map(np.array_equal, played, mapf.paths(tree, MAPS, seed=5)))
     simulator, names = mapf.Simulator(MAPS[[9]]), [feature.name for feature in mapf.FEATURES]
     runners = [xrl.Runner(tree, seed=5, stream=9 * 4 + agent) for agent in range(4)]
@@ -209,7 +209,7 @@ def test_fidelity_and_importance():
 
 
 def test_a_dataset_gives_back_its_episodes_and_splits_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(episodes, "AGENTS_A_BATCH", 16)
+    monkeypatch.setattr(episodes, "AGENTS_PER_BATCH", 16)
     maps = next(grid(10, [9], [0.2], [4]))
     dataset, played = mapf.record(TEACHER, maps, tmp_path / "data.npz", seed=3), mapf.paths(TEACHER, maps, seed=3)
     assert np.array_equal(np.concatenate([part.lengths for part in dataset.episodes()]), played.lengths)

@@ -57,7 +57,7 @@ def eager(monkeypatch):
     """Small jobs come in several parts, and go to the workers."""
     for name in ("WARM_UP_SECONDS", "START_UP_SECONDS", "HANDOVER_SECONDS"):
         monkeypatch.setattr(parallel, name, 0)
-    monkeypatch.setattr(episodes, "AGENTS_A_BATCH", 32)
+    monkeypatch.setattr(episodes, "AGENTS_PER_BATCH", 32)
 
 
 def local_cluster(size):

@@ -1,4 +1,4 @@
-"""An environment, with names for what it shows and what can be done in it."""
+"""A Gymnasium environment, with names for its features and actions. Importing this registers the `xrl/` ids."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from xrl_rules.ir.policy import Policy, distinct
 Env = gymnasium.Env[Any, Any]
 
 LEARNED_IN = "learned in "  # starts the name of a policy that declares an environment's features and actions in order
-NARROW_SEEDS = range(2**30, 2**31)
+SEEDS_OF_31_BITS = range(2**30, 2**31)
 
 for _game in GAMES:
     gymnasium.register(f"xrl/{_game}-v0", "xrl_rules.envs.gym.atari:Atari", kwargs={"game": _game})
@@ -27,13 +27,24 @@ for _task in ("DoorKey", "DoorOrDetour"):
 
 
 class Environment:
-    """`source` is a Gymnasium id, a function that makes an environment, or the `module:name` of one.
+    """A way to make a Gymnasium environment with discrete actions, together with its `features` and `actions`.
 
+    `source` is a Gymnasium id, a function that makes an environment, or the `module:name` of such a function.
     Names come from the caller, or else from the environment's `feature_names` and `action_names`. A `time_limit`
     takes the place of the limit on an episode's steps that an id is registered with.
 
-    It is `repeatable` if an episode depends on its seed alone, and not on those before it. That is known of Gymnasium's
-    own environments and of this package's. A user's function says so by an attribute of that name.
+    The attribute `repeatable` says that an episode depends on its seed alone, and not on earlier episodes, so that
+    workers can share the episodes. That is known of Gymnasium's own environments and of this package's. A user's
+    function says so by an attribute of the same name.
+
+    Raises `XrlError` if the environment cannot be made, or has actions or observations that rules cannot express.
+
+    >>> from xrl_rules import gym
+    >>> environment = gym.Environment("CartPole-v1", action_names=["push_left", "push_right"])
+    >>> [feature.name for feature in environment.features]
+    ['position', 'velocity', 'angle', 'angular_velocity']
+    >>> environment.actions
+    ('push_left', 'push_right')
     """
 
     def __init__(
@@ -46,34 +57,38 @@ class Environment:
     ) -> None:
         self.name = source if isinstance(source, str) else "the environment"
         self.is_id = isinstance(source, str) and not is_name(source)
-        with located(self.name):
-            if self.is_id:
-                self._maker = partial(_made, source, time_limit)
-            else:
-                self._maker = named(source) if isinstance(source, str) else source  # type: ignore[assignment]
         self.policy_name = LEARNED_IN + self.name if feature_names or action_names else None
+        self._factory: Any = source
+        if self.is_id:
+            self._factory = partial(_make_registered, source, time_limit)
+        elif isinstance(source, str):
+            with located(self.name):
+                self._factory = named(source)
+
         with self.make() as env, self.make() as other, located(self.name):
             if env.unwrapped is other.unwrapped:
                 raise InputError("this gives the same environment each time, and it must make a new one")
-            self.takes_wide_seeds = _is_stock(env)
-            self.repeatable = bool(getattr(self._maker, "repeatable", False))
+            self._takes_64_bit_seeds = _is_stock(env)
+            self.repeatable = bool(getattr(self._factory, "repeatable", False))
             if self.is_id and _is_stock(env):
                 self.repeatable = True
-                self._maker = partial(_made, env.spec, time_limit)  # a worker may not know the id
+                self._factory = partial(_make_registered, env.spec, time_limit)  # a worker may not know the id
             self.has_masks = env.has_wrapper_attr("action_masks") and callable(env.get_wrapper_attr("action_masks"))
+
             count = action_count(env.action_space)
             self.layout = Layout(env.observation_space, feature_names or feature_names_of(env) or None)
             self.features = self.layout.features
             self.first_action = int(getattr(env.action_space, "start", 0))
-            numbers = range(self.first_action, self.first_action + count)
-            self.actions = distinct(action_names or action_names_of(env) or numbers, count)
+            action_numbers = range(self.first_action, self.first_action + count)
+            self.actions = distinct(action_names or action_names_of(env) or action_numbers, count)
 
     def make(self) -> Env:
+        """Return a new instance of the Gymnasium environment, or raise `XrlError` if the source does not give one."""
         with located(self.name):
-            if not callable(self._maker):
+            if not callable(self._factory):
                 raise InputError("expected a Gymnasium id, or a function that makes the environment")
             try:
-                env = self._maker()
+                env = self._factory()
             except Exception as error:  # it is the user's own code
                 raise XrlError(f"{type(error).__name__}: {error}") from error
             if not isinstance(env, gymnasium.Env):
@@ -85,12 +100,14 @@ class Environment:
 
         Users' code may hand its seed to NumPy's legacy generator or to a C `int`, so it gets one of 31 bits.
         """
-        return drawn if self.takes_wide_seeds else NARROW_SEEDS[drawn % len(NARROW_SEEDS)]
+        if self._takes_64_bit_seeds:
+            return drawn
+        return SEEDS_OF_31_BITS[drawn % len(SEEDS_OF_31_BITS)]
 
     def named_as(self, policy: Policy) -> "Environment":
-        """Return the environment under the names that the user gave it when the policy was learned.
+        """Return the environment under the names that the user gave its features and actions when learning the policy.
 
-        Such a policy's name has this environment's, and it declares all the features and actions in their order.
+        Such a policy is named "learned in" this environment, and declares all the features and actions in their order.
         For any other policy, and if the caller has given names already, the environment is returned as it is.
         """
         learned_here = policy.name == LEARNED_IN + self.name
@@ -105,19 +122,21 @@ class Environment:
         return renamed
 
 
+EnvironmentSource = str | Callable[[], Env] | Environment
+"""An `Environment`, or anything that its constructor takes as a source."""
+
+
+def as_environment(source: EnvironmentSource) -> Environment:
+    """Return an `Environment` for a Gymnasium id or a function. An `Environment` is returned as it is."""
+    return source if isinstance(source, Environment) else Environment(source)
+
+
 def _is_stock(env: Env) -> bool:
     """Whether this is one of Gymnasium's or this package's environments, just as its id makes it."""
-    ours = package_of(env.unwrapped) in ("gymnasium", "xrl_rules")
-    return ours and env.spec is not None and not env.spec.additional_wrappers
+    is_known = package_of(env.unwrapped) in ("gymnasium", "xrl_rules")
+    return is_known and env.spec is not None and not env.spec.additional_wrappers
 
 
-def _made(name: Any, time_limit: int | None) -> Any:
+def _make_registered(id_or_spec: Any, time_limit: int | None) -> Env:
     with warnings.catch_warnings(action="ignore"):  # Box2D's bindings warn as they load
-        return gymnasium.make(name, max_episode_steps=time_limit, disable_env_checker=True)
-
-
-Source = str | Callable[[], Env] | Environment
-
-
-def as_environment(source: Source) -> Environment:
-    return source if isinstance(source, Environment) else Environment(source)
+        return gymnasium.make(id_or_spec, max_episode_steps=time_limit, disable_env_checker=True)

@@ -1,7 +1,8 @@
-"""The route sensor: which moves shorten an agent's way on the bare map.
+"""The route sensor: which moves shorten an agent's shortest path, on the map without agents.
 
-Neighbours are one step apart in distance, and cells alternate between odd and even like a chessboard. So the second
-bit of each distance tells which of two neighbours is nearer, and an agent needs one bit for each cell.
+The distances of two neighbouring cells to a goal differ by exactly one, and distances alternate between odd and even
+like the squares of a chessboard. So the second-lowest bit of each distance tells which of two neighbours is nearer,
+and an agent needs only that bit for each cell. Maps and cells are laid out as in `kernels`.
 """
 
 from typing import Any
@@ -18,55 +19,75 @@ MAX_AGENT_CELLS = 16_000_000_000
 
 
 class Routes:
+    """For every agent, enough of each cell's distance to the agent's goal to tell which moves lead nearer.
+
+    Raises `LimitError` if the number of agents times the number of cells exceeds `MAX_AGENT_CELLS`.
+    """
+
     def __init__(
         self, cells: NDArray[np.uint8], goals: NDArray[np.int32], starts: NDArray[np.int32], stride: int
     ) -> None:
         if goals.size * cells.shape[1] > MAX_AGENT_CELLS:
             raise LimitError(f"to sense routes, agents times cells must stay under {MAX_AGENT_CELLS:,}")
-        bits, connected = np.zeros((*goals.shape, cells.shape[1] // 8 + 1), np.uint8), np.zeros(goals.shape, bool)
-        self._state = cells, goals, stride, bits, connected
-        _map(*self._state, starts)
+        distance_bits = np.zeros((*goals.shape, cells.shape[1] // 8 + 1), np.uint8)
+        reachable = np.zeros(goals.shape, bool)
+        self._state = (cells, goals, stride, distance_bits, reachable)
+        _search_from_goals(*self._state, starts)
 
     def sense(self, active: NDArray[np.intp], positions: NDArray[np.int32], out: NDArray[np.float32]) -> None:
-        _sense(*self._state, active, positions, out)
+        """Fill the four `route` columns of `out`, which has a row for each agent of the active instances."""
+        _sense_routes(*self._state, active, positions, out)
 
 
 @kernel
-def _map(cells: Any, goals: Any, stride: int, bits: Any, connected: Any, starts: Any) -> None:
-    """Breadth-first search from each goal, a distance at a time."""
-    queue, closed = np.empty(cells.shape[1] + 1, np.uint32), np.empty(cells.shape[1], np.uint8)
-    for at in range(len(cells)):
-        walls = cells[at] & np.uint8(WALL)
+def _search_from_goals(cells: Any, goals: Any, stride: int, distance_bits: Any, reachable: Any, starts: Any) -> None:
+    """Fill `distance_bits`, with eight cells to a byte, and `reachable`, by breadth-first search from each goal."""
+    queue = np.empty(cells.shape[1] + 1, np.uint32)
+    closed = np.empty(cells.shape[1], np.uint8)
+    for instance in range(len(cells)):
+        walls = cells[instance] & np.uint8(WALL)
         for agent in range(goals.shape[1]):
             for cell in range(len(walls)):
                 closed[cell] = walls[cell]
-            own, queue[0], head, tail, distance = bits[at, agent], goals[at, agent], 0, 1, 0
+            bits = distance_bits[instance, agent]
+            queue[0] = goals[instance, agent]
             closed[queue[0]] = 1
+            head = 0
+            tail = 1
+            distance = 0
             while head < tail:
-                ring, head = range(head, tail), tail
-                for place in ring:
-                    here = queue[place]
-                    own[here >> 3] |= (distance >> 1 & 1) << (here & 7)
-                    for move in (-stride, stride, -1, 1):  # without a branch, which would often be mispredicted
-                        queue[np.uint32(tail)] = neighbour = np.uint32(here + move)
+                frontier = range(head, tail)
+                head = tail
+                for index in frontier:
+                    here = queue[index]
+                    bits[here >> 3] |= (distance >> 1 & 1) << (here & 7)
+                    # Every neighbour is written, and only a new one is kept: a branch would often be mispredicted.
+                    for move in (-stride, stride, -1, 1):
+                        neighbour = np.uint32(here + move)
+                        queue[np.uint32(tail)] = neighbour
                         tail += 1 - closed[neighbour]
                         closed[neighbour] = 1
                 distance += 1
-            connected[at, agent] = closed[starts[at, agent]]
+            reachable[instance, agent] = closed[starts[instance, agent]]
 
 
 @kernel
-def _sense(
-    cells: Any, goals: Any, stride: int, bits: Any, connected: Any, active: Any, positions: Any, out: Any
+def _sense_routes(
+    cells: Any, goals: Any, stride: int, distance_bits: Any, reachable: Any, active: Any, positions: Any, out: Any
 ) -> None:
-    agents, moves = positions.shape[1], (-stride, stride, -1, 1)
+    agents = positions.shape[1]
+    moves = (-stride, stride, -1, 1)
     for slot in range(len(active)):
-        at = active[slot]
+        instance = active[slot]
         for agent in range(agents):
-            own, here, goal = bits[at, agent], positions[at, agent], goals[at, agent]
-            odd = (here // stride + here % stride + goal // stride + goal % stride) & 1
-            nearer = (own[here >> 3] >> (here & 7) & 1) ^ odd ^ 1  # the second bit of the distance less one
+            bits = distance_bits[instance, agent]
+            here = positions[instance, agent]
+            goal = goals[instance, agent]
+            is_odd = (here // stride + here % stride + goal // stride + goal % stride) & 1
+            bit_here = bits[here >> 3] >> (here & 7) & 1
+            bit_if_nearer = bit_here ^ is_odd ^ 1  # taking one from a distance flips the bit only if it is even
             for move in range(4):
                 there = here + moves[move]
-                is_open = connected[at, agent] and not cells[at, there] & WALL
-                out[slot * agents + agent, ROUTE + move] = is_open and own[there >> 3] >> (there & 7) & 1 == nearer
+                is_open = reachable[instance, agent] and not cells[instance, there] & WALL
+                bit_there = bits[there >> 3] >> (there & 7) & 1
+                out[slot * agents + agent, ROUTE + move] = is_open and bit_there == bit_if_nearer

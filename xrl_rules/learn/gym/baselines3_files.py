@@ -15,52 +15,56 @@ from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.errors import InputError, UnsupportedError, optional_import
 from xrl_rules.files import read_text
 from xrl_rules.importers.model_files import loading
-from xrl_rules.learn.gym.baselines3 import Agent
-from xrl_rules.learn.gym.normalization import ORIGINAL, SEEN
+from xrl_rules.learn.gym.baselines3 import Baselines3Agent
+from xrl_rules.learn.gym.normalization import LAST_OBSERVATION, LAST_ORIGINAL_OBSERVATION
 
 with optional_import("stable-baselines3", "baselines3"):
     from stable_baselines3.common.save_util import load_from_zip_file
 
-_SPACES = ("observation_space", "action_space")
-_NEEDED = ("policy_class", "policy_kwargs", SEEN, ORIGINAL, *_SPACES)
+_SPACE_KEYS = ("observation_space", "action_space")
+_NEEDED_KEYS = ("policy_class", "policy_kwargs", LAST_OBSERVATION, LAST_ORIGINAL_OBSERVATION, *_SPACE_KEYS)
 
 
-def read_agent(path: Path, normalization: Any, environment: Environment) -> Agent:
-    """Load the `.zip` file of any algorithm."""
-    with _unpickling():
+def read_agent(path: Path, normalization: Any, environment: Environment) -> Baselines3Agent:
+    """Load the policy network from the `.zip` file of any algorithm, and connect it to an environment.
+
+    `normalization` is a `VecNormalize`, the word "none", or None if the user has not said.
+    """
+    with _unpickling_errors():
         with zipfile.ZipFile(path) as file:
             saved = json.loads(file.read("data")) if "data" in file.namelist() else {}
         if "policy_class" not in saved:
             raise InputError("not a Stable-Baselines3 model")
         # Schedules and the like often need the Python or the modules that saved them, and a teacher has no use for any.
-        replaced: dict[str, Any] = {key: None for key in saved if key not in _NEEDED}
-        for key in _SPACES:
+        replacements: dict[str, Any] = {key: None for key in saved if key not in _NEEDED_KEYS}
+        for key in _SPACE_KEYS:
             if saved[key][":type:"].startswith("<class 'gym."):
-                replaced[key] = _gymnasium_space(saved[key])
-        data, weights, _ = load_from_zip_file(path, custom_objects=replaced, device="cpu")
-        network = _network(data)
+                replacements[key] = _gymnasium_space(saved[key])
+        data, weights, _ = load_from_zip_file(path, custom_objects=replacements, device="cpu")
+        network = _build_network(data)
         network.load_state_dict(weights["policy"])
-    return Agent(network, data, normalization, environment)
+    return Baselines3Agent(network, data, normalization, environment)
 
 
 def read_statistics(path: Path) -> Any:
-    """Load the file that `VecNormalize.save` wrote."""
-    with _unpickling(), path.open("rb") as file:
-        return _WithoutGym(file).load()
+    """Return the `VecNormalize` in a file that `VecNormalize.save` wrote."""
+    with _unpickling_errors(), path.open("rb") as file:
+        return _UnpicklerWithoutGym(file).load()
 
 
-def zoo_files(folder: Path, environment: Environment) -> tuple[Path, Path | None]:
+def find_zoo_files(folder: Path, environment: Environment) -> tuple[Path, Path | None]:
     """Find the final model in the folder of an RL Zoo agent, and its statistics if it has some.
 
     The folder is that of one run, such as `logs/ppo/CartPole-v1_1`, or one as the Zoo uploads it. In both, the final
     model is the `.zip` file beside a folder of the same name.
     """
     archives = sorted(folder.glob("*.zip"))
-    models = [path for path in archives if path.with_suffix("").is_dir()] or archives
+    final_models = [path for path in archives if path.with_suffix("").is_dir()]
+    models = final_models or archives
     if len(models) != 1:
         found = ", ".join(str(path.relative_to(folder)) for path in sorted(folder.rglob("*.zip"))[:5])
         raise InputError(f"this is not the folder of one agent; name a model's .zip file (it has {found or 'none'})")
-    (model,) = models
+    model = models[0]
     for config in (model.with_suffix("") / "config.yml", folder / "config.yml"):
         if environment.is_id and config.is_file() and "env_wrapper" in read_text(config):
             raise InputError(
@@ -71,7 +75,7 @@ def zoo_files(folder: Path, environment: Environment) -> tuple[Path, Path | None
     return model, next((path for path in candidates if path.is_file()), None)
 
 
-def _network(data: Any) -> Any:
+def _build_network(data: Any) -> Any:
     """Build the policy network, without its weights."""
     policy_class = data["policy_class"]
     options = dict(data["policy_kwargs"])
@@ -98,7 +102,8 @@ def _gymnasium_space(saved: dict[str, Any]) -> spaces.Space[Any]:
 
 
 @contextmanager
-def _unpickling() -> Iterator[None]:
+def _unpickling_errors() -> Iterator[None]:
+    """Turn whatever goes wrong in loading a pickle into an `XrlError`, which names the module if one is missing."""
     with loading():
         try:
             yield
@@ -116,6 +121,6 @@ class _GymObject:
         pass
 
 
-class _WithoutGym(pickle.Unpickler):
+class _UnpicklerWithoutGym(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         return _GymObject if module.partition(".")[0] == "gym" else super().find_class(module, name)

@@ -20,27 +20,37 @@ from xrl_rules.errors import InputError
 from xrl_rules.learn.data.trajectories import Trajectories, joined
 from xrl_rules.learn.gym.rollouts import play
 
-NONE = "none"  # in place of statistics, the user's word that the model needs none
-SEEN, ORIGINAL = "_last_obs", "_last_original_obs"  # the keys in a saved model
-NOISES = (0.05, 0.5, 1.0)  # the chances of a random action at which the model plays, as it did in training
-EPISODES = 10  # at each of those
-STEPS = 300  # the longest of those episodes
+NO_NORMALIZATION = "none"  # in place of statistics, the user's word that the model needs none
+
+# The keys in a saved model.
+LAST_OBSERVATION = "_last_obs"
+LAST_ORIGINAL_OBSERVATION = "_last_original_obs"
+
+# To learn what can follow what, the model plays some episodes with random actions mixed in, as it did in training.
+NOISE_LEVELS = (0.05, 0.5, 1.0)
+EPISODES_PER_LEVEL = 10
+MAX_EPISODE_STEPS = 300
+
 NEIGHBOURS = 30  # a step is compared with those from this many similar states
-ODD_SHARE = 0.3  # a step cannot be the environment's if this share of its features change in an unusual way
-LEAST_ERROR = 0.2  # of a value that is standardized with the statistics of play, and not with those of training
+MAX_OUTLIER_SHARE = 0.3  # a step cannot be the environment's if this share of its features change in an unusual way
+MIN_STANDARDIZING_ERROR = 0.2  # of a value that is standardized with the statistics of play, and not of training
 
 
-def statistics_for(agent: Any, training: Mapping[str, Any], given: Any, environment: Environment) -> Any:
-    """Return the `VecNormalize` for an agent that has none yet, or None if it needs none."""
+def resolve_normalization(agent: Any, training_state: Mapping[str, Any], given: Any, environment: Environment) -> Any:
+    """Return the `VecNormalize` that a Stable-Baselines3 agent should use, or None if it needs none.
+
+    `given` is what the user passed: a `VecNormalize`, the word "none", or None. `training_state` has the attributes of
+    the algorithm. Raises `InputError` if statistics seem needed and are not given, or if the given ones do not fit.
+    """
     space = agent.layout.space
-    if given == NONE:
+    if given == NO_NORMALIZATION:
         return None
     if given is None:
-        if _was_normalized(agent, training, environment):
+        if _was_normalized(agent, training_state, environment):
             raise InputError(
                 "the model shows the signs of having been trained under VecNormalize, and acts wrongly without its "
                 "statistics; pass the file that VecNormalize.save wrote as --normalization (normalization=...), "
-                f"or '{NONE}' if there was no VecNormalize"
+                f"or '{NO_NORMALIZATION}' if there was no VecNormalize"
             )
         return None
     if not hasattr(given, "normalize_obs"):
@@ -49,74 +59,82 @@ def statistics_for(agent: Any, training: Mapping[str, Any], given: Any, environm
         raise InputError(
             f"the normalization is for observations of shape {given.obs_rms.mean.shape}, and the model takes "
             f"{space.shape}; if frames were stacked after normalizing, do both in the environment's own wrappers, "
-            f"and give '{NONE}' as the normalization"
+            f"and give '{NO_NORMALIZATION}' as the normalization"
         )
     for name in ("class_attributes", "returns"):
         vars(given).setdefault(name, None)  # one that was loaded lacks these, and cannot be sent to a worker without
     return given
 
 
-def _was_normalized(agent: Any, training: Mapping[str, Any], environment: Environment) -> bool:
-    if training.get(ORIGINAL) is None:
+def _was_normalized(agent: Any, training_state: Mapping[str, Any], environment: Environment) -> bool:
+    """Judge from a model's last observation whether it was trained under `VecNormalize`, as the module explains."""
+    if training_state.get(LAST_ORIGINAL_OBSERVATION) is None:
         return False
-    if "buffer_size" not in training:
+    if "buffer_size" not in training_state:
         return True  # it is on-policy
-    if training.get("env") is not None or training.get(SEEN) is None:
+    if training_state.get("env") is not None or training_state.get(LAST_OBSERVATION) is None:
         return False  # it has been given its environment, and that has no VecNormalize
-    seen = _rows(agent.layout, training[SEEN])
-    original = _rows(agent.layout, training[ORIGINAL])
-    if np.array_equal(seen, original):
+    last = _rows(agent.layout, training_state[LAST_OBSERVATION])
+    original = _rows(agent.layout, training_state[LAST_ORIGINAL_OBSERVATION])
+    if np.array_equal(last, original):
         return False  # at most the rewards were normalized
-    if seen.shape != original.shape:
+    if last.shape != original.shape:
         return True  # frames were stacked after normalizing
-    if _types(agent.layout, training[SEEN]) != _types(agent.layout, training[ORIGINAL]):
+    if _dtypes(agent.layout, training_state[LAST_OBSERVATION]) != _dtypes(
+        agent.layout, training_state[LAST_ORIGINAL_OBSERVATION]
+    ):
         return True  # normalizing gives float32, whatever the environment gives
-    if (_in_bounds(original, environment.layout) & ~_in_bounds(seen, environment.layout)).any():
+    if (_in_bounds(original, environment.layout) & ~_in_bounds(last, environment.layout)).any():
         return True
-    seeds = np.arange(len(NOISES) * EPISODES).reshape(-1, EPISODES).tolist()
-    runs = [play(agent, environment, own, noise=noise, horizon=STEPS) for own, noise in zip(seeds, NOISES, strict=True)]
-    return not _is_next(original, seen, runs, one_array=len(environment.layout.parts) == 1)
+    runs = []
+    for level, noise in enumerate(NOISE_LEVELS):
+        seeds = range(level * EPISODES_PER_LEVEL, (level + 1) * EPISODES_PER_LEVEL)
+        runs.append(play(agent, environment, seeds, noise=noise, horizon=MAX_EPISODE_STEPS))
+    return not _looks_like_next_step(original, last, runs, is_one_array=len(environment.layout.parts) == 1)
 
 
-def _parts(layout: Layout, batch: Any) -> list[Any]:
+def _arrays(layout: Layout, batch: Any) -> list[Any]:
     """Return the arrays in a batch of observations."""
     return [np.asarray(batch[path[0]] if path else batch) for path, _ in layout.parts]
 
 
-def _types(layout: Layout, batch: Any) -> list[Any]:
-    return [part.dtype for part in _parts(layout, batch)]
+def _dtypes(layout: Layout, batch: Any) -> list[Any]:
+    return [part.dtype for part in _arrays(layout, batch)]
 
 
 def _rows(layout: Layout, batch: Any) -> Any:
     """Return a row of numbers for each copy of the environment in a batch of observations."""
-    return np.hstack([part.reshape(len(part), -1) for part in _parts(layout, batch)], dtype=np.float64)
+    return np.hstack([part.reshape(len(part), -1) for part in _arrays(layout, batch)], dtype=np.float64)
 
 
-def _is_next(before: Any, after: Any, runs: Sequence[Trajectories], one_array: bool) -> bool:
+def _looks_like_next_step(before: Any, after: Any, runs: Sequence[Trajectories], is_one_array: bool) -> bool:
     """Whether each row of `after` seems to be what the environment showed next after that of `before`.
 
-    `one_array` says that the observation is a single array, of which all values are normalized or none.
+    `is_one_array` says that the observation is a single array, of which all values are normalized or none.
     """
     played = joined(runs)
     is_count = (played.rows % 1 == 0).all(axis=0) & (np.ptp(played.rows, axis=0) > 0)
-    if one_array and (before[:, is_count].any() or after[:, is_count].any()):  # a count that was always 0 stays 0
+    if is_one_array and (before[:, is_count].any() or after[:, is_count].any()):  # a count that was always 0 stays 0
         return bool((after[:, is_count] % 1 == 0).all())  # normalizing makes fractions of whole numbers
+
+    # The row after may be the start of a new episode, or a step like those that were played from similar states.
     starts = played.rows[np.cumsum(played.lengths) - played.lengths]
     is_possible = (np.abs(after - starts.mean(axis=0)) <= np.ptp(starts, axis=0) + 1e-6).all(axis=1)
     share_of_starts = len(starts) / len(played.rows)
-    counted = (before != 0) | (after != 0)  # a feature that is always 0 looks the same either way
-    as_next = _log_likelihood(after, starts[None], counted) + np.log(share_of_starts)
+    is_informative = (before != 0) | (after != 0)  # a feature that is always 0 looks the same either way
+    as_next = _log_likelihood(after, starts[None], is_informative) + np.log(share_of_starts)
     if len(played.rows) - len(starts) >= NEIGHBOURS:
-        steps = _usual_steps(before, played)
-        is_possible |= _is_among(after, steps)
-        as_next = np.logaddexp(as_next, _log_likelihood(after, steps, counted))
+        successors = _plausible_successors(before, played)
+        is_possible |= _is_typical(after, successors)
+        as_next = np.logaddexp(as_next, _log_likelihood(after, successors, is_informative))
+
     # In a noisy environment nearly anything is possible, so the two readings are also weighed against each other.
-    standardized = np.stack([_standardized(before, run.rows) for run in runs], axis=1)
-    as_standardized = _log_likelihood(after, standardized, counted, LEAST_ERROR)
+    standardized = np.stack([_standardize(before, run.rows) for run in runs], axis=1)
+    as_standardized = _log_likelihood(after, standardized, is_informative, MIN_STANDARDIZING_ERROR)
     return bool(is_possible.all() and as_next.sum() > as_standardized.sum())
 
 
-def _usual_steps(rows: Any, played: Trajectories) -> Any:
+def _plausible_successors(rows: Any, played: Trajectories) -> Any:
     """Move each row as the played steps from the most similar states moved. The shape is (rows, steps, features)."""
     within_episode = np.diff(played.episode) == 0
     states = played.rows[:-1][within_episode]
@@ -126,21 +144,21 @@ def _usual_steps(rows: Any, played: Trajectories) -> Any:
     return rows[:, None] + changes[nearest]
 
 
-def _is_among(rows: Any, examples: Any) -> Any:
+def _is_typical(rows: Any, examples: Any) -> Any:
     """For each row, whether most of its values are near those of its examples."""
     spread = np.ptp(examples, axis=1)
-    is_odd = (np.abs(rows - examples.mean(axis=1)) > spread) & (spread > 0)
-    return is_odd.mean(axis=1) < ODD_SHARE
+    is_outlier = (np.abs(rows - examples.mean(axis=1)) > spread) & (spread > 0)
+    return is_outlier.mean(axis=1) < MAX_OUTLIER_SHARE
 
 
-def _log_likelihood(rows: Any, examples: Any, counted: Any, least_error: float = 1e-3) -> Any:
-    """For each row, how well its examples predict the values that `counted` marks, by a Laplace distribution."""
-    error = examples.std(axis=1) + least_error
+def _log_likelihood(rows: Any, examples: Any, is_informative: Any, min_error: float = 1e-3) -> Any:
+    """For each row, how well its examples predict the values that `is_informative` marks, by a Laplace distribution."""
+    error = examples.std(axis=1) + min_error
     distance = np.abs(rows - examples.mean(axis=1))
-    return (-distance / error - np.log(2 * error)).sum(axis=1, where=counted)
+    return (-distance / error - np.log(2 * error)).sum(axis=1, where=is_informative)
 
 
-def _standardized(rows: Any, sample: Any) -> Any:
+def _standardize(rows: Any, sample: Any) -> Any:
     """Return the rows as a `VecNormalize` with its default settings shows them after it has seen the sample."""
     deviation = np.sqrt(sample.var(axis=0) + 1e-8)
     return np.clip((rows - sample.mean(axis=0)) / deviation, -10, 10)
@@ -148,7 +166,8 @@ def _standardized(rows: Any, sample: Any) -> Any:
 
 def _in_bounds(rows: Any, layout: Layout) -> Any:
     """For each value, whether it is within the bounds of its Box. Other kinds of space are never normalized."""
-    lows, highs = [], []
+    lows = []
+    highs = []
     for _, part in layout.parts:
         unbounded = np.full(part.shape, np.inf)
         lows.append(np.ravel(part.low if isinstance(part, spaces.Box) else -unbounded))

@@ -1,41 +1,44 @@
-"""Samples of what a teacher would do."""
+"""Samples of what a path finding teacher would do: observations, each with the teacher's probabilities."""
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from xrl_rules.envs.mapf.episodes import batches, played
+from xrl_rules.envs.mapf.episodes import play_episodes, split_into_batches
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, HEADING, WIDTH, Sensing
+from xrl_rules.envs.mapf.sensors import ACTIONS, DISTANCE, WIDTH, Sensing
 from xrl_rules.errors import InputError
 from xrl_rules.learn.mapf.actors import Actor
 from xrl_rules.parallel import parallel_map
 
 
 class Decisions(NamedTuple):
-    """`observations` is [decisions, 245], and the teacher's `probabilities` [decisions, 5]."""
+    """Agents' `observations` [decisions, features], and a teacher's `probabilities` for them [decisions, 5]."""
 
     observations: NDArray[np.float32]
     probabilities: NDArray[np.float32]
 
     def under_way(self) -> "Decisions":
-        """Those of agents that are off their goals. Waiting on a goal is common and easy, and would flatter."""
-        moving = self.observations[:, HEADING + CENTRE] > 0
-        return Decisions(self.observations[moving], self.probabilities[moving])
+        """Keep the decisions of agents that are off their goals.
+
+        Waiting on a goal is common and easy, so it would flatter any comparison with the teacher.
+        """
+        is_off_goal = self.observations[:, DISTANCE] > 0
+        return Decisions(self.observations[is_off_goal], self.probabilities[is_off_goal])
 
 
-def joined(parts: Iterable[Decisions]) -> Decisions:
-    """The parts as one, with only the window of each observation. It grows in place, so they are not held twice."""
+def concatenate_decisions(parts: Iterable[Decisions]) -> Decisions:
+    """Join samples of decisions into one, keeping only the window's features of each observation."""
     whole = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
     for part in parts:
-        for array, more in zip(whole, part, strict=True):
+        for array, addition in zip(whole, part, strict=True):
             start, columns = array.shape
-            array.resize((start + len(more), columns), refcheck=False)
-            array[start:] = more[:, :columns]
+            array.resize((start + len(addition), columns), refcheck=False)  # in place, so that nothing is held twice
+            array[start:] = addition[:, :columns]
     return whole
 
 
@@ -47,19 +50,41 @@ def collect(
     driver: Actor | None = None,
     sensing: Sensing = Sensing.WINDOW,
 ) -> Decisions:
-    """An even sample of at most `rows` of the observations that the driver meets, labelled by the teacher."""
-    random, driver, kept, keys = np.random.default_rng(seed), driver or teacher, list[Any](), list[Any]()
-    sensing, highest = max(sensing, teacher.sensing, driver.sensing), 1.0
-    for episodes in parallel_map(partial(played, act=driver.act, sensing=sensing, seed=seed), batches(instances)):
-        drawn = random.random(episodes.decisions)  # the rows with the lowest keys stay
-        if len(contenders := np.concatenate([*keys, drawn[drawn < highest]])) > 2 * rows:
-            highest = np.partition(contenders, rows)[rows]
-            kept = [seen[key < highest] for seen, key in zip(kept, keys, strict=True)]
-            keys = [key[key < highest] for key in keys]
-        kept.append(episodes.observations(drawn < highest, sensing))
-        keys.append(drawn[drawn < highest])
-    if highest == 1 and not any(map(len, keys)):
+    """Play the instances, and return a uniform sample of at most `rows` observations with the teacher's probabilities.
+
+    The agents are moved by the `driver`, or by the teacher if there is none. Observations hold all that either of them
+    senses, and at least the level `sensing`. Raises `InputError` if every agent starts on its goal.
+
+    >>> from xrl_rules import mapf
+    >>> instances = mapf.generate(count=4, size=10, density=0.1, agents=4)
+    >>> decisions = mapf.collect(mapf.load_teacher(), instances, rows=50)
+    >>> decisions.observations.shape, decisions.probabilities.shape
+    ((50, 245), (50, 5))
+    """
+    random = np.random.default_rng(seed)
+    driver = driver or teacher
+    sensing = max(sensing, teacher.sensing, driver.sensing)
+    play_batch = partial(play_episodes, act=driver.act, sensing=sensing, seed=seed)
+
+    # Reservoir sampling: every decision gets a random key, and those with the lowest keys are the sample. The cutoff
+    # falls as keys come in, so that few observations are ever computed or held.
+    kept: list[NDArray[np.float32]] = []
+    kept_keys: list[NDArray[np.float64]] = []
+    cutoff = 1.0
+    for episodes in parallel_map(play_batch, split_into_batches(instances)):
+        new_keys = random.random(episodes.decisions)
+        contenders = np.concatenate([*kept_keys, new_keys[new_keys < cutoff]])
+        if len(contenders) > 2 * rows:
+            cutoff = np.partition(contenders, rows)[rows]
+            kept = [observations[keys < cutoff] for observations, keys in zip(kept, kept_keys, strict=True)]
+            kept_keys = [keys[keys < cutoff] for keys in kept_keys]
+        is_kept = new_keys < cutoff
+        kept.append(episodes.observations(is_kept, sensing))
+        kept_keys.append(new_keys[is_kept])
+    if cutoff == 1 and not any(len(keys) for keys in kept_keys):
         raise InputError("every agent starts on its goal, so there are no decisions")
-    observations = np.concatenate(kept)[np.argsort(np.concatenate(keys))[:rows]]
+
+    lowest = np.argsort(np.concatenate(kept_keys))[:rows]
+    observations = np.concatenate(kept)[lowest]
     with threadpool_limits(1):  # as in a worker, for the same last digits
         return Decisions(observations, teacher.probabilities(observations))

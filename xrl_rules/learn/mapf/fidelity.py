@@ -1,4 +1,4 @@
-"""How closely a policy follows a sample of decisions, and which features it leans on."""
+"""How closely a policy follows a sample of decisions, and which features it depends on."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ IMPORTANCE_ROWS = 10_000
 
 
 class ActionScore(NamedTuple):
+    """How well a policy predicts one action of the teacher. `support` is how often that is the teacher's likeliest."""
+
     precision: float
     recall: float
     f1: float
@@ -24,49 +26,82 @@ class ActionScore(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Fidelity:
-    """`accuracy` and the `actions` compare likeliest actions. `overlap` is the probability that both share."""
+    """How closely a policy follows a teacher.
+
+    `accuracy` is the share of decisions in which both have the same likeliest action, and `actions` breaks that down by
+    action. `overlap` is the probability mass that the two have in common, from 0 to 1.
+    """
 
     accuracy: float
     overlap: float
     actions: dict[str, ActionScore]
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the figures as plain numbers by name, as `xrl evaluate --json` prints them."""
         scores = {action: score._asdict() for action, score in self.actions.items()}
         return {"accuracy": self.accuracy, "overlap": self.overlap, "actions": scores}
 
     def __str__(self) -> str:
-        rows = [[name, *(f"{x:.2f}" for x in score[:3]), f"{score.support:,}"] for name, score in self.actions.items()]
-        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n" + aligned(
-            [["", *ActionScore._fields], *rows]
-        )
+        rows = [["", *ActionScore._fields]]
+        for name, score in self.actions.items():
+            rows.append(
+                [name, f"{score.precision:.2f}", f"{score.recall:.2f}", f"{score.f1:.2f}", f"{score.support:,}"]
+            )
+        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n{aligned(rows)}"
 
 
 def fidelity(subject: Policy | Actor, decisions: Decisions) -> Fidelity:
+    """Measure how closely a policy follows the teacher on a sample of the teacher's decisions.
+
+    The result has the `accuracy` of the likeliest actions, precision and recall for each of the `actions`, and the
+    `overlap`, which is the probability mass that the policy and the teacher have in common.
+
+    >>> from xrl_rules import mapf
+    >>> teacher = mapf.load_teacher()
+    >>> decisions = mapf.collect(teacher, mapf.generate(count=4, size=10, density=0.1, agents=4), rows=100)
+    >>> mapf.fidelity(teacher, decisions).accuracy
+    1.0
+    """
     from sklearn.metrics import precision_recall_fscore_support
 
-    theirs, ours = decisions.probabilities, as_actor(subject).probabilities(decisions.observations)
-    wanted, given = theirs.argmax(axis=1), ours.argmax(axis=1)
-    scores = precision_recall_fscore_support(wanted, given, labels=range(len(ACTIONS)), zero_division=0)
-    actions = {
-        name: ActionScore(*row) for name, *row in zip(ACTIONS, *(column.tolist() for column in scores), strict=True)
-    }
-    return Fidelity(float((wanted == given).mean()), float(np.minimum(theirs, ours).sum(axis=1).mean()), actions)
+    probabilities = as_actor(subject).probabilities(decisions.observations)
+    expected = decisions.probabilities.argmax(axis=1)
+    predicted = probabilities.argmax(axis=1)
+    metrics = precision_recall_fscore_support(expected, predicted, labels=range(len(ACTIONS)), zero_division=0)
+    actions = {name: ActionScore(*(metric[index].item() for metric in metrics)) for index, name in enumerate(ACTIONS)}
+    accuracy = float((expected == predicted).mean())
+    return Fidelity(accuracy, overlap(decisions.probabilities, probabilities), actions)
+
+
+def overlap(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """Return the mean probability mass that two tables [decisions, actions] have in common. Equal tables give 1."""
+    return float(np.minimum(first, second).sum(axis=1).mean())
 
 
 def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> NDArray[np.float64]:
-    """For each feature, how much probability moves when it is shuffled among the decisions, as a share of all.
+    """Return the permutation importance of each of the window's 245 features, for a policy or a teacher.
 
-    The result has the 245 features of the window. What it lacks of 1 is the share of what is sensed beyond them.
+    A feature's importance is how much the probabilities of the actions change when its values are shuffled among the
+    decisions, as a share of that change over all features. If the shares add up to less than 1, the rest belongs to
+    features beyond the window.
+
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules import mapf
+    >>> decisions = mapf.collect(mapf.load_teacher(), mapf.generate(count=4, size=10, density=0.1, agents=4), rows=100)
+    >>> shares = mapf.importance(xrl.parse("IF distance > 2 THEN north. ELSE wait."), decisions)
+    >>> mapf.FEATURES[shares.argmax()].name, float(shares.max())
+    ('distance', 1.0)
     """
-    actor, random = as_actor(subject), np.random.default_rng(seed)
-    observations = random.permutation(decisions.observations)[:IMPORTANCE_ROWS]
-    before, moved = actor.probabilities(observations), np.zeros(observations.shape[1])
-    for at, values in enumerate(observations.T.copy()):
+    actor = as_actor(subject)
+    observations = np.random.default_rng(seed).permutation(decisions.observations)[:IMPORTANCE_ROWS]
+    baseline = actor.probabilities(observations)
+    changes = np.zeros(observations.shape[1])
+    for column, values in enumerate(observations.T.copy()):
         if values.min() < values.max():
-            observations[:, at] = np.roll(values, 1)
-            moved[at] = np.abs(actor.probabilities(observations) - before).sum()
-            observations[:, at] = values
-    return moved[:WIDTH] / (moved.sum() or 1)
+            observations[:, column] = np.roll(values, 1)  # the rows are in random order, so this is a shuffle
+            changes[column] = np.abs(actor.probabilities(observations) - baseline).sum()
+            observations[:, column] = values
+    return changes[:WIDTH] / (changes.sum() or 1)
 
 
 def importance_maps(shares: Any) -> dict[str, NDArray[np.float64]]:

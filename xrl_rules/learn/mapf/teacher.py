@@ -1,6 +1,6 @@
 """A neural teacher for path finding. It runs in NumPy, from a file of weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -15,41 +15,67 @@ from xrl_rules.files import AnyPath
 from xrl_rules.learn.models.mlp import FORMAT_VERSION, Layer, logits, read_layers, sample, save_layers, softmax
 from xrl_rules.tables.arrays import archive, require_version
 
-SUFFIXES = (".npz", ".safetensors", ".pt", ".pth")
+_TENSOR_SUFFIXES = (".safetensors", ".pt", ".pth")
+SUFFIXES = (".npz", *_TENSOR_SUFFIXES)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Teacher:
-    """Layers `(weights [outputs, inputs], biases)` with ELU between them. Blocked moves are masked, and it samples."""
+    """A neural path finding policy, which samples its action among those that are not blocked.
+
+    `layers` are pairs of weights [outputs, inputs] and biases, with ELU between them, from the window's 245 features to
+    the 5 actions.
+
+    >>> import numpy as np
+    >>> from xrl_rules import mapf
+    >>> uniform = mapf.Teacher(((np.zeros((5, 245), np.float32), np.zeros(5, np.float32)),))
+    >>> corridor = mapf.make_instances([[0, 0]], starts=[(0, 0)], goals=[(0, 1)])
+    >>> uniform.probabilities(mapf.Simulator(corridor).observe()).tolist()
+    [[0.5, 0.0, 0.0, 0.0, 0.5]]
+    """
 
     layers: tuple[Layer, ...]
     sensing: ClassVar[Sensing] = Sensing.WINDOW
 
     def probabilities(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Return the probability of each action for each observation, as [observations, 5]. A blocked move has 0."""
         scores = logits(self.layers, observations[:, :WIDTH])
-        return softmax(np.where(observations[:, BLOCKED_MOVES].T > 0, -np.inf, scores))
+        is_blocked = observations[:, BLOCKED_MOVES].T > 0
+        return softmax(np.where(is_blocked, -np.inf, scores))
 
     def act(self, observations: NDArray[np.float32], draws: NDArray[np.int64]) -> NDArray[np.intp]:
+        """Sample an action for each observation. `draws` has a random 63-bit number for each."""
         return sample(self.probabilities(observations), draws)
 
     def save(self, path: AnyPath) -> None:
+        """Write the weights as an `.npz` file that `load_teacher` reads."""
         save_layers(self.layers, path)
 
 
 def load_teacher(path: AnyPath | None = None) -> Teacher:
-    """The shipped teacher, or weights from an `.npz`, safetensors or torch file. None of them can run code."""
+    """Load a path finding teacher from an `.npz`, safetensors or torch file, or without a path the shipped one.
+
+    Only weights are read, so no file can run code. They are named `w0`, `b0`, `w1`, ..., or `NAME.weight` and
+    `NAME.bias`. Raises `InputError` if the file cannot be read, or does not lead from 245 features to 5 actions.
+
+    >>> from xrl_rules import mapf
+    >>> [weights.shape for weights, biases in mapf.load_teacher().layers]
+    [(64, 245), (64, 64), (5, 64)]
+    """
     if path is None:
         with as_file(files("xrl_rules.learn") / "teacher.npz") as shipped:
             return load_teacher(shipped)
-    if Path(path).suffix.lower() not in SUFFIXES[1:]:
+    if Path(path).suffix.lower() not in _TENSOR_SUFFIXES:
         with archive(Path(path)) as arrays:
             require_version(arrays, "teacher_version", FORMAT_VERSION)
-            return from_arrays(arrays)
+            return teacher_from_arrays(arrays)
     with located(path):
-        return from_arrays(_tensors(Path(path)))
+        return teacher_from_arrays(_read_tensors(Path(path)))
 
 
-def _tensors(path: Path) -> Mapping[str, Any]:
+def _read_tensors(path: Path) -> Mapping[str, Any]:
+    """Return the named arrays in a safetensors file, or in a torch file of a `state_dict`."""
+    read: Callable[[Path], Mapping[str, Any]]
     if path.suffix.lower() == ".safetensors":
         from safetensors.numpy import load_file
 
@@ -58,9 +84,11 @@ def _tensors(path: Path) -> Mapping[str, Any]:
         with optional_import("torch", "train"):
             import torch
 
-        def read(path: Path) -> dict[str, Any]:  # type: ignore[misc]
+        def read_state_dict(path: Path) -> dict[str, Any]:
             state = torch.load(path, map_location="cpu", weights_only=True)
             return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+
+        read = read_state_dict
 
     try:
         return read(path)
@@ -70,5 +98,6 @@ def _tensors(path: Path) -> Mapping[str, Any]:
         raise InputError("not a whole file of named weights; save the actor's state_dict()") from None
 
 
-def from_arrays(arrays: Mapping[str, Any]) -> Teacher:
+def teacher_from_arrays(arrays: Mapping[str, Any]) -> Teacher:
+    """Build a teacher from named weights and biases, or raise `InputError` if their shapes do not fit the game."""
     return Teacher(read_layers(arrays, WIDTH, len(ACTIONS)))

@@ -1,4 +1,4 @@
-"""A policy wired to someone else's features and actions."""
+"""Connecting a policy to the features and actions of an environment or a table, which may be in another order."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,9 +21,11 @@ from xrl_rules.runner.runner import Runner
 
 
 class Player:
-    """Features are found by name, or as `feat0`, `feat1`, ...
+    """A policy that takes rows of the given `features`, and answers with positions among the given `actions`.
 
-    Actions are the given labels. If those are names, the actions' numbers do too; they count from `first_action`.
+    The policy's features are found by name, or as `feat0`, `feat1`, and so on. Its actions are found by label. If the
+    given actions are names, their numbers do too, counted from `first_action`. Raises `InputError` if the policy has a
+    feature or an action that is not found, and `UnsupportedError` if it has timers.
     """
 
     def __init__(
@@ -31,53 +33,83 @@ class Player:
     ) -> None:
         if any(seconds_of(node) for node in descendants(policy.root)):
             raise UnsupportedError("this policy has timers, and an environment's steps take no set time")
-        self.policy, self.runner, self._count = policy, Runner(policy), len(actions)
-        columns = {f"feat{at}": at for at in range(len(features))} | {f.name: at for at, f in enumerate(features)}
-        for name in (feature.name for feature in policy.features if feature.name not in columns):
-            hint = did_you_mean(name, columns) or f"there are {_listed([feature.name for feature in features])}"
-            raise InputError(f"the policy's feature '{name}' is not in the observations; {hint}")
-        self.columns = np.array([columns[feature.name] for feature in policy.features], np.intp)
-        self._positions = {typed(label): at for at, label in enumerate(actions)}
-        if not any(type(label) is int for label in actions):
-            self._positions |= {typed(first_action + at): at for at in range(len(actions))}
-        for label in (label for label in policy.actions if typed(label) not in self._positions):
-            raise InputError(
-                f"the policy's action {label_text(label)} is none of {_listed(list(map(label_text, actions)))}"
-            )
-        self._members = [
-            (at, np.array([own.members.index(m) if m in own.members else np.inf for m in theirs.members] + [np.nan]))
-            for at, own in enumerate(policy.features)
-            if (theirs := features[self.columns[at]]).members not in ((), own.members)
-        ]
+        self.policy = policy
+        self.runner = Runner(policy)
+        self._columns = _match_features(policy, features)
+        self._action_count = len(actions)
+        self._action_positions = _match_actions(policy, actions, first_action)
+        self._member_maps = {}
+        for index, own in enumerate(policy.features):
+            given = features[self._columns[index]]
+            if given.members and given.members != own.members:
+                self._member_maps[index] = _match_members(own, given)
 
-    def start(self, seed: int) -> None:
+    def reset(self, seed: int) -> None:
+        """Forget the policy's state and seed its random draws, to start an episode."""
         self.runner.reset(seed)
 
+    def act(self, row: NDArray[np.float64]) -> int:
+        """Tick the policy on one row, and return the position of its action among the given actions."""
+        label = self.runner.act(self.row(row))
+        return self._action_positions[typed(label)]
+
     def row(self, given: NDArray[np.float64]) -> Any:
-        """A row, or rows, in the policy's order, and with its numbers for the members of enumerations."""
-        row = given[..., self.columns]
-        for at, numbers in self._members:
-            row[..., at] = numbers[np.nan_to_num(row[..., at], nan=-1).astype(int)]
+        """Convert a row, or rows, to the policy's order of features and its numbering of categories."""
+        row = given[..., self._columns]
+        for index, member_map in self._member_maps.items():
+            row[..., index] = member_map[np.nan_to_num(row[..., index], nan=-1).astype(int)]
         return row
 
     def probabilities(self, rows: NDArray[np.float64]) -> Any:
-        """The chance of each action in each row, for a policy without state."""
+        """Return the probability of each of the given actions in each row. The policy must have no state."""
         require_stateless(self.policy, "this measure")
         weights = np.zeros((len(rows), len(self.policy.actions)))
         self._batch.actions(self.row(rows), np.zeros(0, np.int64), "step {}".format, weights=weights)
-        return self.placed(weights / weights.sum(axis=1, keepdims=True))
+        return self.to_given_actions(weights / weights.sum(axis=1, keepdims=True))
 
     @cached_property
     def _batch(self) -> Batch:
         return Batch(self.policy, Interpreter(lower(self.policy)))
 
-    def placed(self, chances: NDArray[np.float64]) -> Any:
-        """From a column for each of the policy's actions to one for each of the given ones."""
-        return chances @ np.eye(self._count)[[self._positions[typed(label)] for label in self.policy.actions]]
-
-    def act(self, row: NDArray[np.float64]) -> int:
-        return self._positions[typed(self.runner.act(self.row(row)))]
+    def to_given_actions(self, probabilities: NDArray[np.float64]) -> Any:
+        """Rearrange a table with a column for each of the policy's actions to have one for each given action."""
+        positions = [self._action_positions[typed(label)] for label in self.policy.actions]
+        return probabilities @ np.eye(self._action_count)[positions]
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+def _match_features(policy: Policy, features: Sequence[Feature]) -> NDArray[np.intp]:
+    """Return the position among the given features of each of the policy's features."""
+    columns = {f"feat{index}": index for index in range(len(features))}
+    columns |= {feature.name: index for index, feature in enumerate(features)}
+    unknown = [feature.name for feature in policy.features if feature.name not in columns]
+    if unknown:
+        hint = did_you_mean(unknown[0], columns) or f"there are {_short_list([feature.name for feature in features])}"
+        raise InputError(f"the policy's feature '{unknown[0]}' is not in the observations; {hint}")
+    return np.array([columns[feature.name] for feature in policy.features], np.intp)
+
+
+def _match_actions(policy: Policy, actions: Sequence[Label], first_action: int) -> dict[Any, int]:
+    """Return the position among the given actions for each label that the policy may use, keyed with its type."""
+    positions = {typed(label): index for index, label in enumerate(actions)}
+    if not any(type(label) is int for label in actions):
+        positions |= {typed(first_action + index): index for index in range(len(actions))}
+    unknown = [label for label in policy.actions if typed(label) not in positions]
+    if unknown:
+        known = _short_list([label_text(label) for label in actions])
+        raise InputError(f"the policy's action {label_text(unknown[0])} is none of {known}")
+    return positions
+
+
+def _match_members(own: Feature, given: Feature) -> NDArray[np.float64]:
+    """Return the policy's number for each category of the given feature, and a last entry for a missing value.
+
+    A category that the policy does not know gets infinity, which the runner refuses.
+    """
+    numbers = [own.members.index(member) if member in own.members else np.inf for member in given.members]
+    return np.array([*numbers, np.nan])
+
+
+def _short_list(names: list[str]) -> str:
+    if len(names) > 20:
+        names = [*names[:20], "..."]
+    return ", ".join(names)

@@ -1,4 +1,4 @@
-"""Users' own models: loading them, and asking them."""
+"""Users' own models: loading them, telling their kinds apart, and running torch modules."""
 
 import inspect
 import sys
@@ -14,6 +14,7 @@ from xrl_rules.importers.user_code import is_name, named
 
 
 def is_model(source: str) -> bool:
+    """Whether an argument names a model that `load_model` takes: a `module:name`, or a pickle, skops or torch file."""
     return is_name(source) or is_pickle(Path(source)) or Path(source).suffix.lower() in (".skops", *TORCH)
 
 
@@ -23,51 +24,62 @@ def is_baselines3_file(path: Path) -> bool:
 
 
 def require_file(path: AnyPath) -> None:
+    """Raise `InputError` if nothing exists at the path."""
     if not Path(path).exists():
         raise InputError(f"{path}: cannot read it: No such file or directory")
 
 
 def load_model(source: str, trust_pickle: bool) -> Any:
-    """From a skops, pickle, joblib or torch file, or by name. A named function of no arguments makes the model."""
+    """Load a model from a skops, pickle, joblib or torch file, or import it by its `module:name`.
+
+    If the name is that of a function or a class without parameters, it is called to make the model. Raises `XrlError`
+    if the model cannot be loaded, or if its file could run code and `trust_pickle` is false.
+    """
     if not is_name(source):
         require_file(source)
+        with located(source):
+            return read_runnable(Path(source), trust_pickle)
     with located(source):
-        if is_name(source):
-            found = named(source)
-            makes = (inspect.isfunction(found) or inspect.isclass(found)) and not inspect.signature(found).parameters
-            with wrap_errors("the model"):
-                return found() if makes else found
-        return read_runnable(Path(source), trust_pickle)
+        found = named(source)
+        is_factory = (inspect.isfunction(found) or inspect.isclass(found)) and not inspect.signature(found).parameters
+        with wrap_errors("the model"):
+            return found() if is_factory else found
 
 
-def kind_of(value: object, module: str, name: str) -> bool:
-    """`isinstance`, without importing a heavy library that the value cannot have come from."""
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Whether the value is an instance of the named class. The module is never imported, as it may be slow to load."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def is_module(model: object) -> bool:
-    return kind_of(model, "torch.nn", "Module")
+def is_torch_module(model: object) -> bool:
+    """Whether the model is a `torch.nn.Module`."""
+    return is_instance(model, "torch.nn", "Module")
+
+
+def is_sklearn(model: object) -> bool:
+    """Whether the model is a scikit-learn estimator."""
+    return is_instance(model, "sklearn.base", "BaseEstimator")
 
 
 def is_baselines3(model: object) -> bool:
     """Whether this is a Stable-Baselines3 algorithm, or the policy network of one."""
-    is_algorithm = kind_of(model, "stable_baselines3.common.base_class", "BaseAlgorithm")
-    return is_algorithm or kind_of(model, "stable_baselines3.common.policies", "BasePolicy")
+    is_algorithm = is_instance(model, "stable_baselines3.common.base_class", "BaseAlgorithm")
+    return is_algorithm or is_instance(model, "stable_baselines3.common.policies", "BasePolicy")
 
 
-def behind_predict(model: Any) -> Any:
-    """Return the model that a `predict` method of Stable-Baselines3 or scikit-learn belongs to; else the argument.
+def unwrap_predict(model: Any) -> Any:
+    """Given the `predict` method of a Stable-Baselines3 or scikit-learn model, return that model; else the argument.
 
-    The method alone would draw its actions at random in the one library, and take only whole tables in the other.
+    The method alone would draw its actions at random in Stable-Baselines3, and take only whole tables in scikit-learn.
     """
     if not inspect.ismethod(model) or model.__name__ != "predict":
         return model
     owner = model.__self__
-    return owner if is_baselines3(owner) or kind_of(owner, "sklearn.base", "BaseEstimator") else model
+    return owner if is_baselines3(owner) or is_sklearn(owner) else model
 
 
 @contextmanager
-def evaluating(module: Any) -> Iterator[None]:
+def evaluation_mode(module: Any) -> Iterator[None]:
     """Switch off a torch module's dropout and the like, and afterwards put each of its parts back as it was."""
     import torch
 
@@ -89,20 +101,23 @@ def module_scores(module: Any, batch: Any) -> Any:
     """
     import torch
 
-    like = next(module.parameters(), torch.zeros(0))
+    parameter = next(module.parameters(), torch.zeros(0))  # it shows the module's device and type of float
 
-    def tensors(part: Any, keep_integers: bool) -> Any:
+    def to_tensors(part: Any, keep_integers: bool) -> Any:
         if isinstance(part, dict):
-            return {key: tensors(inner, keep_integers) for key, inner in part.items()}
+            return {key: to_tensors(inner, keep_integers) for key, inner in part.items()}
         if isinstance(part, tuple):
-            return tuple(tensors(inner, keep_integers) for inner in part)
+            return tuple(to_tensors(inner, keep_integers) for inner in part)
         is_index = keep_integers and part.dtype.kind in "iu" and part.dtype != "int8"  # MultiBinary has int8 flags
-        return torch.tensor(part).to(like.device, torch.int64 if is_index else like.dtype)
+        return torch.tensor(part).to(parameter.device, torch.int64 if is_index else parameter.dtype)
 
-    with evaluating(module):
+    with evaluation_mode(module):
         try:
-            output = module(tensors(batch, keep_integers=True))
+            output = module(to_tensors(batch, keep_integers=True))
         except RuntimeError:
-            output = module(tensors(batch, keep_integers=False))
-    output = output[0] if isinstance(output, tuple) else output
-    return (output.logits if hasattr(output, "logits") else output).double().cpu().numpy()
+            output = module(to_tensors(batch, keep_integers=False))
+    if isinstance(output, tuple):
+        output = output[0]
+    if hasattr(output, "logits"):  # a distribution, or the output of a transformer
+        output = output.logits
+    return output.double().cpu().numpy()
