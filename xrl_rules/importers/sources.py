@@ -77,7 +77,7 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     with located(path):
         refuse_other_kinds(Path(path))
     if kind is XML:
-        from xrl_rules.importers.btcpp import read_xml
+        from xrl_rules.importers.btcpp.loading import read_xml
 
         return read_xml(Path(path), **given)
     return read_policy(read_text(path), str(path))

@@ -1,62 +1,85 @@
-"""A script's arithmetic as sums. Only what rounds exactly as the library does is rearranged."""
+"""Rewriting a script's arithmetic as a weighted sum of keys, which is all that a policy can compute.
+
+An expression is rearranged only where the result rounds exactly as the library's does. Anything else raises
+`UnsupportedError`.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import reduce
 
-from xrl_rules.importers.btcpp.syntax import refusal
-from xrl_rules.ir.comparisons import Part, add_part
+from xrl_rules.importers.btcpp.syntax import unsupported
+from xrl_rules.ir.comparisons import Part, add_part, is_whole
+from xrl_rules.ir.features import Feature
 
-Parts = list[Part]
-
-
-def constant_in(parts: Parts) -> float | None:
-    return parts[0][0] if len(parts) == 1 and parts[0][1] is None else None
+Terms = list[Part]
+"""A sum that is added up from the left. Each term is a factor and a key, or a constant and None."""
 
 
-def added(left: Parts, right: Parts) -> Parts:
-    """A sum is added up from the left, so only one side may be a sum itself."""
+def apply_operator(operator: str, operands: list[Terms]) -> Terms:
+    """Return the sum that results from `+`, `*`, `/` or unary `-` on these sums."""
+    terms = negate(operands[0]) if operator == "-" else reduce(_BINARY_OPERATORS[operator], operands)
+    if not all(math.isfinite(factor) for factor, _ in terms):
+        raise unsupported("so large a number")
+    return terms
+
+
+def constant_value(terms: Terms) -> float | None:
+    """Return the value of a sum that is just one constant, and None for any other sum."""
+    if len(terms) != 1:
+        return None
+    factor, key = terms[0]
+    return factor if key is None else None
+
+
+def is_whole_sum(terms: Terms, features: Mapping[str, Feature]) -> bool:
+    """Whether a sum is a whole number for all values of its keys."""
+    return is_whole(terms, lambda ref: features[ref.name])
+
+
+def add(left: Terms, right: Terms) -> Terms:
+    """Add two sums. Only one may have several terms, since floating-point addition is not associative."""
     longer, shorter = (right, left) if len(right) > 1 else (left, right)
     if len(shorter) > 1:
-        raise refusal("adding up two sums in brackets")
-    add_part(total := list(longer), shorter[0])
+        raise unsupported("adding up two sums in brackets")
+    total = list(longer)
+    add_part(total, shorter[0])
     return total
 
 
-def negated(parts: Parts) -> Parts:
-    return [(0.0 - factor, ref) for factor, ref in parts]
+def negate(terms: Terms) -> Terms:
+    """Change the sign of every term of a sum."""
+    return [(0.0 - factor, key) for factor, key in terms]  # unlike `-factor`, this never gives -0.0
 
 
-def multiplied(left: Parts, right: Parts) -> Parts:
-    parts, factor = (left, constant_in(right)) if constant_in(left) is None else (right, constant_in(left))
-    if factor is None:
-        raise refusal("multiplying two keys")
-    is_one_product = len(parts) == 1 and (parts[0][1] is None or _is_power_of_two(parts[0][0]))
-    if not (is_one_product or _is_power_of_two(factor)):
-        raise refusal("multiplying a sum or a product by other than a power of two")
-    return [(own * factor + 0.0, ref) for own, ref in parts]
+def _multiply(left: Terms, right: Terms) -> Terms:
+    """Multiply a sum by a constant. Moving the constant inside is exact if it, or the one factor, is a power of two."""
+    terms, constant_side = (left, right) if constant_value(left) is None else (right, left)
+    multiplier = constant_value(constant_side)
+    if multiplier is None:
+        raise unsupported("multiplying two keys")
+    first_factor, first_key = terms[0]
+    rounds_once = len(terms) == 1 and (first_key is None or _is_power_of_two(first_factor))
+    if not (rounds_once or _is_power_of_two(multiplier)):
+        raise unsupported("multiplying a sum or a product by other than a power of two")
+    return [(factor * multiplier + 0.0, key) for factor, key in terms]
 
 
-def divided(left: Parts, right: Parts) -> Parts:
-    dividend, divisor = constant_in(left), constant_in(right)
+def _divide(left: Terms, right: Terms) -> Terms:
+    dividend = constant_value(left)
+    divisor = constant_value(right)
     if not divisor:
-        raise refusal("dividing by a key or by zero")
+        raise unsupported("dividing by a key or by zero")
     if dividend is not None:
         return [(dividend / divisor, None)]
     if not _is_power_of_two(divisor):
-        raise refusal("dividing a key by other than a power of two")
-    return multiplied(left, [(1 / divisor, None)])
-
-
-def computed(sign: str, operands: list[Parts]) -> Parts:
-    parts = negated(operands[0]) if sign == "-" else reduce(_OPERATIONS[sign], operands)
-    if not all(math.isfinite(factor) for factor, _ in parts):
-        raise refusal("so large a number")
-    return parts
-
-
-_OPERATIONS: dict[str, Callable[[Parts, Parts], Parts]] = {"+": added, "*": multiplied, "/": divided}
+        raise unsupported("dividing a key by other than a power of two")
+    return _multiply(left, [(1 / divisor, None)])
 
 
 def _is_power_of_two(number: float) -> bool:
-    return abs(math.frexp(number)[0]) == 0.5
+    mantissa, _ = math.frexp(number)
+    return abs(mantissa) == 0.5
+
+
+_BINARY_OPERATORS: dict[str, Callable[[Terms, Terms], Terms]] = {"+": add, "*": _multiply, "/": _divide}

@@ -1,4 +1,4 @@
-"""The size of a tree with its subtrees expanded. It is found first, so that a small file cannot expand without end."""
+"""Measuring a tree before its subtrees are expanded, so that a small file cannot expand without end."""
 
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element
@@ -11,25 +11,35 @@ from xrl_rules.language.lexer import TOO_DEEP
 
 
 def require_within_limits(document: Document, trees: Mapping[str, Element], main: str) -> None:
-    sizes: dict[str, tuple[int, int] | None] = {}
+    """Raise `XrlError` if the main tree would be too large or too deep once expanded, or if a subtree uses itself."""
+    subtree_sizes: dict[str, tuple[int, int] | None] = {}  # None while the subtree is being measured
 
-    def size(element: Element, depth: int) -> tuple[int, int]:
-        """The nodes, and the characters in their attributes."""
+    def measure(element: Element, depth: int) -> tuple[int, int]:
+        """Count the nodes that an element expands to, and the characters in their attributes."""
         if depth > MAX_NESTING + 1:
             raise document.error(element, TOO_DEEP)
-        nodes, characters = 1, sum(map(len, element.attrib.values()))
-        if element.tag in SUBTREES and (name := element.get("ID", "")) in trees:
-            if name not in sizes:
-                sizes[name] = None
-                sizes[name] = size(trees[name], depth)
-            if (known := sizes[name]) is None:
-                raise document.error(element, f"the subtree '{name}' uses itself")
-            nodes, characters = known[0], known[1] + characters
-        for more_nodes, more_characters in [size(child, depth + 1) for child in element]:
-            nodes, characters = nodes + more_nodes, characters + more_characters
+        nodes = 1
+        characters = sum(map(len, element.attrib.values()))
+        if element.tag in SUBTREES and element.get("ID", "") in trees:
+            nodes, subtree_characters = measure_subtree(element, depth)
+            characters += subtree_characters
+        for child in element:
+            child_nodes, child_characters = measure(child, depth + 1)
+            nodes += child_nodes
+            characters += child_characters
         return nodes, characters
 
-    nodes, characters = size(trees[main], 0)
+    def measure_subtree(use: Element, depth: int) -> tuple[int, int]:
+        name = use.get("ID", "")
+        if name not in subtree_sizes:
+            subtree_sizes[name] = None
+            subtree_sizes[name] = measure(trees[name], depth)
+        size = subtree_sizes[name]
+        if size is None:
+            raise document.error(use, f"the subtree '{name}' uses itself")
+        return size
+
+    nodes, characters = measure(trees[main], 0)
     if nodes > MAX_NODES or characters > MAX_TEXT_BYTES:
-        what = f"{MAX_NODES:,} nodes" if nodes > MAX_NODES else "200 MB of text"
-        raise document.error(trees[main], f"with its subtrees expanded it has over {what}")
+        limit = f"{MAX_NODES:,} nodes" if nodes > MAX_NODES else "200 MB of text"
+        raise document.error(trees[main], f"with its subtrees expanded it has over {limit}")

@@ -1,4 +1,7 @@
-"""What a file declares beside its trees: the entries of TreeNodesModel, and its version. Each is one line of XML."""
+"""What a file declares beside its trees: the node models in its `<TreeNodesModel>`, and its version.
+
+A policy keeps each declaration as one line of XML, so that an export can write it again.
+"""
 
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
@@ -6,23 +9,29 @@ from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
 from xrl_rules.errors import UnsupportedError
 
 _SUBTREE_PORTS = ("input_port", "output_port", "inout_port")  # in the order in which the library reads them
-_OUTPUTS = ("output_port", "inout_port", "bidirectional_port")  # Nav2's models have the last
+_OUTPUT_PORTS = ("output_port", "inout_port", "bidirectional_port")  # Nav2's models have the last
 
 
 def model_text(model: Element) -> str:
-    """One declaration on one line."""
+    """Return an element as one line of XML. This collapses the white space in the element itself."""
     for element in model.iter():
-        element.text, element.tail = " ".join((element.text or "").split()) or None, None
+        words = (element.text or "").split()
+        element.text = " ".join(words) or None
+        element.tail = None
     return tostring(model, encoding="unicode")
 
 
 def usual_stamp(version: int) -> dict[str, str]:
-    """The attribute of the root that says the version. A file that differs keeps its root as a model."""
+    """Return the attributes with which `<root>` usually states this version of the library. Version 3 has none."""
     return {"BTCPP_format": "4"} if version == 4 else {}
 
 
 class Models:
-    """`entries` belong in TreeNodesModel. `stamp` is that of the file's root, if it is not the usual one."""
+    """A policy's model lines, parsed. A line that holds no XML element raises `UnsupportedError`.
+
+    `entries` are the elements that belong in `<TreeNodesModel>`. `stamp` has the attributes with which the file's
+    `<root>` stated its version, or is None if those were the usual ones.
+    """
 
     def __init__(self, lines: Iterable[str]) -> None:
         try:
@@ -38,16 +47,17 @@ class Models:
                 defaults = {name: text for name, text in _ports(entry, _SUBTREE_PORTS) if text}
                 self._defaults.setdefault(entry.get("ID", ""), {}).update(defaults)
             else:
-                self._outputs.setdefault(entry.get("ID", ""), {}).update(_ports(entry, _OUTPUTS))
+                self._outputs.setdefault(entry.get("ID", ""), {}).update(_ports(entry, _OUTPUT_PORTS))
 
     def defaults(self, subtree: str) -> dict[str, str]:
+        """Return the default of each port that has one in the model of the subtree with this ID."""
         return self._defaults.get(subtree, {})
 
     def outputs(self, node: str) -> dict[str, str]:
-        """The ports through which a node of this ID writes, with their defaults."""
+        """Return the ports through which a node of this ID writes, each with its default or an empty string."""
         return self._outputs.get(node, {})
 
 
 def _ports(entry: Element, tags: Iterable[str]) -> list[tuple[str, str]]:
-    """The name and the default of each port with one of these tags."""
+    """List the name and the default of each of a model's ports that has one of these tags."""
     return [(port.get("name", ""), port.get("default", "")) for tag in tags for port in entry.findall(tag)]

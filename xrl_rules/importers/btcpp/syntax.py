@@ -1,4 +1,4 @@
-"""The syntax of BehaviorTree.CPP's scripts, with each name resolved to a key or a constant."""
+"""Parsing BehaviorTree.CPP's scripts into expression trees, in which each name is resolved to a key or a constant."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -18,17 +18,25 @@ COMPARISONS = (*EQUALITIES, "<", "<=", ">", ">=")
 LOGIC = ("!", "&&", "||")
 ARITHMETIC = ("+", "-", "*", "/")
 
+_OPERATORS_BY_RULE = {"choice": "?", "any": "||", "all": "&&"}
+
 
 @dataclass(frozen=True, slots=True)
 class Key:
+    """A read of a blackboard key in a script. `name` is the policy's name for the key, after any remapping."""
+
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """`+`, `&&` and `||` take any number of operands, `-` and `!` take one, and `?` takes three."""
+    """An operator of a script, applied to its operands.
 
-    sign: str
+    `+`, `&&` and `||` take any number of operands, `-` and `!` take one, the conditional `?` takes three, and the
+    others take two. A subtraction is written as the addition of a negated operand.
+    """
+
+    operator: str
     operands: tuple["Expression", ...]
 
 
@@ -38,22 +46,20 @@ Expression = Key | Operation | bool | int | float | str
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """`x += 1` has the sign `+=` and the value `x + 1`."""
+    """An assignment to the key `target`. `value` is the whole new value, so for `x += 1` it is `x + 1`."""
 
     target: str
-    sign: str
+    operator: str
     value: Expression
 
 
-def refusal(what: str) -> UnsupportedError:
+def unsupported(what: str) -> UnsupportedError:
+    """Build the error for a construct in a script that no policy can express exactly."""
     return UnsupportedError(f"{what} is not supported in a script")
 
 
-def sign_of(expression: Expression) -> str:
-    return expression.sign if isinstance(expression, Operation) else ""
-
-
 def keys_in(expression: Expression) -> Iterator[str]:
+    """Yield the name of every key that an expression reads."""
     if isinstance(expression, Key):
         yield expression.name
     elif isinstance(expression, Operation):
@@ -61,93 +67,121 @@ def keys_in(expression: Expression) -> Iterator[str]:
             yield from keys_in(operand)
 
 
-def outcomes(expression: Expression) -> Iterator[Expression]:
-    """The branches of a `?:`, or else the expression itself."""
-    if isinstance(expression, Operation) and expression.sign == "?":
-        yield from outcomes(expression.operands[1])
-        yield from outcomes(expression.operands[2])
+def branches_of(expression: Expression) -> Iterator[Expression]:
+    """Yield the expressions that a conditional `?:` may evaluate to, through any nesting, or else the expression."""
+    if isinstance(expression, Operation) and expression.operator == "?":
+        _, if_true, if_false = expression.operands
+        yield from branches_of(if_true)
+        yield from branches_of(if_false)
     else:
         yield expression
 
 
-class Parser:
-    """`key` gives the name that a variable has in the whole tree."""
+class ScriptParser:
+    """Parses the scripts of one node. Text that is not understood raises `UnsupportedError`.
 
-    def __init__(self, key: Callable[[str], str], constants: Mapping[str, float]) -> None:
-        self.key, self.constants = key, constants
+    `resolve_key` maps a variable's name to the policy's key, and `constants` gives the values of enumerations.
+    """
 
-    def condition(self, text: str) -> Expression:
-        return self._expression(_parsed(text, "condition")[0], 0)
+    def __init__(self, resolve_key: Callable[[str], str], constants: Mapping[str, float]) -> None:
+        self._resolve_key = resolve_key
+        self._constants = constants
 
-    def script(self, text: str) -> list[Statement]:
-        return [self._statement(*statement.children) for statement in _parsed(text, "script") if statement]
+    def parse_condition(self, text: str) -> Expression:
+        """Parse a single expression, such as the `code` of a ScriptCondition."""
+        return self._expression(_parse(text, "condition")[0], depth=0)
 
-    def _statement(self, name: Token, sign: Token, syntax: Any) -> Statement:
-        target, value = self._atom(name), self._expression(syntax, 0)
+    def parse_script(self, text: str) -> list[Statement]:
+        """Parse assignments that are separated by semicolons, such as the `code` of a Script."""
+        return [self._statement(*statement.children) for statement in _parse(text, "script") if statement]
+
+    def _statement(self, name: Token, operator: Token, syntax: Any) -> Statement:
+        target = self._atom(name)
+        value = self._expression(syntax, depth=0)
         if not isinstance(target, Key):
-            raise refusal(f"an assignment to the constant {name}")
-        if sign[0] in ARITHMETIC:
-            value = Operation("+", (target, _negated(value))) if sign == "-=" else Operation(sign[0], (target, value))
-        return Statement(target.name, str(sign), value)
+            raise unsupported(f"an assignment to the constant {name}")
+        if operator == "-=":
+            value = Operation("+", (target, _negate(value)))
+        elif operator[0] in ARITHMETIC:
+            value = Operation(operator[0], (target, value))
+        return Statement(target.name, str(operator), value)
 
     def _atom(self, token: Token) -> Expression:
+        text = str(token)
         if token.type == "STRING":
-            return token[1:-1]
+            return text[1:-1]
         if token.type == "NUMBER":
-            return _number(token)
-        if token in ("true", "false"):
-            return bool(token == "true")
-        return float(self.constants[token]) if token in self.constants else Key(self.key(str(token)))
+            return _number(text)
+        if text in ("true", "false"):
+            return text == "true"
+        if text in self._constants:
+            return float(self._constants[text])
+        return Key(self._resolve_key(text))
 
     def _expression(self, syntax: Any, depth: int) -> Expression:
         if isinstance(syntax, Token):
             return self._atom(syntax)
-        kind, children = syntax.data, syntax.children
-        depth += len(children) // 2 if kind in ("product", "comparison") else 2 if kind == "choice" else 1
+        rule = str(syntax.data)
+        children = syntax.children
+        depth += _levels_added(rule, children)
         if depth > MAX_NESTING // 2:
-            raise refusal("such deep nesting")
-        if kind == "unary":
+            raise unsupported("such deep nesting")
+        if rule == "unary":
             operand = self._expression(children[1], depth)
-            return _negated(operand) if children[0] == "-" else Operation("!", (operand,))
-        if kind in _SIGNS:
-            return Operation(_SIGNS[kind], tuple(self._expression(child, depth) for child in children))
-        first, *others = (self._expression(child, depth) for child in children[::2])
-        steps = [(str(sign), other) for sign, other in zip(children[1::2], others, strict=True)]
-        if kind == "sum":
-            return Operation("+", (first, *(other if sign == "+" else _negated(other) for sign, other in steps)))
-        if kind == "comparison":
-            return _chain(first, steps)
-        for sign, other in steps:
-            first = Operation(sign, (first, other))
-        return first
+            return _negate(operand) if children[0] == "-" else Operation("!", (operand,))
+        if rule in _OPERATORS_BY_RULE:
+            return Operation(_OPERATORS_BY_RULE[rule], tuple(self._expression(child, depth) for child in children))
+
+        # In the remaining rules, operands alternate with operators.
+        first, *others = [self._expression(child, depth) for child in children[::2]]
+        rest = list(zip(map(str, children[1::2]), others, strict=True))
+        if rule == "sum":
+            terms = [operand if operator == "+" else _negate(operand) for operator, operand in rest]
+            return Operation("+", (first, *terms))
+        if rule == "comparison":
+            return _comparison_chain(first, rest)
+        product = first
+        for operator, operand in rest:
+            product = Operation(operator, (product, operand))
+        return product
 
 
-_SIGNS = {"choice": "?", "any": "||", "all": "&&"}
+def _levels_added(rule: str, children: list[Any]) -> int:
+    """Count the levels of nesting that a rule of the grammar turns into."""
+    if rule in ("product", "comparison"):
+        return len(children) // 2  # one for each operator
+    return 2 if rule == "choice" else 1
 
 
-def _chain(first: Expression, steps: list[tuple[str, Expression]]) -> Expression:
-    """In `a < b < c`, the key `c` is read only if `a < b` holds."""
-    (sign, second), *later = steps
-    comparison = Operation(sign, (first, second))
+def _comparison_chain(first: Expression, rest: list[tuple[str, Expression]]) -> Expression:
+    """Rewrite a chain such as `a < b < c` as single comparisons. `rest` has each operator with its right operand."""
+    (operator, second), *later = rest
+    comparison = Operation(operator, (first, second))
     if not later:
         return comparison
+    remainder = _comparison_chain(second, later)
     if any(any(keys_in(operand)) for _, operand in later):
-        return Operation("?", (comparison, _chain(second, later), False))
-    return Operation("&&", (comparison, _chain(second, later)))
+        # The library reads `c` only if `a < b` holds, whereas its `&&` reads both operands.
+        return Operation("?", (comparison, remainder, False))
+    return Operation("&&", (comparison, remainder))
 
 
-def _negated(expression: Expression) -> Expression:
+def _negate(expression: Expression) -> Expression:
     return 0.0 - expression if isinstance(expression, int | float) else Operation("-", (expression,))
 
 
 def _number(text: str) -> int | float:
+    """Convert a numeral, provided that a float64 holds it: exactly if it is an int, and else as a finite number."""
     is_hexadecimal = text[:2].lower() == "0x"
-    if is_hexadecimal or text.isdecimal():
-        if len(text) < 30 and (whole := int(text, 16 if is_hexadecimal else 10)) <= INT_MAX:
+    if not is_hexadecimal and not text.isdecimal():
+        real = float(text)
+        if math.isfinite(real):
+            return real
+    elif len(text) < 30:  # Python refuses to convert very long numerals
+        whole = int(text, 16 if is_hexadecimal else 10)
+        if whole <= INT_MAX:
             return whole
-    elif math.isfinite(float(text)):
-        return float(text)
-    raise refusal(f"the number {text[:20]}")
+    raise unsupported(f"the number {text[:20]}")
 
 
 @cache
@@ -156,9 +190,10 @@ def _parser() -> Lark:
 
 
 @lru_cache(maxsize=1000)  # a subtree is parsed at each use
-def _parsed(text: str, start: str) -> list[Any]:
+def _parse(text: str, start: str) -> list[Any]:
+    """Parse text from this start rule of the script grammar, and return the children of Lark's tree."""
     try:
         return _parser().parse(Stretch(text, 0, len(text)), start).children
     except UnexpectedToken as error:
-        rest = [] if error.token.type == "$END" else text[error.pos_in_stream :][:20].split()
-        raise refusal(f"'{rest[0]}' at this point" if rest else "an unfinished expression") from None
+        next_words = [] if error.token.type == "$END" else text[error.pos_in_stream :][:20].split()
+        raise unsupported(f"'{next_words[0]}' at this point" if next_words else "an unfinished expression") from None
