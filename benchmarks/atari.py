@@ -14,7 +14,7 @@ import xrl_rules as xrl
 from xrl_rules import gym, mining
 from xrl_rules.learn.gym.rollouts import training_seeds
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
-from xrl_rules.learn.mining.measures import FLOOR, chances_taken, coverage_of, node_count
+from xrl_rules.learn.mining.measures import COVERAGE_FLOOR, compute_coverage, node_count, taken_probabilities
 from xrl_rules.learn.statistics import estimate
 
 ROOT = Path(__file__).parents[1]
@@ -32,11 +32,12 @@ PAPER = {  # its DQN, and its tree
 
 def coverage(model, games):
     """With the interval of the games' own coverages."""
-    right = chances_taken(model, games)
+    right = taken_probabilities(model, games)
     each = [
-        coverage_of(right[games.episode == at], games.only(np.arange(len(games)) == at))[1] for at in range(len(games))
+        compute_coverage(right[games.episode == at], games.only(np.arange(len(games)) == at))[1]
+        for at in range(len(games))
     ]
-    return estimate(each)._replace(mean=coverage_of(right, games).coverage)
+    return estimate(each)._replace(mean=compute_coverage(right, games).coverage)
 
 
 def measured(game):
@@ -86,7 +87,7 @@ def draw(results, path):
     for at, name in enumerate(names):
         means, margins = zip(*(own[name] for _, _, own in results.values()), strict=True)
         axes.bar(np.arange(len(results)) + (at - 2) * 0.16, means, 0.16, yerr=margins, label=name)
-    axes.axhline(FLOOR, color="black", linestyle=":", label="always wrong")
+    axes.axhline(COVERAGE_FLOOR, color="black", linestyle=":", label="always wrong")
     axes.set(xticks=range(len(results)), xticklabels=list(results), ylabel="coverage", ylim=(0, 1))
     figure.legend(loc="outside upper center", ncols=6)
     figure.savefig(path, dpi=100)

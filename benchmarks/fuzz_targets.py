@@ -237,7 +237,7 @@ def table_seeds(random):
 
 
 def check_table(text):
-    """NumPy's reader gives what the csv module's does, over several blocks."""
+    """The fast conversion of plain numbers gives what the parser does, over several blocks."""
     path, runner = saved("rows.csv", text), xrl.Runner(SORTER)
 
     def actions():
@@ -248,7 +248,7 @@ def check_table(text):
         dict(Sheet(path))
     with patch.object(csv_files, "CHARACTERS_A_BLOCK", 100):
         slow = None
-        with suppress(xrl.XrlError), patch.object(csv_files.CsvFile, "_at_once", lambda *_: None):
+        with suppress(xrl.XrlError), patch.object(csv_files.CsvFile, "_convert_plain_numbers", lambda *_: None):
             slow = actions()
         with never_refused() if slow is not None else nullcontext():
             quick = actions()

@@ -15,9 +15,9 @@ import xrl_rules as xrl
 from xrl_rules import gym, mapf, mining
 from xrl_rules.envs.mapf.binding import BoundPolicy
 from xrl_rules.learn.statistics import estimate, rate
-from xrl_rules.learn.trees.columns import Columns, Cut
+from xrl_rules.learn.trees.columns import Columns, Split
 from xrl_rules.learn.trees.grow import Branch
-from xrl_rules.learn.trees.oblique import central
+from xrl_rules.learn.trees.rounding import shortest_near_middle
 from xrl_rules.learn.trees.tuning import tuned_splits
 from xrl_rules.reporting.figures import tables
 
@@ -143,18 +143,18 @@ def test_what_is_sensed_beyond_the_window_takes_its_share_of_the_importance():
 @pytest.mark.parametrize("value", [-1.2, 0.07, 4100.3])
 def test_a_tuned_threshold_is_short_where_the_rows_hardly_differ(value):
     tree = Branch(np.ones(3))
-    tree.cut, tree.children = Cut(((1.0, 0),), value), [Branch(np.ones(3)), Branch(np.ones(3))]
+    tree.split, tree.children = Split(((1.0, 0),), value), [Branch(np.ones(3)), Branch(np.ones(3))]
     values = np.full((1001, 1), value)
     values[0] = np.nextafter(value, 0)
     columns = Columns([xrl.Feature("x", "float64")])
     for tuned in tuned_splits(
-        tree, columns, values, 1, lambda tree, _: tree.cut.threshold, 9, np.random.default_rng(0)
+        tree, columns, values, 1, lambda tree, _: tree.split.threshold, 9, np.random.default_rng(0)
     ):
-        assert tuned.cut.threshold == round(tuned.cut.threshold, 2)
+        assert tuned.split.threshold == round(tuned.split.threshold, 2)
 
 
 def test_a_threshold_between_rounding_errors_is_short():
-    assert central(-1.2, -1.1999999999999922) == -1.2
+    assert shortest_near_middle(-1.2, -1.1999999999999922) == -1.2
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,12 @@ def test_an_argument_that_cannot_be_used_is_named(cli, arguments, cause):
 )
 def test_a_property_about_state_is_refused_before_the_work_starts(cli, monkeypatch, arguments, claim):
     write_inputs()
-    for work in ("gym.viper.distill", "surrogate.best_tree", "mapf.dagger.teacher_decisions", "mining.miner.impacts"):
+    for work in (
+        "gym.viper.distill",
+        "surrogate.best_tree",
+        "mapf.dagger.teacher_decisions",
+        "mining.miner.step_impacts",
+    ):
         monkeypatch.setattr(f"xrl_rules.learn.{work}", lambda *_, **__: pytest.fail("the work has started"))
     status, _, error = cli(*arguments.split(), "-p", claim)
     assert status == 2 and "state" in error and "world" in error

@@ -24,7 +24,7 @@ from xrl_rules.learn.mapf.dataset import grid
 from xrl_rules.learn.mapf.teacher import teacher_from_arrays
 from xrl_rules.learn.models.mlp import sample
 from xrl_rules.learn.training import train
-from xrl_rules.learn.trees import grow, histogram
+from xrl_rules.learn.trees import grow, histogram, rounding
 from xrl_rules.learn.trees.leaves import drawing
 
 TREE = Path(__file__).parents[2] / "examples/mapf/tree.xrl"
@@ -274,7 +274,7 @@ def test_with_a_mask_a_leafs_weights_are_those_of_a_general_optimiser():
 
 @pytest.mark.parametrize(("low", "high", "short"), [(0.512, 0.634, 0.6), (-1, 0.5, 0), (3, 4, 3), (118, 131, 120)])
 def test_a_threshold_is_the_shortest_number_in_its_gap(low, high, short):
-    assert histogram.shortest(low, high) == short
+    assert rounding.shortest_between(low, high) == short
 
 
 def test_tuning_raises_the_score():

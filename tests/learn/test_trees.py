@@ -21,6 +21,7 @@ from xrl_rules import mining
 from xrl_rules.learn.trees import tao
 from xrl_rules.learn.trees.columns import Columns
 from xrl_rules.learn.trees.leaves import likeliest, nodes
+from xrl_rules.learn.trees.routing import predict, rows_by_node
 
 FEATURES = (
     xrl.Feature("a", "float32", missing=True),
@@ -37,11 +38,11 @@ def test_a_fit_has_scikit_learns_cross_entropy(seed, depth):
     random = np.random.default_rng(seed)
     rows = random.integers(0, 9, (400, 2)).astype(float)
     labels = np.clip((rows @ [1, 2] + random.normal(0, 4, 400)) // 8, 0, 2).astype(int)
-    tree = tao.fitted(
+    tree = tao.grow_greedily(
         Columns([xrl.Feature(name, "int") for name in "ab"]), rows, np.eye(3)[labels], leaves=None, depth=depth
     )
     ours = np.zeros((400, 3))
-    for branch, own in tao.reached(tree, rows):
+    for branch, own in rows_by_node(tree, rows):
         ours[own] = branch.totals[:3] / branch.totals[3]
     theirs = DecisionTreeClassifier(criterion="entropy", max_depth=depth).fit(rows, labels).predict_proba(rows)
     assert log_loss(labels, ours) == pytest.approx(log_loss(labels, theirs), rel=0.02)
@@ -55,13 +56,13 @@ def test_the_text_of_a_tree_decides_as_the_tree_and_improving_never_loses(seed, 
     labels = (rows @ random.normal(size=(5, 3)) + random.normal(size=(300, 3))).argmax(axis=1)
     rows[:, [0, 3, 4]] += np.where(random.random((300, 3)) < 0.15, np.nan, 0)
     values, targets = columns.of(rows), np.eye(3)[labels]
-    tree = tao.fitted(columns, values, targets, leaves=8, terms=terms)
-    before = (tao.decided(tree, values) == labels).sum()
-    tao.improve(tree, columns, values, targets, terms)
-    assert (tao.decided(tree, values) == labels).sum() >= before
+    tree = tao.grow_greedily(columns, values, targets, leaves=8, terms=terms)
+    before = (predict(tree, values) == labels).sum()
+    tao.optimize_splits(tree, columns, values, targets, terms)
+    assert (predict(tree, values) == labels).sum() >= before
     policy = xrl.Policy(FEATURES, (0, 1, 2), nodes(tree, columns, likeliest))
     assert xrl.parse(xrl.export(policy, "xrl")) == policy
-    assert np.array_equal(xrl.Runner(policy).predict(rows), tao.decided(tree, values))
+    assert np.array_equal(xrl.Runner(policy).predict(rows), predict(tree, values))
 
 
 def test_a_forest_goes_from_file_to_rules_to_proof(cli):

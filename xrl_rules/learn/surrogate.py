@@ -1,4 +1,4 @@
-"""Rules that approximate any classifier on a table."""
+"""A surrogate tree: rules that approximate any classifier on a table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,19 +19,31 @@ from xrl_rules.learn.trees.columns import Columns
 from xrl_rules.learn.trees.grow import LEAVES
 from xrl_rules.learn.trees.leaves import nodes, supported
 from xrl_rules.learn.trees.tao import best_tree
-from xrl_rules.tables.typed import Declarations, columns_of, selected, table_of
+from xrl_rules.tables.typed import Declarations, Table, columns_of, select_columns, table_of
 
-HELD_OUT, LEAST_ROWS = 0.2, 10
-ROWS, SWAPPED = 20_000, 0.2  # a table is filled up to so many rows, each with this share of its values from others
+HELD_OUT_SHARE = 0.2
+MIN_ROWS = 10
+TRAINING_ROWS = 20_000  # a smaller table is filled up to this with synthetic rows
+SWAPPED_SHARE = 0.2  # of a synthetic row's values, which come from other rows than the one that it copies
 PROBED_ROWS = 10_000  # to find the features that move the model
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Approximation:
-    """`fidelity` is the share of the `held_out` rows on which the rules give the model's label.
+    """The result of `approximate`: a policy that imitates a classifier, and how closely it does.
 
-    `omitted` has each feature that moves the model and is not in the rules, with the share of the model's decisions
-    that change when that feature alone takes another of its values. The largest share comes first.
+    `held_out` has the positions of the rows that were not used for fitting, and `fidelity` is the share of them on
+    which the rules give the model's label. `omitted` has each feature that moves the model but is not in the rules,
+    with the share of the model's decisions that change when that feature alone changes, largest first.
+
+    >>> import numpy as np
+    >>> from xrl_rules import mining
+    >>> rows = np.random.default_rng(0).integers(0, 10, (100, 2))
+    >>> result = mining.approximate(lambda rows: rows[:, 0] > 4, rows)
+    >>> print(result)
+    an approximation, with fidelity 1.000 (0.832 to 1.000) on 20 held-out rows
+    >>> result.omitted
+    {}
     """
 
     policy: Policy
@@ -64,46 +76,77 @@ def approximate(
     finish: Callable[[Policy], Policy] = lambda policy: policy,
     seed: int = 0,
 ) -> Approximation:
-    """A tree of at most `leaves` rules. Its name says that it is an approximation, and how close.
+    """Fit a decision tree that imitates a classifier on a table, and measure it on a held-out fifth of the rows.
 
-    `check` gets a policy with only the declarations, and may raise an error before the tree is fitted.
-    `finish` may change the tree, by a repair for example, before that is measured.
+    `model` is anything with `predict`, a torch module, or a function of an array of rows. `data` is an array, a data
+    frame or a mapping of columns, and `features` may declare the columns' types. The tree has at most `leaves` leaves
+    and `depth` levels, and each of its tests adds up at most `terms` features. The policy's name says that it is an
+    approximation, and how close.
+
+    `check` gets a policy with only the declarations, and may raise an error before anything is fitted. `finish` may
+    change the fitted policy, by a repair for example, before it is measured. Raises `InputError` for fewer than ten
+    rows, or for data that the model does not take.
+
+    >>> import numpy as np
+    >>> import xrl_rules as xrl
+    >>> from xrl_rules import mining
+    >>> rows = np.random.default_rng(0).integers(0, 10, (100, 2))
+    >>> result = mining.approximate(
+    ...     lambda rows: rows[:, 0] > 4, rows, feature_names=["gap", "speed"], action_names=["brake", "go"]
+    ... )
+    >>> xrl.Runner(result.policy).act({"gap": 2, "speed": 7})
+    'brake'
     """
-    wanted, named = inputs_of(model), hasattr(data, "columns") or isinstance(data, dict)
-    given = columns_of(data, wanted if wanted and not named and feature_names is None else feature_names)
-    table, random = table_of(selected(given, wanted), features), np.random.default_rng(seed)
-    if len(table.rows) < LEAST_ROWS:
-        raise InputError(f"there are {len(table.rows)} rows, and holding some out needs at least {LEAST_ROWS}")
-    classifier, columns = Classifier(model, table.features, table.rows), Columns(table.features)
+    random = np.random.default_rng(seed)
+    table = _input_table(model, data, feature_names, features)
+    classifier = Classifier(model, table.features, table.rows)
     labels = classifier.labels if action_names is None else distinct(action_names, len(classifier.labels))
-    check(Policy(table.features, labels, FAIL))
-    held_out, training = np.split(random.permutation(len(table.rows)), [round(HELD_OUT * len(table.rows))])
-    real = table.rows[training]
-    rows = np.concatenate([real, _mixed(real, max(ROWS - len(real), 0), random)])
-    values, targets = columns.of(rows), classifier.probabilities(rows)
-    tree = best_tree(columns, values, targets, leaves, depth, terms)
-    leaf = supported(tree, values[: len(real)], targets[: len(real)].argmax(axis=1))
-    policy = finish(Policy(table.features, labels, nodes(tree, columns, leaf)))
+    declarations = Policy(table.features, labels, FAIL)
+    check(declarations)
+
+    held_out, training = np.split(random.permutation(len(table.rows)), [round(HELD_OUT_SHARE * len(table.rows))])
+    real_rows = table.rows[training]
+    real_count = len(real_rows)
+    rows = np.concatenate([real_rows, _synthetic_rows(real_rows, max(TRAINING_ROWS - real_count, 0), random)])
+    columns = Columns(table.features)
+    values = columns.of(rows)
+    targets = classifier.probabilities(rows)
+    tree = best_tree(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
+    make_leaf = supported(tree, values[:real_count], targets[:real_count].argmax(axis=1))
+    policy = finish(replace(declarations, root=nodes(tree, columns, make_leaf)))
+
     unseen = table.rows[held_out]
-    ours = Player(policy, table.features, labels).probabilities(unseen)
-    fidelity = rate((ours * classifier.probabilities(unseen)).sum(axis=1))
+    probabilities = Player(policy, table.features, labels).probabilities(unseen)
+    fidelity = rate((probabilities * classifier.probabilities(unseen)).sum(axis=1))
     name = f"approximation of {type(model).__name__}, held-out fidelity {fidelity.mean:.3f}"
-    omitted = _omitted(policy, classifier, random.permutation(table.rows), random)
+    omitted = _omitted_features(policy, classifier, random.permutation(table.rows), random)
     return Approximation(replace(policy, name=name), fidelity, np.sort(held_out), omitted)
 
 
-def _omitted(
-    policy: Policy, classifier: Classifier, rows: NDArray[Any], random: np.random.Generator
+def _input_table(model: Any, data: Any, feature_names: Sequence[str] | None, features: Declarations) -> Table:
+    """Return the columns of the data that the model takes. Unnamed columns get the model's names, if it has any."""
+    model_inputs = inputs_of(model)
+    data_has_names = hasattr(data, "columns") or isinstance(data, dict)
+    if feature_names is None and model_inputs and not data_has_names:
+        feature_names = model_inputs
+    table = table_of(select_columns(columns_of(data, feature_names), model_inputs), features)
+    if len(table.rows) < MIN_ROWS:
+        raise InputError(f"there are {len(table.rows)} rows, and holding some out needs at least {MIN_ROWS}")
+    return table
+
+
+def _omitted_features(
+    policy: Policy, classifier: Classifier, shuffled_rows: NDArray[Any], random: np.random.Generator
 ) -> dict[str, float]:
-    """Measure how far each feature that the rules do not read moves the model, on the first of the rows."""
-    read = Mentions(policy, written_tests(policy)).features
-    sample = rows[:PROBED_ROWS]
+    """Return the permutation importance to the model of each feature that the rules do not read, unless it is 0."""
+    features_read = Mentions(policy, written_tests(policy)).features
+    sample = shuffled_rows[:PROBED_ROWS]
     labels = classifier.predict(sample)
     shares = {}
     for at, feature in enumerate(classifier.features):
-        if feature.name not in read:
+        if feature.name not in features_read:
             changed = sample.copy()
-            changed[:, at] = _other_values(rows[:, at], random)[:PROBED_ROWS]
+            changed[:, at] = _other_values(shuffled_rows[:, at], random)[:PROBED_ROWS]
             shares[feature.name] = float(np.mean(classifier.predict(changed) != labels))
     return {name: shares[name] for name in sorted(shares, key=lambda name: -shares[name]) if shares[name]}
 
@@ -119,12 +162,13 @@ def _other_values(column: NDArray[Any], random: np.random.Generator) -> NDArray[
     return ordered[np.where(drawn < first_equal, drawn, drawn + equals)]
 
 
-def _mixed(rows: NDArray[Any], count: int, random: np.random.Generator) -> NDArray[Any]:
-    """The model can label any number of rows. These show where its borders lie between the real ones."""
+def _synthetic_rows(rows: NDArray[Any], count: int, random: np.random.Generator) -> NDArray[Any]:
+    """Return `count` copies of random rows, each with some of its values taken from other rows.
+
+    The model can label any number of rows, and these show where its decision boundaries lie between the real ones.
+    """
     shape = count, rows.shape[1]
-    sources = np.where(
-        random.random(shape) < SWAPPED,
-        random.integers(len(rows), size=shape),
-        random.integers(len(rows), size=(count, 1)),
-    )
-    return np.take_along_axis(rows, sources, axis=0)
+    is_swapped = random.random(shape) < SWAPPED_SHARE
+    donors = random.integers(len(rows), size=shape)
+    originals = random.integers(len(rows), size=(count, 1))
+    return np.take_along_axis(rows, np.where(is_swapped, donors, originals), axis=0)

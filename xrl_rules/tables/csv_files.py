@@ -1,150 +1,148 @@
-"""The rows of a CSV file, in bounded memory."""
+"""Reading the rows of a CSV file a block at a time, so that a file of any size needs little memory."""
 
 import csv
-import io
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
 from xrl_rules.files import MAX_TEXT_BYTES
 from xrl_rules.ir.features import Feature
-from xrl_rules.tables.cells import Cells
+from xrl_rules.tables.conversion import CellConverter
 from xrl_rules.tables.header import Layout
 
 HEADER_LINES = 50  # how far down a header may be
 CHARACTERS_A_BLOCK = 1_000_000
-_OTHER_MARK = str.maketrans(".,", ",.")
+_PLAIN_CHARACTERS = "0123456789+-eE \r\n"
 
-Values = dict[str, Any]
+
+class TextRows(NamedTuple):
+    """Rows of `width` cells each. `lines` has the number of each row's last line.
+
+    `cells` is one flat list, row after row, which is much quicker to build and to slice than a list for each row.
+    """
+
+    width: int
+    lines: list[int]
+    cells: list[str]
+
+    def column(self, position: int) -> list[str]:
+        """Return the cell at this position in each row."""
+        return self.cells[position :: self.width]
 
 
 class CsvFile:
-    """With `all_optional`, a row of empty cells could be an observation, so it is refused and not skipped."""
+    """An open CSV file, whose rows below the header can be read once.
+
+    `find_layout` gets the file's first lines. Empty rows are skipped, unless `empty_is_ambiguous`: where every feature
+    may be missing, such a row could be an observation, so it is refused. Reading also raises `InputError` for broken
+    quoting, and for a row with too few or too many cells.
+    """
 
     def __init__(
         self,
         path: Path,
         file: TextIO,
-        layout_of: Callable[[list[str]], Layout],
+        find_layout: Callable[[list[str]], Layout],
         decimal: str | None,
-        all_optional: bool,
+        *,
+        empty_is_ambiguous: bool = False,
     ) -> None:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))  # NumPy's reader takes long cells too
-        head = list(islice(file, HEADER_LINES))
-        self.path, self.layout, self._all_optional = path, layout_of(head), all_optional
-        self.cells = Cells(path, self.layout.separator, decimal)
-        self._file, self._head = file, iter(head[self.layout.header :])
-        self._line, self._unclear = self.layout.header, 0
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))  # the default refuses a long note
+        first_lines = list(islice(file, HEADER_LINES))
+        self.path = path
+        self.layout = find_layout(first_lines)
+        self.converter = CellConverter(path, self.layout.separator, decimal)
+        self._file = file
+        self._read_ahead = iter(first_lines[self.layout.header_lines :])
+        self._lines_read = self.layout.header_lines
+        self._empty_is_ambiguous = empty_is_ambiguous
+        self._ambiguous_line: int | None = None  # an empty row, which is an error unless only blank lines follow it
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The line and the cells of each row."""
-        return chain.from_iterable(map(self._rows, self._chunks()))
+    def read_all(self) -> TextRows:
+        """Return every row as text."""
+        return self._parse([*self._read_ahead, *self._file])
 
-    def blocks(self, columns: Mapping[Feature, int]) -> Iterator[tuple[Sequence[int], Values]]:
-        """The lines of some rows, and the values in these columns."""
-        for texts in self._chunks():
-            lines = range(self._line + 1, self._line + 1 + len(texts))
-            if values := self._at_once(texts, lines, columns):
-                self._line = lines[-1]
-                yield lines, values
-            elif rows := list(self._rows(texts)):
-                numbers = [line for line, _ in rows]
-                cells = {feature: [row[column] for _, row in rows] for feature, column in columns.items()}
-                yield numbers, self.cells.values(cells, numbers)
+    def read_blocks(self, features: Sequence[Feature]) -> Iterator[tuple[Sequence[int], dict[str, Any]]]:
+        """Yield, for each block of rows, the rows' line numbers and an array of each feature's values, by its name."""
+        positions = {feature: self.layout.columns[feature.name] for feature in features}
+        all_numeric = not any(feature.members for feature in features)
+        while lines := [*self._read_ahead, *self._file.readlines(CHARACTERS_A_BLOCK)]:
+            numbers = self._convert_plain_numbers(lines) if all_numeric else None
+            if numbers is not None:
+                first_line = self._lines_read + 1
+                self._lines_read += len(lines)
+                columns = {feature.name: numbers[:, at] for feature, at in positions.items()}
+                yield range(first_line, self._lines_read + 1), columns
+                continue
+            rows = self._parse(lines)
+            if rows.lines:
+                texts = {feature: rows.column(at) for feature, at in positions.items()}
+                yield rows.lines, self.converter.convert_columns(texts, rows.lines)
 
-    def _chunks(self) -> Iterator[list[str]]:
-        while texts := [*self._head, *self._file.readlines(CHARACTERS_A_BLOCK)]:
-            yield texts
-
-    def _rows(self, texts: list[str]) -> Iterator[tuple[int, list[str]]]:
-        """The rows that start in these lines. The last may go on in the file."""
-        before, separator = self._line, self.layout.separator
-        reader = csv.reader(chain(texts, self._file), delimiter=separator, skipinitialspace=True, strict=True)
+    def _parse(self, lines: list[str]) -> TextRows:
+        """Return the rows that start in these lines. A quoted cell may go on further in the file."""
+        reader = csv.reader(
+            chain(lines, self._file), delimiter=self.layout.separator, skipinitialspace=True, strict=True
+        )
+        line_numbers = []
+        cells = []
+        width = self.layout.width
+        start = self._lines_read
+        end = start + len(lines)
         try:
             for row in reader:
-                self._line = before + reader.line_num
-                if self._counts(row):
-                    yield self._line, row
-                if reader.line_num >= len(texts):
-                    return
+                line = start + reader.line_num
+                is_ordinary = len(row) == width and row[0].strip() and self._ambiguous_line is None
+                if is_ordinary or self._check_row(row, line):
+                    line_numbers.append(line)
+                    cells += row if is_ordinary else row[:width]
+                if line >= end:
+                    break
         except csv.Error as error:
-            raise InputError(f"{self.path}:{before + reader.line_num}: not CSV: {error}") from None
+            raise InputError(f"{self.path}:{start + reader.line_num}: not CSV: {error}") from None
+        self._lines_read += reader.line_num
+        return TextRows(width, line_numbers, cells)
 
-    def _counts(self, row: list[str]) -> bool:
+    def _check_row(self, row: list[str], line: int) -> bool:
+        """Return True for a row of data and False for an empty row to skip. Raises `InputError` for any other."""
         width = self.layout.width
-        if not any(map(str.strip, row)):
-            if self._all_optional and max(len(row), 1) >= width:
-                self._unclear = self._unclear or self._line
-            if not (self._unclear and row):  # blank lines at the very end are surely padding
-                return False
-        if self._unclear:
+        is_empty = not any(map(str.strip, row))
+        could_be_observation = self._empty_is_ambiguous and max(len(row), 1) >= width
+        if is_empty and could_be_observation and self._ambiguous_line is None:
+            self._ambiguous_line = line
+        if self._ambiguous_line is not None and row:  # blank lines at the very end are surely padding
             raise InputError(
-                f"{self.path}:{self._unclear}: an empty row, or every value missing? Delete it, or write NA"
+                f"{self.path}:{self._ambiguous_line}: an empty row, or every value missing? Delete it, or write NA"
             )
+        if is_empty:
+            return False
         if len(row) < width or any(map(str.strip, row[width:])):
-            raise InputError(f"{self.path}:{self._line}: this row has {len(row)} cells, and the first has {width}")
+            raise InputError(f"{self.path}:{line}: this row has {len(row)} cells, and the first has {width}")
         return True
 
-    def _at_once(self, texts: list[str], lines: range, columns: Mapping[Feature, int]) -> Values | None:
-        """The same values as by `_rows`, from NumPy's faster reader; None unless each line is plainly one row."""
-        cells, separator, text = self.cells, self.layout.separator, "".join(texts)
-        padded = " " in text and any(f"{before} " in "\n" + text for before in (separator, "\n", "\r"))
-        if (
-            self._unclear
-            or not columns
-            or text.isspace()
-            or len(text) > MAX_TEXT_BYTES
-            or cells.decimal == separator
-            or not _is_plain(text, separator, padded)
-        ):
+    def _convert_plain_numbers(self, lines: list[str]) -> NDArray[np.float64] | None:
+        """Return the lines as a matrix if each is a full row of plain numbers, and otherwise None.
+
+        This is several times as fast as `_parse`, and decides nothing: it takes only lines without quotes, words or
+        empty cells, all of which `_parse` would accept with the same values.
+        """
+        separator = self.layout.separator
+        decimal = self.converter.decimal or ""  # until the mark is known, only whole numbers are plain
+        text = "".join(lines)
+        other_characters = text.encode().translate(None, (_PLAIN_CHARACTERS + separator + decimal).encode())
+        if other_characters or text.isspace() or len(text) > MAX_TEXT_BYTES:
             return None
-        unsettled = cells.decimal is None and any(mark in text for mark in ".," if mark != separator or '"' in text)
-        # Where a column has more than numbers, its texts are numbered, and each is read once.
-        worded = {
-            f: defaultdict[str, int](count().__next__) for f in columns if unsettled or f.members or f in cells.worded
-        }
-        swap = _OTHER_MARK if cells.decimal == "," else {}
+        if decimal == separator or self._ambiguous_line is not None:
+            return None
+        if decimal == ",":
+            lines = [line.replace(",", ".") for line in lines]
         try:
-            found = self._loaded(io.StringIO(text.translate(swap), newline="") if swap else texts, columns, worded)
-            words = {f: [word.translate(swap).lstrip(" " * padded) for word in worded[f]] for f in worded}
-            if any(len(column) < len(texts) for column in found.values()) or _has_empty_row(found, words):
-                return None
-            values = cells.values(words, lines)
-        except ValueError:  # `_rows` finds the place
+            numbers = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
+        except ValueError:
             return None
-        return {f.name: values[f.name][column] if f in words else column for f, column in found.items()}
-
-    def _loaded(
-        self, texts: Iterable[str], columns: Mapping[Feature, int], worded: Mapping[Feature, Mapping[str, int]]
-    ) -> dict[Feature, Any]:
-        kinds = {column: np.intp if feature in worded else float for feature, column in columns.items()}
-        table = np.loadtxt(
-            texts,
-            [(str(column), kinds.get(column, "U1")) for column in range(self.layout.width)],
-            delimiter=self.layout.separator,
-            converters={columns[feature]: numbers.__getitem__ for feature, numbers in worded.items()},
-            quotechar='"',
-            comments=None,
-            ndmin=1,
-        )
-        return {feature: table[str(column)] for feature, column in columns.items()}
-
-
-def _has_empty_row(found: dict[Feature, Any], words: dict[Feature, list[str]]) -> bool:
-    """A column of plain numbers has a value in every row."""
-    filled = (np.array([bool(word.strip()) for word in words[feature]])[found[feature]] for feature in words)
-    return len(words) == len(found) and not np.any(list(filled), axis=0).all()
-
-
-def _is_plain(text: str, separator: str, padded: bool) -> bool:
-    """Whether quotes only stand around whole cells on one line, and spaces before a cell cannot move its edges."""
-    if '"' not in text:
-        return not (padded and separator == " ")
-    inside = f"[^{re.escape(separator)}\r\n]"
-    return not padded and 2 * len(re.findall(f'"(?<!{inside}")[^"\r\n]*"(?!{inside})', text)) == text.count('"')
+        return numbers if numbers.shape == (len(lines), self.layout.width) else None

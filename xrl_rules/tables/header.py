@@ -1,8 +1,9 @@
-"""Where a CSV file's header is, how its cells are separated, and which column holds which feature."""
+"""Finding a CSV file's separator and header, and the column of each of a policy's features."""
 
 import csv
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,70 +12,153 @@ from typing import NamedTuple
 from xrl_rules.errors import InputError
 from xrl_rules.ir.features import Feature
 from xrl_rules.runner.observations import absence, wrong_length
-from xrl_rules.tables.cells import is_value, unprotected
+from xrl_rules.tables.cells import unescape_formula
+from xrl_rules.tables.conversion import is_value
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 
 
-class Layout(NamedTuple):
+class Candidate(NamedTuple):
+    """A row near the top of a file, as one separator would split it. `line` is the row's last line, from 1."""
+
     separator: str
-    header: int  # the line that ends the header, or 0
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    """How a CSV file is laid out.
+
+    The data start after `header_lines` lines, and each row has `width` cells. `columns` gives the position of each
+    column that is to be read, by its name.
+    """
+
+    separator: str
+    header_lines: int
     width: int
-    columns: dict[int, int]  # the column of each feature that is needed
+    columns: dict[str, int]
 
 
-def loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", unprotected(name)).casefold().replace("_", " ").split())
+def normalize_name(name: str) -> str:
+    """Return a form of a name in which letter case, spacing, underscores and Unicode composition make no difference."""
+    composed = unicodedata.normalize("NFC", unescape_formula(name))
+    return " ".join(composed.casefold().replace("_", " ").split())
 
 
-def layout_for(path: Path, head: list[str], features: Sequence[Feature], needed: Sequence[int]) -> Layout:
-    """The header is the row that names the most features. Without one, columns are in declared order."""
-    candidates = first_rows(path, head)
-    names = {loosely(feature.name) for feature in features}
-    separator, line, row = max(candidates, key=lambda found: len(names.intersection(map(loosely, found[2]))))
-    if names.intersection(map(loosely, row)):
-        columns = {at: _column(f"{path}:{line}", row, features[at].name, features) for at in needed}
-        for at in columns if len(set(columns.values())) < len(columns) else ():
-            if len(alike := [features[other].name for other in columns if columns[other] == columns[at]]) > 1:
-                raise InputError(f"{path}:{line}: the column '{row[columns[at]]}' could be {' or '.join(alike)}")
-        return Layout(separator, line, max(at for at, text in enumerate(row) if text.strip()) + 1, columns)
-    unnamed = all(feature.name == f"feat{at}" for at, feature in enumerate(features))
-    tops = [found for found in candidates if found[1] == candidates[0][1]]
-    for separator, line, row in sorted(tops, key=lambda found: found[0] == ","):
-        if len(row) == len(features):
-            values = [is_value(feature, text) for feature, text in zip(features, row, strict=True)]
-            if len(row) > 1 and row == [str(at) for at in range(len(row))]:
-                raise InputError(f"{path}:{line}: is this a header, as pandas writes, or values? Name the columns")
-            if all(values) or (unnamed and not any(values)):
-                return Layout(separator, 0 if all(values) else line, len(row), {at: at for at in needed})
-    _, line, row = max(tops, key=lambda found: len(found[2]))
-    if needed and not unnamed and not all(is_value(Feature(""), text) for text in row):
-        raise absence(features[needed[0]].name, row, f"{path}:{line}: the header")
-    if len(row) != len(features):
-        raise wrong_length(features, len(row), f"{path}:{line}: the row")
-    raise InputError(f"{path}:{line}: this row is neither a header nor values; name the columns as the policy does")
+def count_words(row: Candidate) -> int:
+    """Return how many of the row's cells are neither numbers, bools nor missing values."""
+    return sum(not is_value(text) for text in row.cells)
 
 
-def first_rows(path: Path, head: list[str]) -> list[tuple[str, int, list[str]]]:
-    """Each row that is not empty, with its line, as each separator would split it."""
-    if not (rows := [(separator, line, row) for separator in _SEPARATORS for line, row in _split(head, separator)]):
+def header_candidates(path: Path, first_lines: list[str]) -> list[Candidate]:
+    """Split the first lines of a file by each possible separator, and return every row that is not empty.
+
+    Raises `InputError` if all are empty.
+    """
+    candidates = [row for separator in _SEPARATORS for row in _split_lines(first_lines, separator)]
+    if not candidates:
         raise InputError(f"{path}: there are no rows in it")
-    return rows
+    return candidates
 
 
-def _split(head: list[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+def _split_lines(lines: list[str], separator: str) -> Iterator[Candidate]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):
-        for row in (row for row in reader if re.search(r"[^\s,;|]", "".join(row))):
-            yield reader.line_num, row
+        for cells in reader:
+            if re.search(r"[^\s,;|]", "".join(cells)):
+                yield Candidate(separator, reader.line_num, cells)
 
 
-def _column(place: str, header: list[str], name: str, features: Sequence[Feature]) -> int:
-    others = {feature.name for feature in features}
-    found = [at for at, text in enumerate(header) if text == name]
-    found = found or [at for at, text in enumerate(header) if loosely(text) == loosely(name) and text not in others]
-    if not found:
-        raise absence(name, (text for text in header if text not in others), f"{place}: the header")
-    if len(found) > 1:
-        raise InputError(f"{place}: {len(found)} columns are called '{name}'")
-    return found[0]
+def find_header(candidates: list[Candidate], expected: Sequence[str]) -> tuple[Candidate, int]:
+    """Return the candidate that is most likely the header, and how many of the expected names it has.
+
+    The header is the first row with the most of those names. If no row has any, it is the row with the most words
+    among those of the commonest width.
+    """
+    wanted = set(map(normalize_name, expected))
+    row_counts = Counter(row.separator for row in candidates)
+    # Under the wrong separator every row has one cell, so that width is no evidence.
+    width_counts = Counter((row.separator, len(row.cells)) for row in candidates if len(row.cells) > 1)
+
+    def count_names(row: Candidate) -> int:
+        return len(wanted.intersection(map(normalize_name, row.cells)))
+
+    def rank(row: Candidate) -> tuple[int, ...]:
+        equally_wide = width_counts[row.separator, len(row.cells)]
+        names = count_names(row)
+        if not names:
+            return 0, equally_wide, count_words(row)
+        # A title above the table may have one of the names too.
+        filled = sum(1 for text in row.cells if text.strip())
+        is_part_of_table = filled > 1 and 2 * equally_wide > row_counts[row.separator]
+        return names, is_part_of_table
+
+    header = max(candidates, key=rank)
+    return header, count_names(header)
+
+
+def policy_layout(path: Path, first_lines: list[str], features: Sequence[Feature], needed: Sequence[int]) -> Layout:
+    """Return the layout of a file of observations, with a column for each feature whose position is in `needed`.
+
+    If no row names a feature, the columns are the features in declared order. Raises `InputError` if a needed feature
+    has no column or several, or if the first row could be either a header or values.
+    """
+    names = [feature.name for feature in features]
+    candidates = header_candidates(path, first_lines)
+    header, names_found = find_header(candidates, names)
+    if not names_found:
+        first_rows = [row for row in candidates if row.line == candidates[0].line]
+        return _positional_layout(path, first_rows, features, needed)
+
+    place = f"{path}:{header.line}"
+    columns = {names[at]: _find_column(place, header.cells, names[at], names) for at in needed}
+    for column, count in Counter(columns.values()).items():
+        if count > 1:
+            rivals = [name for name in columns if columns[name] == column]
+            raise InputError(f"{place}: the column '{header.cells[column]}' could be {' or '.join(rivals)}")
+    width = max(at for at, text in enumerate(header.cells) if text.strip()) + 1
+    return Layout(header.separator, header.line, width, columns)
+
+
+def _find_column(place: str, header: list[str], name: str, feature_names: Sequence[str]) -> int:
+    """Return the position of the one column that has a feature's name: exactly, or else once normalized."""
+    matches = [at for at, text in enumerate(header) if text == name]
+    if not matches:
+        declared = set(feature_names)
+        unclaimed = {at: text for at, text in enumerate(header) if text not in declared}
+        matches = [at for at, text in unclaimed.items() if normalize_name(text) == normalize_name(name)]
+        if not matches:
+            raise absence(name, unclaimed.values(), f"{place}: the header")
+    if len(matches) > 1:
+        raise InputError(f"{place}: {len(matches)} columns are called '{name}'")
+    return matches[0]
+
+
+def _positional_layout(
+    path: Path, first_rows: list[Candidate], features: Sequence[Feature], needed: Sequence[int]
+) -> Layout:
+    """Return the layout of a file whose columns are the features in order. `first_rows` are splits of its first row.
+
+    Features that are only numbered (`feat0`, `feat1`, ...) may stand under a header of any words.
+    """
+    place = f"{path}:{first_rows[0].line}"
+    only_numbered = all(feature.name == f"feat{at}" for at, feature in enumerate(features))
+    columns = {features[at].name: at for at in needed}
+    # The comma is tried last, as it may be the decimal mark.
+    for separator, line, cells in sorted(first_rows, key=lambda row: row.separator == ","):
+        if len(cells) != len(features):
+            continue
+        if len(cells) > 1 and cells == [str(at) for at in range(len(cells))]:
+            raise InputError(f"{place}: is this a header, as pandas writes, or values? Name the columns")
+        are_values = list(map(is_value, cells, features))
+        if all(are_values):
+            return Layout(separator, 0, len(cells), columns)
+        if only_numbered and not any(are_values):
+            return Layout(separator, line, len(cells), columns)
+
+    widest = max(first_rows, key=lambda row: len(row.cells))
+    if needed and not only_numbered and count_words(widest):
+        raise absence(features[needed[0]].name, widest.cells, f"{place}: the header")
+    if len(widest.cells) != len(features):
+        raise wrong_length(features, len(widest.cells), f"{place}: the row")
+    raise InputError(f"{place}: this row is neither a header nor values; name the columns as the policy does")

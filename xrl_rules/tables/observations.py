@@ -1,60 +1,56 @@
-"""Observations from a CSV or NumPy file, a block of rows at a time."""
+"""Reading a policy's observations from a CSV or NumPy file, a block of rows at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xrl_rules.errors import InputError
 from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
-from xrl_rules.tables.arrays import archive
+from xrl_rules.tables.arrays import is_numpy_file, read_observation_array
 from xrl_rules.tables.csv_files import CsvFile
-from xrl_rules.tables.header import layout_for
+from xrl_rules.tables.header import policy_layout
 
 
-class Block(NamedTuple):
-    """Rows for `Runner.predict`, and how to call one of them in an error."""
+class RowBlock(NamedTuple):
+    """Some rows in a form that `Runner.predict` takes. `place(i)` says where row `i` is in the file, for errors."""
 
     rows: Any
     place: Callable[[int], str]
 
 
-class Columns(dict[str, Any]):
-    """Columns by name, in the shape of a data frame."""
+class _Frame(dict[str, Any]):
+    """Columns by name, with as much of a data frame's interface as the runner uses. Its length is that of a column."""
 
     def __init__(self, columns: dict[str, Any], length: int) -> None:
         super().__init__(columns)
-        self.columns, self._length = list(columns), length
+        self.columns = list(columns)
+        self._length = length
 
     def __len__(self) -> int:
         return self._length
 
 
-def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None) -> Iterator[Block]:
-    """`needed` has the positions of the features that the policy can read; a CSV file may lack the others."""
-    if path.suffix.lower() in (".npy", ".npz"):
-        array = rows_array(path)
-        rows = Columns({name: array[name] for name in array.dtype.names}, len(array)) if array.dtype.names else array
-        yield Block(rows, lambda row: f"{path}: row {row}")
+def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None) -> Iterator[RowBlock]:
+    """Yield the observations in a CSV, `.npy` or `.npz` file in blocks of rows. A NumPy file is one block.
+
+    `needed` has the positions in `features` of those that the policy can read; a CSV file may lack the others.
+    `decimal` is the decimal mark, or None to detect it. Raises `InputError` if the file does not fit the features.
+    """
+    if is_numpy_file(path):
+        rows = read_observation_array(path)
+        if rows.dtype.names:
+            rows = _Frame({name: rows[name] for name in rows.dtype.names}, len(rows))
+        yield RowBlock(rows, lambda row: f"{path}: row {row}")
         return
+    needed_features = [features[at] for at in needed]
+    all_may_be_missing = bool(needed) and all(feature.missing for feature in needed_features)
+    find_layout = partial(policy_layout, path, features=features, needed=needed)
     with reading(path) as file:
-        optional = bool(needed) and all(features[at].missing for at in needed)
-        table = CsvFile(path, file, lambda head: layout_for(path, head, features, needed), decimal, optional)
-        for lines, values in table.blocks({features[at]: column for at, column in table.layout.columns.items()}):
-            yield Block(Columns(values, len(lines)), partial(_line, path, lines))
+        table = CsvFile(path, file, find_layout, decimal, empty_is_ambiguous=all_may_be_missing)
+        for lines, columns in table.read_blocks(needed_features):
+            yield RowBlock(_Frame(columns, len(lines)), partial(_place_in_csv, path, lines))
 
 
-def _line(path: Path, lines: Sequence[int], row: int) -> str:
+def _place_in_csv(path: Path, lines: Sequence[int], row: int) -> str:
     return f"{path}:{lines[row]}"
-
-
-def rows_array(path: Path) -> Any:
-    with archive(path) as arrays:
-        names = list(arrays) if len(arrays) == 1 else [name for name in ("observations", "X") if name in arrays]
-        if not names:
-            raise InputError(f"it holds {', '.join(arrays) or 'nothing'}; call the rows 'observations' or 'X'")
-        array = arrays[names[0]]
-        if array.dtype.names and any(array[name].ndim != 1 for name in array.dtype.names):
-            raise InputError("a structured array needs one row an observation, and one value a field")
-        return array

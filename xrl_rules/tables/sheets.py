@@ -1,4 +1,4 @@
-"""A CSV file whose columns nothing has declared yet."""
+"""Reading a CSV file whose columns have no declared types, so that each type is inferred from the cells."""
 
 import re
 import unicodedata
@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 from xrl_rules.errors import InputError
 from xrl_rules.files import reading
 from xrl_rules.ir.features import Feature
-from xrl_rules.tables.cells import FLAGS, GAPS, GROUPED, is_value
+from xrl_rules.tables.conversion import BOOL_WORDS, NUMBER_WITH_THOUSANDS, is_missing_label, is_value
 from xrl_rules.tables.csv_files import CsvFile
-from xrl_rules.tables.header import Layout, first_rows, loosely
+from xrl_rules.tables.header import Layout, count_words, find_header, header_candidates, normalize_name
+
+Categories = Sequence[tuple[str | None, Sequence[str]]]
+"""The lists of categories that a model knows, each with the name of its column, or None if that is not known."""
 
 _SIGNS = r"[\s()'\"=+\-\u2010-\u2015\u2212%\u2030°$¢£¤¥\u20a0-\u20c0]*"
 _DIGITS = r"[.,]?\d[\d.,'\s]*(?<![\s'])(?:[eE][+-]?\d+)?"
@@ -28,10 +31,13 @@ _LONGEST_NUMBER = 60
 
 
 class Sheet(Mapping[str, NDArray[Any]]):
-    """Its named columns, each read when it is asked for: as floats, as bools if it is TRUE and FALSE, or as text.
+    """A whole CSV file with a header, as a mapping from the columns' names to arrays of floats, bools or text.
 
-    Names that are `expected` get that spelling. A `declared` column is read as its feature. A column whose texts are
-    among one list of `categories` is text, spelled as there.
+    A column is converted only when it is asked for, so faults in the others do no harm. Raises `InputError` for a
+    file without a header or rows, and for a column that mixes numbers with words.
+
+    The `expected` names help to find the header, and columns with such a name get that spelling. A `declared` column
+    is read as its feature's type. A column that matches a list of `categories` is text, spelled as in that list.
     """
 
     def __init__(
@@ -40,110 +46,126 @@ class Sheet(Mapping[str, NDArray[Any]]):
         expected: Sequence[str] = (),
         decimal: str | None = None,
         declared: Mapping[str, Feature] | None = None,
-        categories: Sequence[tuple[str | None, Sequence[str]]] = (),
+        categories: Categories = (),
     ) -> None:
-        self.path, self._declared, self._categories = path, declared or {}, categories
+        self.path = path
+        self._declared = declared or {}
+        self._categories = categories
         self._expected = [*expected, *self._declared]
         with reading(path) as file:
-            table = CsvFile(path, file, self._layout, decimal, all_optional=False)
-            numbered = dict(table.rows())
-        self._cells, self._lines, self._rows = table.cells, list(numbered), list(numbered.values())
-        if not self._rows:
+            table = CsvFile(path, file, self._find_layout, decimal)
+            self._rows = table.read_all()
+        if not self._rows.lines:
             raise InputError(f"{path}: there are no rows below the header")
-        self._cells.settle(text for row in self._rows for text in row)
+        self._positions = table.layout.columns
+        self._converter = table.converter
+        self._converter.detect_decimal(self._rows.cells)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return iter(self._positions)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._positions)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._places
+        return name in self._positions
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         texts = self._texts(name)
         if name in self._declared:
-            return np.asarray(self._cells.column(self._declared[name], texts, self._lines))
-        if spelling := self._spelling(name, texts):
-            return np.array([spelling.get(text, None if text.lower() in GAPS else text) for text in texts], object)
-        known = {text: count for text, count in Counter(texts).items() if text.lower() not in GAPS}
-        if known and all(text.lower() in FLAGS for text in known):
-            return np.array([FLAGS.get(text.lower()) for text in texts])
-        words = [text for text in known if not is_value(Feature(""), text) or text.lower() in FLAGS]
-        if words:
-            self._require_text(name, texts, known, words)
-        return self.labels(name) if words else self._cells.column(Feature(name), texts, self._lines).astype(float)
+            return self._converter.convert_column(self._declared[name], texts, self._rows.lines)
+        if members := self._match_categories(name, texts):
+            return np.array([members.get(text, _label(text)) for text in texts], object)
+        counts = {text: count for text, count in Counter(texts).items() if not is_missing_label(text)}
+        if counts and all(text.lower() in BOOL_WORDS for text in counts):
+            return np.array([BOOL_WORDS.get(text.lower()) for text in texts])
+        words = [text for text in counts if not is_value(text) or text.lower() in BOOL_WORDS]
+        if not words:
+            return self._converter.convert_column(Feature(name), texts, self._rows.lines).astype(float)
+        self._require_mostly_words(name, texts, counts, words)
+        return self.labels(name)
 
     def labels(self, name: str) -> NDArray[Any]:
-        """The column as text, with None for a gap."""
-        texts, seen = [unicodedata.normalize("NFC", text) for text in self._texts(name)], dict[str, str]()
-        for text in (text for text in dict.fromkeys(texts) if text.lower() not in GAPS):
-            if (other := seen.setdefault(text.casefold(), text)) != text:
-                raise InputError(
-                    f"{self.place(texts.index(text))}: '{name}' is both {other!r} and {text!r}; spell it one way"
-                )
-        return np.array([None if text.lower() in GAPS else text for text in texts], object)
+        """Return a column as text, whatever it holds, with None for each missing value.
+
+        Raises `InputError` if two of its texts differ only in letter case.
+        """
+        labels = [_label(unicodedata.normalize("NFC", text)) for text in self._texts(name)]
+        spellings: dict[str, str] = {}
+        for label in filter(None, dict.fromkeys(labels)):
+            first = spellings.setdefault(label.casefold(), label)
+            if first != label:
+                place = self.place(labels.index(label))
+                raise InputError(f"{place}: '{name}' is both {first!r} and {label!r}; spell it one way")
+        return np.array(labels, object)
 
     def place(self, row: SupportsIndex) -> str:
-        return f"{self.path}:{self._lines[row]}"
+        """Return `file:line` for the row at this position, to start an error message with."""
+        return f"{self.path}:{self._rows.lines[row]}"
 
-    def _require_text(self, name: str, texts: list[str], counts: dict[str, int], words: list[str]) -> None:
-        """Refuse a column that is mostly numbers, however they are formatted. `words` are not plain numbers."""
-        numbers = _formatted_numbers(words)
-        real_words = [word for word in words if word not in numbers]
-        filled = sum(count for text, count in counts.items() if text.lower() != "none")
-        if real_words and 2 * sum(counts[word] for word in real_words) >= filled:
+    def _texts(self, name: str) -> list[str]:
+        return [text.strip() for text in self._rows.column(self._positions[name])]
+
+    def _require_mostly_words(self, name: str, texts: list[str], counts: dict[str, int], words: list[str]) -> None:
+        """Raise `InputError` if a column is mostly numbers, however formatted, and so is not to be read as text.
+
+        `counts` says how often each text occurs, and `words` are the texts that are not plain numbers.
+        """
+        formatted = _formatted_numbers(words)
+        word_cells = sum(counts[word] for word in words if word not in formatted)
+        filled_cells = sum(count for text, count in counts.items() if text.lower() != "none")
+        if word_cells and 2 * word_cells >= filled_cells:
             return
         word = words[0]
-        if GROUPED.fullmatch(word):
+        if NUMBER_WITH_THOUSANDS.fullmatch(word):
             cause = f"{word}; remove thousands separators"
-        elif word in numbers:
+        elif word in formatted:
             cause = f"{word!r}; write it as a plain number, such as -1.5, or declare the column as an enumeration"
         else:
             cause = f"{word!r}, among numbers; correct it, or declare the column as an enumeration"
         raise InputError(f"{self.place(texts.index(word))}: '{name}' is {cause}")
 
-    def _texts(self, name: str) -> list[str]:
-        return [row[self._places[name]].strip() for row in self._rows]
+    def _match_categories(self, name: str, texts: list[str]) -> dict[str, str]:
+        """Return the category that each text stands for, or nothing if no list of categories is this column's.
 
-    def _spelling(self, name: str, texts: list[str]) -> dict[str, str]:
-        """The member that each text stands for. A list whose column is not known has to hold most of the texts.
-
-        A text that only resembles a member is a category of its own if the column also has that member as it is.
+        A list that names no column must match most of the distinct texts. A text that only resembles a category is not
+        taken for it if the column also has that category's exact spelling.
         """
         distinct = set(texts)
-        for column, members in self._categories:
-            exact = {member.strip(): member for member in members}
-            loose = {loosely(member): member for member in members if member.strip() not in distinct}
-            spelling = {text: loose[loosely(text)] for text in distinct if loosely(text) in loose}
-            spelling |= {text: exact[text] for text in distinct if text in exact}
-            if column == name or (column is None and 2 * len(spelling) > len(distinct)):
-                return spelling
+        for column, categories in self._categories:
+            exact = {category.strip(): category for category in categories}
+            similar = {normalize_name(each): each for each in categories if each.strip() not in distinct}
+            matches = {text: similar[normalize_name(text)] for text in distinct if normalize_name(text) in similar}
+            matches |= {text: exact[text] for text in distinct if text in exact}
+            if column == name or (column is None and 2 * len(matches) > len(distinct)):
+                return matches
         return {}
 
-    def _layout(self, head: list[str]) -> Layout:
-        """The header has the most expected names, else is as wide as the most rows, and then has the most words."""
-        spelling, candidates = {loosely(name): name for name in self._expected}, first_rows(self.path, head)
-        widths = Counter((separator, len(row)) for separator, _, row in candidates if len(row) > 1)
-
-        def merit(separator: str, _line: int, row: list[str]) -> tuple[int, int, int]:
-            words = sum(not is_value(Feature(""), text) for text in row)
-            return len(spelling.keys() & map(loosely, row)), widths[separator, len(row)], words
-
-        separator, line, row = best = max(candidates, key=lambda found: merit(*found))
-        names = [text if text in self._expected else spelling.get(loosely(text), text.strip()) for text in row]
-        if not merit(*best)[0] and merit(*best)[2] < len(list(filter(None, names))):
-            raise InputError(f"{self.path}:{line}: the columns have no names; give the file a header of words")
-        for name, count in Counter(filter(None, names)).items():
+    def _find_layout(self, first_lines: list[str]) -> Layout:
+        """Return the layout, with every column that has a name. Raises `InputError` if names are absent or repeated."""
+        header, names_found = find_header(header_candidates(self.path, first_lines), self._expected)
+        place = f"{self.path}:{header.line}"
+        spellings = {normalize_name(name): name for name in self._expected}
+        names = [
+            text if text in self._expected else spellings.get(normalize_name(text), text.strip())
+            for text in header.cells
+        ]
+        name_counts = Counter(filter(None, names))
+        if not names_found and count_words(header) < name_counts.total():
+            raise InputError(f"{place}: the columns have no names; give the file a header of words")
+        for name, count in name_counts.items():
             if count > 1:
-                raise InputError(f"{self.path}:{line}: {count} columns are called '{name}'")
-        self._places = {name: at for at, name in enumerate(names) if name}
-        return Layout(separator, line, max(self._places.values()) + 1, {})
+                raise InputError(f"{place}: {count} columns are called '{name}'")
+        positions = {name: at for at, name in enumerate(names) if name}
+        return Layout(header.separator, header.line, max(positions.values()) + 1, positions)
+
+
+def _label(text: str) -> str | None:
+    return None if is_missing_label(text) else text
 
 
 def _formatted_numbers(words: list[str]) -> set[str]:
-    """The words that are numbers. One such as `3 kg` counts only beside a fraction with the same unit."""
+    """Return the words that are formatted numbers. One such as `3 kg` counts only beside a fraction in that unit."""
     numbers = set(filter(_is_formatted_number, words))
     units = {number.lstrip(digits + ".,") for number in numbers if "." in number or "," in number}
     return numbers | {word for word in words if word[0] in digits and word.lstrip(digits) in units}

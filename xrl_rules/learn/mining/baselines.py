@@ -1,10 +1,9 @@
-"""What the paper compares with, as far as it can be known. Each sees only the recorded steps."""
+"""The models that the paper compares a mined tree with, as far as it describes them. Each sees only recorded steps."""
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
@@ -13,13 +12,14 @@ from xrl_rules.learn.data.trajectories import Trajectories
 from xrl_rules.learn.trees.columns import Columns
 from xrl_rules.learn.trees.grow import Branch
 from xrl_rules.learn.trees.leaves import likeliest, nodes
-from xrl_rules.learn.trees.tao import fitted
+from xrl_rules.learn.trees.tao import grow_greedily
 
-CLONE_STEPS = 2_000_000  # about how many the network is shown
+CLONING_STEPS = 2_000_000  # about how many steps the network is shown, over all epochs
+MAX_EPOCHS = 300
 
 
 class Clone(NamedTuple):
-    """`predict` takes rows of these features, and gives positions in these actions."""
+    """A network trained by behavior cloning. `predict` maps rows of `features` to positions in `actions`."""
 
     features: tuple[Feature, ...]
     actions: tuple[Label, ...]
@@ -27,38 +27,44 @@ class Clone(NamedTuple):
 
 
 def flat_tree(data: Trajectories, conditions: int, terms: int = 1) -> Policy:
-    """A greedy decision tree with that many tests."""
-    return data.policy(nodes(_tree(data, conditions + 1, terms), Columns(data.features), likeliest))
+    """Fit a greedy decision tree with at most `conditions` tests to the recorded actions, and return it as a policy."""
+    columns = Columns(data.features)
+    tree = _fit_tree(data, columns, leaves=conditions + 1, terms=terms)
+    return data.policy(nodes(tree, columns, likeliest))
 
 
-def converted_tree(data: Trajectories, most_nodes: int, terms: int = 1) -> Policy:
-    """The largest greedy decision tree that has at most that many nodes as a selector and a sequence for each split."""
+def converted_tree(data: Trajectories, max_nodes: int, terms: int = 1) -> Policy:
+    """Fit a greedy decision tree to the recorded actions, and write it as a behavior tree of at most `max_nodes` nodes.
+
+    Each split becomes a selector, a sequence and a check.
+    """
     columns = Columns(data.features)
 
-    def converted(branch: Branch) -> Node:
-        if not branch.children or not branch.cut:
-            return likeliest(branch)
-        low, high = map(converted, branch.children)
-        return Selector((Sequence((Check(columns.test(branch.cut)), high)), low))
+    def convert(node: Branch) -> Node:
+        if not node.children or not node.split:
+            return likeliest(node)
+        below, above = map(convert, node.children)
+        return Selector((Sequence((Check(columns.condition(node.split)), above)), below))
 
-    return data.policy(converted(_tree(data, (most_nodes + 3) // 4, terms)))
+    leaves = (max_nodes + 3) // 4  # n leaves have n - 1 splits, of three nodes each
+    return data.policy(convert(_fit_tree(data, columns, leaves=leaves, terms=terms)))
 
 
 def cloned_network(data: Trajectories, seed: int = 0) -> Clone:
-    """Two hidden layers of 64, fitted to the recorded actions."""
+    """Train a network with two hidden layers of 64 units to predict the recorded actions."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.impute import SimpleImputer
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    passes = min(-(-CLONE_STEPS // len(data.rows)), 300)
-    network = MLPClassifier((64, 64), max_iter=passes, random_state=seed % 2**32)  # it takes no wider seed
+    epochs = min(math.ceil(CLONING_STEPS / len(data.rows)), MAX_EPOCHS)
+    network = MLPClassifier((64, 64), max_iter=epochs, random_state=seed % 2**32)  # it takes no wider seed
     model = make_pipeline(SimpleImputer(), StandardScaler(), network)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return Clone(data.features, data.actions, model.fit(data.rows, data.taken).predict)
+        model.fit(data.rows, data.taken)
+    return Clone(data.features, data.actions, model.predict)
 
 
-def _tree(data: Trajectories, leaves: int, terms: int) -> Branch:
-    columns = Columns(data.features)
-    return fitted(columns, columns.of(data.rows), np.eye(len(data.actions))[data.taken], leaves=leaves, terms=terms)
+def _fit_tree(data: Trajectories, columns: Columns, *, leaves: int, terms: int) -> Branch:
+    return grow_greedily(columns, columns.of(data.rows), data.one_hot_actions(), leaves=leaves, terms=terms)

@@ -1,4 +1,4 @@
-"""The paper's cost-effectiveness ratio, from the answers in a user's own study."""
+"""The paper's cost-effectiveness ratio, computed from the answers in a user's own study of people."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +12,15 @@ from xrl_rules.tables.sheets import Sheet
 
 SCALES = ("mental", "physical", "temporal", "performance", "effort", "frustration")
 WEIGHTS = tuple(f"{scale}_weight" for scale in SCALES)
-PAIRS = 15  # of scales, which NASA-TLX compares to weigh them
+TOTAL_WEIGHT = 15  # NASA-TLX weighs the scales by comparing each of their 15 pairs
 
 
 class Finding(NamedTuple):
-    """`understanding` is the percentage of right answers, and `effort` the NASA-TLX score from 0 to 100."""
+    """The result of a study for one method of explanation, from `rows` rows of answers.
+
+    `understanding` is the percentage of right answers, `effort` the NASA-TLX score from 0 to 100, and `ratio` the first
+    divided by the second.
+    """
 
     rows: int
     understanding: Rate
@@ -25,32 +29,61 @@ class Finding(NamedTuple):
 
 
 def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, Finding]:
-    """For each `method` in a CSV file with `correct`, `questions`, the six scales and, optionally, their weights."""
-    table = Sheet(Path(path), ["method", "correct", "questions", *SCALES, *WEIGHTS], decimal)
+    r"""Read a user study from a CSV file, and return each explanation method's understanding per unit of mental effort.
 
-    def numbers(name: str, least: float, most: Any) -> Any:
-        if name not in table or (column := table[name]).dtype != float:
-            raise InputError(f"{path}: there is no column of numbers called '{name}'")
-        for row in np.flatnonzero(~((least <= column) & (column <= most))):
-            limit = np.broadcast_to(most, len(column))[row]
-            raise InputError(f"{table.place(row)}: '{name}' is {column[row]:g}, and not from {least} to {limit:g}")
-        return column
+    Each row has the `method` that was shown, the number of `correct` answers and of `questions`, and the six NASA-TLX
+    ratings from 0 to 100. The columns `mental_weight` and so on may weigh the ratings. Raises `InputError` if a column
+    is absent or a value is out of range.
 
-    questions = numbers("questions", 1, np.inf)
-    understanding, weights = 100 * numbers("correct", 0, questions) / questions, np.ones((len(SCALES), 1))
-    if table.keys() & WEIGHTS:
-        weights = np.array([numbers(name, 0, len(SCALES) - 1) for name in WEIGHTS])
-        for row in np.flatnonzero(weights.sum(axis=0) != PAIRS):
-            raise InputError(f"{table.place(row)}: the six weights must add up to {PAIRS}")
-    effort = (np.array([numbers(name, 0, 100) for name in SCALES]) * weights).sum(axis=0) / weights.sum(axis=0)
-    if "method" not in table or None in (methods := table.labels("method")):
+    >>> from pathlib import Path
+    >>> from xrl_rules import mining
+    >>> header = "method,correct,questions,mental,physical,temporal,performance,effort,frustration"
+    >>> _ = Path("answers.csv").write_text(f"{header}\nrules,8,10,40,40,40,40,40,40\n")
+    >>> mining.cost_effectiveness("answers.csv")["rules"].ratio
+    2.0
+    """
+    sheet = Sheet(Path(path), ["method", "correct", "questions", *SCALES, *WEIGHTS], decimal)
+    questions = _read_numbers(sheet, "questions", 1, np.inf)
+    percent_correct = 100 * _read_numbers(sheet, "correct", 0, questions) / questions
+    workload = _nasa_tlx_scores(sheet)
+    methods = sheet.labels("method") if "method" in sheet else None
+    if methods is None or None in methods:
         raise InputError(f"{path}: each row needs a 'method', which names the explanation that was shown")
-    findings = {}
+    results = {}
     for method in dict.fromkeys(methods):
-        own = methods == method
-        if not effort[own].any():
+        rows = methods == method
+        if not workload[rows].any():
             raise InputError(f"{path}: every rating of '{method}' is 0, so it has no ratio")
-        gain = rate(understanding[own] / 100).percent()
-        cost = estimate(effort[own])
-        findings[method] = Finding(int(own.sum()), gain, cost, float(understanding[own].mean()) / cost.mean)
-    return findings
+        effort = estimate(workload[rows])
+        results[method] = Finding(
+            rows=int(rows.sum()),
+            understanding=rate(percent_correct[rows] / 100).percent(),
+            effort=effort,
+            ratio=float(percent_correct[rows].mean()) / effort.mean,
+        )
+    return results
+
+
+def _nasa_tlx_scores(sheet: Sheet) -> Any:
+    """Return the mean of each row's six ratings, weighted if the file has weights."""
+    weights = np.ones((len(SCALES), 1))
+    if sheet.keys() & WEIGHTS:
+        weights = np.array([_read_numbers(sheet, name, 0, len(SCALES) - 1) for name in WEIGHTS])
+        wrong_total = weights.sum(axis=0) != TOTAL_WEIGHT
+        if wrong_total.any():
+            raise InputError(f"{sheet.place(wrong_total.argmax())}: the six weights must add up to {TOTAL_WEIGHT}")
+    ratings = np.array([_read_numbers(sheet, name, 0, 100) for name in SCALES])
+    return (ratings * weights).sum(axis=0) / weights.sum(axis=0)
+
+
+def _read_numbers(sheet: Sheet, name: str, least: float, most: Any) -> Any:
+    """Return a column whose numbers must be from `least` to `most`, which may have a limit for each row."""
+    column = sheet.get(name)
+    if column is None or column.dtype != float:
+        raise InputError(f"{sheet.path}: there is no column of numbers called '{name}'")
+    in_range = (least <= column) & (column <= most)
+    if not in_range.all():
+        row = in_range.argmin()
+        limit = np.broadcast_to(most, len(column))[row]
+        raise InputError(f"{sheet.place(row)}: '{name}' is {column[row]:g}, and not from {least} to {limit:g}")
+    return column

@@ -1,7 +1,8 @@
-"""Growing a decision tree that minimises cross-entropy against a teacher's probabilities.
+"""Growing a decision tree, best split first, that minimises cross-entropy against a teacher's probabilities.
 
-A leaf has a weight for each action, and draws among those that the mask allows. The fit knows that, so no split
-is spent on what the mask already settles. Without a mask, this is CART with the entropy criterion on soft labels.
+A leaf has a weight for each action, and draws among the actions that a row's mask allows. The fit takes that into
+account, so no split is spent on what the mask already settles. Without masks, this is CART with the entropy criterion
+on soft labels.
 """
 
 import heapq
@@ -13,17 +14,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.ir.policy import MAX_NESTING
-from xrl_rules.learn.trees.columns import Cut
-from xrl_rules.learn.trees.histogram import MOST_BINS, Bins
-from xrl_rules.runner.kernel import kernel
+from xrl_rules.learn.trees.columns import Split
+from xrl_rules.learn.trees.histogram import Bins, Histograms
 
 LEAVES = 16  # unless the user says otherwise
-ROUNDS = 12  # of the iteration that fits a leaf's weights
-TINY = 1e-12
+ZERMELO_ROUNDS = 12
+EPSILON = 1e-12
+
+RowIndices = NDArray[np.intp]
 
 
 class Examples(NamedTuple):
-    """One row a decision: its features' bins, the teacher's probabilities, and which mask applied."""
+    """Training data with one row for each decision.
+
+    `bins` has the bin of each feature's value, `targets` the teacher's probability for each action, and `masks` the
+    position of the action mask that applied.
+    """
 
     bins: NDArray[np.uint8]
     targets: NDArray[np.float32]
@@ -32,123 +38,115 @@ class Examples(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Branch:
-    """`totals` sums the rows' targets by action, and then counts the rows by mask.
+    """A node of a decision tree that is being fitted. It is a leaf if it has no children.
 
-    Unless it is a leaf, rows go to the second child where `cut` holds.
+    Otherwise the rows for which `split` holds go to the second child, and the rest to the first. `gain` is the loss
+    that the split removes. `totals` describes the node's training rows: the sum of their targets for each action,
+    followed by their number for each action mask. A tree without masks has one such number.
     """
 
     totals: NDArray[np.float64]
-    cut: Cut | None = None
+    split: Split | None = None
     gain: float = 0.0
     children: list["Branch"] = field(default_factory=list)
 
+    @property
+    def action(self) -> int:
+        """The position of the teacher's likeliest action at this node, in a tree without masks."""
+        return int(self.totals[:-1].argmax())
 
-Splitter = Callable[[NDArray[np.intp]], tuple[Branch, Any]]
-"""From the positions of some rows to their leaf, with its best cut, and whether that holds for each of them."""
+
+Splitter = Callable[[RowIndices], tuple[Branch, Any]]
+"""From the positions of some rows to a leaf for them, with its best split, and whether that holds for each row."""
 
 
-def grow(split: Splitter, count: int, leaves: int | None, depth: int | None) -> Branch:
-    """Start from `count` rows, and split the leaf that gains most until a limit is met."""
-    waiting = list[Any]()
+def grow(splitter: Splitter, row_count: int, leaves: int | None, depth: int | None) -> Branch:
+    """Grow a tree from `row_count` rows by always splitting the leaf that gains most, and return its root.
 
-    def leaf(rows: NDArray[np.intp], level: int) -> Branch:
-        branch, high = split(rows)
-        if level < min(depth or MAX_NESTING, MAX_NESTING) and branch.gain > 1e-9 * len(rows):
-            heapq.heappush(waiting, (-branch.gain, int(rows[0]), level, branch, rows, high))
-        return branch
+    Growth ends at `leaves` leaves, at `depth` levels of splits, or when no split gains anything. None is no limit.
+    """
+    max_depth = min(depth or MAX_NESTING, MAX_NESTING)
+    frontier: list[Any] = []
 
-    root, made = leaf(np.arange(count), 0), 1
-    while waiting and (leaves is None or made < leaves):
-        _, _, level, branch, rows, high = heapq.heappop(waiting)
-        branch.children, made = [leaf(rows[~high], level + 1), leaf(rows[high], level + 1)], made + 1
+    def add_leaf(rows: RowIndices, level: int) -> Branch:
+        leaf, above = splitter(rows)
+        if level < max_depth and leaf.gain > 1e-9 * len(rows):
+            # No two leaves share their first row, so that breaks every tie.
+            heapq.heappush(frontier, (-leaf.gain, int(rows[0]), level, leaf, rows, above))
+        return leaf
+
+    root = add_leaf(np.arange(row_count), 0)
+    leaf_count = 1
+    while frontier and (leaves is None or leaf_count < leaves):
+        _, _, level, node, rows, above = heapq.heappop(frontier)
+        node.children = [add_leaf(rows[~above], level + 1), add_leaf(rows[above], level + 1)]
+        leaf_count += 1
     return root
 
 
 def binned(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitter:
-    """Splits on one feature, at the edge of a bin. `allowed` is [masks, actions]."""
-    starts = np.empty(len(examples.bins) + 1, np.intp)
-    places = np.empty(np.count_nonzero(examples.bins) + 1, np.uint32)
-    _list_raised(examples.bins, starts, places)
+    """Return a splitter for `grow` that finds the best test on one feature, at the edge of one of its bins.
 
-    def split(rows: NDArray[np.intp]) -> tuple[Branch, Any]:
-        totals = np.zeros((examples.bins.shape[1], MOST_BINS, examples.targets.shape[1] + len(allowed)))
-        _histogram(starts, places, examples.targets, examples.masks, rows, totals)
-        gain, feature, edge = _best_split(totals, allowed)
-        cut = Cut(((1.0, feature),), bins.thresholds[feature][edge]) if gain > 0 else None
-        return Branch(totals[0].sum(axis=0), cut, gain), examples.bins[rows, feature] > edge
+    `allowed[mask, action]` says whether a mask allows an action.
+    """
+    histograms = Histograms(examples.bins, examples.targets, examples.masks, len(allowed))
 
-    return split
+    def splitter(rows: RowIndices) -> tuple[Branch, Any]:
+        totals = histograms.totals(rows)
+        gain, feature, edge = _best_bin_edge(totals, allowed)
+        split = Split.on_column(feature, bins.thresholds[feature][edge]) if gain > 0 else None
+        return Branch(totals[0].sum(axis=0), split, gain), examples.bins[rows, feature] > edge
 
-
-@kernel
-def _list_raised(bins: Any, starts: Any, places: Any) -> None:
-    """Most features rest in bin 0. For each row, from its start on, list the places in a histogram of the others."""
-    starts[0] = count = np.uint64(0)
-    for row in range(len(bins)):
-        for feature in range(bins.shape[1]):  # without a branch, which would often be mispredicted
-            places[count] = feature * MOST_BINS + bins[row, feature]
-            count += np.uint64(bins[row, feature] > 0)
-        starts[row + 1] = count
+    return splitter
 
 
-@kernel
-def _histogram(starts: Any, places: Any, targets: Any, masks: Any, rows: Any, totals: Any) -> None:
-    """Bin 0 is filled last, as what the others leave."""
-    actions, whole, sums = targets.shape[1], np.zeros(totals.shape[2]), totals.reshape(-1, totals.shape[2])
-    for row in rows:
-        own, mask = places[starts[row] : starts[row + 1]], np.uint32(actions + masks[row])
-        for action in range(actions):
-            target = np.float64(targets[row, action])
-            whole[action] += target
-            for at in range(len(own)):
-                sums[own[at], action] += target
-        whole[mask] += 1
-        for at in range(len(own)):
-            sums[own[at], mask] += 1
-    for feature in range(len(totals)):
-        for column in range(len(whole)):
-            rest = whole[column]
-            for at in range(1, totals.shape[1]):
-                rest -= totals[feature, at, column]
-            totals[feature, 0, column] = max(rest, 0)
-
-
-def _best_split(totals: NDArray[np.float64], allowed: NDArray[np.bool_]) -> tuple[float, int, int]:
-    actions, below = allowed.shape[1], totals.cumsum(axis=1)
-    whole, counts = below[0, -1], totals[..., actions:].sum(axis=2)
-    features, bins = np.nonzero((counts > 0) & (counts.cumsum(axis=1) < whole[actions:].sum()))
+def _best_bin_edge(totals: NDArray[np.float64], allowed: NDArray[np.bool_]) -> tuple[float, int, int]:
+    """Return the best split's gain, its feature, and the last bin below it. `totals` is [features, bins, totals]."""
+    actions = allowed.shape[1]
+    cumulative = totals.cumsum(axis=1)
+    parent = cumulative[0, -1]
+    counts = totals[..., actions:].sum(axis=2)
+    has_rows_above = counts.cumsum(axis=1) < parent[actions:].sum()
+    features, bins = np.nonzero((counts > 0) & has_rows_above)
     if not len(features):
         return 0.0, -1, -1
-    low = below[features, bins]
-    sides = np.stack([low, np.maximum(whole - low, 0), np.broadcast_to(whole, low.shape)])
-    losses = cross_entropy(sides, best_weights(sides, allowed), allowed)
-    gains = losses[2] - losses[0] - losses[1]
-    best = int(np.argmax(gains >= gains.max() - 1e-9 * abs(losses[2, 0])))  # the first of equals, whatever the rounding
+    below = cumulative[features, bins]
+    nodes = np.stack([below, np.maximum(parent - below, 0), np.broadcast_to(parent, below.shape)])
+    loss_below, loss_above, loss_parent = cross_entropy(nodes, best_weights(nodes, allowed), allowed)
+    gains = loss_parent - loss_below - loss_above
+    best = int(np.argmax(gains >= gains.max() - 1e-9 * abs(loss_parent[0])))  # the first of equals, despite rounding
     return float(gains[best]), int(features[best]), int(bins[best])
 
 
-def best_weights(totals: Any, allowed: NDArray[np.bool_], rounds: int = ROUNDS) -> Any:
-    """The weights of least cross-entropy, by Zermelo's iteration. Without a mask, the first round is exact."""
-    chosen, counts = np.split(totals, [allowed.shape[1]], axis=-1)
-    weights, matrix = np.ones_like(chosen), allowed.astype(float)
+def best_weights(totals: Any, allowed: NDArray[np.bool_], rounds: int = ZERMELO_ROUNDS) -> Any:
+    """Return the action weights, summing to 1, that give a leaf with these totals the least cross-entropy.
+
+    They are found by Zermelo's iteration. With a single mask, its first round is exact.
+    """
+    action_totals, mask_counts = np.split(totals, [allowed.shape[1]], axis=-1)
+    weights = np.ones_like(action_totals)
+    masks = allowed.astype(float)
     for _ in range(rounds if len(allowed) > 1 else 1):
-        weights = (chosen + TINY) / ((counts / (weights @ matrix.T)) @ matrix + TINY)
+        allowed_weight = weights @ masks.T
+        weights = (action_totals + EPSILON) / ((mask_counts / allowed_weight) @ masks + EPSILON)
         weights /= weights.sum(axis=-1, keepdims=True)
     return weights
 
 
 def cross_entropy(totals: Any, weights: Any, allowed: NDArray[np.bool_]) -> Any:
-    """Summed over the rows that the totals describe."""
-    chosen, counts = np.split(totals, [allowed.shape[1]], axis=-1)
-    return (counts * np.log(weights @ allowed.T.astype(float))).sum(axis=-1) - (chosen * np.log(weights)).sum(axis=-1)
+    """Return the cross-entropy of a leaf that draws by these weights, summed over the rows that `totals` describes."""
+    action_totals, mask_counts = np.split(totals, [allowed.shape[1]], axis=-1)
+    allowed_weight = weights @ allowed.T.astype(float)
+    return (mask_counts * np.log(allowed_weight)).sum(axis=-1) - (action_totals * np.log(weights)).sum(axis=-1)
 
 
-def importances(root: Branch, features: int) -> NDArray[np.float64]:
-    """Each feature's share of the cross-entropy that the splits removed."""
-    gains, pending = np.zeros(features), [root]
+def importances(root: Branch, feature_count: int) -> NDArray[np.float64]:
+    """Return each feature's share of the cross-entropy that a tree's splits removed. All are 0 for a single leaf."""
+    gains = np.zeros(feature_count)
+    pending = [root]
     while pending:
-        branch = pending.pop()
-        pending += branch.children
-        if branch.children and branch.cut:
-            gains[branch.cut.terms[0][1]] += branch.gain
+        node = pending.pop()
+        pending += node.children
+        if node.children and node.split:
+            gains[node.split.first_column] += node.gain
     return gains / (gains.sum() or 1)

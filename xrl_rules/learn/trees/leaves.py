@@ -1,6 +1,5 @@
-"""A grown tree as policy nodes, with whole-number weights in its leaves."""
+"""Turning a fitted tree into the nodes of a policy, with a choice of what its leaves do."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,68 +9,90 @@ from numpy.typing import NDArray
 from xrl_rules.ir.nodes import Act, Choose, If, Leaf, Node, Notes, Option, When
 from xrl_rules.learn.trees.columns import Columns
 from xrl_rules.learn.trees.grow import Branch, best_weights
-from xrl_rules.learn.trees.tao import action, reached
+from xrl_rules.learn.trees.rounding import MAX_WEIGHT, reweight
+from xrl_rules.learn.trees.routing import rows_by_node
 
-SCALES = (1, 2, 3, 4, 5, 10, 20, 30, 50, 99)  # for the largest weight of a leaf
-TOLERANCE = 0.01  # the share of a leaf's draws that rounding may move
+LARGEST_WEIGHTS = (1, 2, 3, 4, 5, 10, 20, 30, 50, MAX_WEIGHT)  # to try for a leaf, in this order
+TOLERANCE = 0.01  # the share of a leaf's draws that rounding may move to another action
 
-
-def nodes(root: Branch, columns: Columns, leaf: Callable[[Branch], Leaf]) -> Node:
-    """The larger side of a split continues the chain, as in an imported tree."""
-
-    def build(branch: Branch) -> tuple[Node, int]:
-        if not branch.children or not branch.cut:
-            return leaf(branch), 1
-        (rest, rest_size), (arm, arm_size) = map(build, branch.children)
-        test = columns.test(branch.cut, holds=rest_size >= arm_size)
-        if rest_size < arm_size:
-            arm, rest = rest, arm
-        chain = (
-            If((When(test, arm), *rest.arms), rest.otherwise) if isinstance(rest, If) else If((When(test, arm),), rest)
-        )
-        return chain, rest_size + arm_size
-
-    return build(root)[0]
+LeafMaker = Callable[[Branch], Leaf]
+"""From a leaf of a fitted tree to the policy node that takes its place."""
 
 
-def likeliest(branch: Branch) -> Leaf:
-    """The teacher's likeliest action in the leaf of a tree without masks."""
-    shares, rows = branch.totals[:-1], round(branch.totals[-1])
-    return Act(int(shares.argmax()), Notes(rows, round(float(shares.max()) / rows, 2)))
+def nodes(root: Branch, columns: Columns, make_leaf: LeafMaker) -> Node:
+    """Convert a fitted tree to nested `if` chains, with `make_leaf` giving the policy node for each leaf.
 
-
-def supported(root: Branch, values: NDArray[Any], labels: NDArray[Any]) -> Callable[[Branch], Leaf]:
-    """The likeliest actions, with notes on these rows in place of those that the tree was fitted to."""
-    own = {branch: labels[rows] == action(branch) for branch, rows in reached(root, values)}
-
-    def leaf(branch: Branch) -> Leaf:
-        right = own[branch]
-        return Act(action(branch), Notes(len(right), round(float(right.mean()), 2) if len(right) else None))
-
-    return leaf
-
-
-def drawing(branch: Branch, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None) -> Leaf:
-    """The smallest weights that draw nearly as the fitted ones, raised to the power `sharpness`, would.
-
-    The action `shunned` is left out, unless it is the leaf's likeliest.
+    The side of a split with more leaves continues the chain as `elif`, as in an imported tree.
     """
-    counts = branch.totals[allowed.shape[1] :]
-    ideal = best_weights(branch.totals, allowed, rounds=200) ** sharpness * (counts @ allowed > 0)
+
+    def convert(node: Branch) -> tuple[Node, int]:
+        """Return the policy node, and its number of leaves."""
+        if not node.children or not node.split:
+            return make_leaf(node), 1
+        below, leaves_below = convert(node.children[0])
+        above, leaves_above = convert(node.children[1])
+        if leaves_above <= leaves_below:
+            chain = _prepend_arm(When(columns.condition(node.split), above), below)
+        else:
+            chain = _prepend_arm(When(columns.condition(node.split, holds=False), below), above)
+        return chain, leaves_below + leaves_above
+
+    return convert(root)[0]
+
+
+def _prepend_arm(arm: When, otherwise: Node) -> If:
+    if isinstance(otherwise, If):
+        return If((arm, *otherwise.arms), otherwise.otherwise)
+    return If((arm,), otherwise)
+
+
+def likeliest(leaf: Branch) -> Leaf:
+    """Return a node that takes the teacher's likeliest action in a leaf of a tree without masks.
+
+    Its notes give the number of training rows in the leaf, and that action's mean probability among them.
+    """
+    row_count = round(leaf.totals[-1])
+    share = float(leaf.totals[leaf.action]) / row_count
+    return Act(leaf.action, Notes(row_count, round(share, 2)))
+
+
+def supported(root: Branch, values: NDArray[Any], labels: NDArray[Any]) -> LeafMaker:
+    """Return a function that gives each leaf of a tree its likeliest action, with notes counted on other data.
+
+    The notes say how many rows of `values` reach the leaf, and what share of their `labels` is the leaf's action.
+    """
+    agreements = {node: labels[rows] == node.action for node, rows in rows_by_node(root, values)}
+
+    def make_leaf(leaf: Branch) -> Leaf:
+        agrees = agreements[leaf]
+        share = round(float(agrees.mean()), 2) if len(agrees) else None
+        return Act(leaf.action, Notes(len(agrees), share))
+
+    return make_leaf
+
+
+def drawing(leaf: Branch, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None) -> Leaf:
+    """Return a node that draws an action at random, by the smallest whole weights that are close to a leaf's own.
+
+    `allowed[mask, action]` says whether a mask allows an action. The leaf's weights are first raised to the power
+    `sharpness`, an inverse temperature. The action `shunned` is left out, unless it is the likeliest.
+    """
+    mask_counts = leaf.totals[allowed.shape[1] :]
+    ever_allowed = mask_counts @ allowed > 0
+    ideal = best_weights(leaf.totals, allowed, rounds=200) ** sharpness * ever_allowed
     ideal /= ideal.max()  # the likeliest is exactly 1
     if shunned is not None and ideal[shunned] < 1:
         ideal[shunned] = 0
-    for scale in SCALES:
-        weights = np.round(ideal * scale)
-        moved = np.abs(_chances(weights, allowed) - _chances(ideal, allowed)).sum(axis=1) / 2
-        if moved @ counts <= TOLERANCE * counts.sum():
+    for largest in LARGEST_WEIGHTS:
+        weights = np.round(ideal * largest)
+        total_variation = np.abs(_probabilities(weights, allowed) - _probabilities(ideal, allowed)).sum(axis=1) / 2
+        if total_variation @ mask_counts <= TOLERANCE * mask_counts.sum():
             break
-    whole, notes = weights.astype(int).tolist(), Notes(round(counts.sum()))
-    options = [Option(action, weight=weight // math.gcd(*whole)) for action, weight in enumerate(whole) if weight]
-    if len(options) == 1:
-        return Act(whole.index(max(whole)), notes)
-    return Choose(tuple(sorted(options, key=lambda option: -option.weight)), notes)
+    options = reweight([Option(action) for action in range(len(weights))], weights.astype(int).tolist())
+    notes = Notes(round(mask_counts.sum()))
+    return Choose(options, notes) if len(options) > 1 else Act(int(weights.argmax()), notes)
 
 
-def _chances(weights: Any, allowed: NDArray[np.bool_]) -> Any:
+def _probabilities(weights: Any, allowed: NDArray[np.bool_]) -> Any:
+    """Return the probability of each action under each mask."""
     return weights * allowed / np.maximum(allowed @ weights, 1e-300)[:, None]

@@ -1,6 +1,9 @@
-"""Fitting a tree to rows of any features, and improving it as a whole."""
+"""Fitting a tree to features of any type: greedy growth, then tree alternating optimisation (TAO).
 
-from collections.abc import Iterator
+Throughout, `values` has rows that were encoded by `Columns`, `targets` has each row's probability for each action, and
+`terms` is the most columns that one split may add up.
+"""
+
 from typing import Any
 
 import numpy as np
@@ -8,15 +11,27 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch, grow
-from xrl_rules.learn.trees.oblique import best_cut
+from xrl_rules.learn.trees.grow import Branch, RowIndices, grow
+from xrl_rules.learn.trees.oblique import best_split
+from xrl_rules.learn.trees.routing import predict, rows_by_node
 
 PASSES = 3
+NEGLIGIBLE_ADVANTAGE = 1e-3  # a row whose two subtrees differ by no more has no say in a split
 
-Rows = NDArray[np.intp]
+
+def best_tree(
+    columns: Columns, values: NDArray[Any], targets: NDArray[Any], leaves: int | None, depth: int | None, terms: int
+) -> Branch:
+    """Fit a tree to each row's action probabilities in `targets`: grow it greedily, then optimise its splits by TAO.
+
+    The tree has at most `leaves` leaves and `depth` levels of splits, and a split adds up at most `terms` columns.
+    """
+    tree = grow_greedily(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
+    optimize_splits(tree, columns, values, targets, terms)
+    return tree
 
 
-def fitted(
+def grow_greedily(
     columns: Columns,
     values: NDArray[Any],
     targets: NDArray[Any],
@@ -25,105 +40,98 @@ def fitted(
     depth: int | None = None,
     terms: int = 1,
 ) -> Branch:
-    """The greedy tree of least cross-entropy. Each row of `targets` has the actions' probabilities."""
+    """Grow a tree by always making the split that most lowers the cross-entropy against the rows' action probabilities.
 
-    def split(rows: Rows) -> tuple[Branch, Any]:
-        branch, own = Branch(_totals(targets[rows])), values[rows]
-        if np.count_nonzero(branch.totals) > 2:
-            branch.gain, branch.cut = best_cut(columns, own, targets[rows], _entropy_gain, terms)
-        return branch, branch.cut.holds(own) if branch.cut else None
+    The tree has at most `leaves` leaves and `depth` levels of splits, and a split adds up at most `terms` columns.
+    """
 
-    return grow(split, len(values), leaves, depth)
+    def splitter(rows: RowIndices) -> tuple[Branch, Any]:
+        leaf = Branch(_totals(targets[rows]))
+        leaf_values = values[rows]
+        has_several_actions = np.count_nonzero(leaf.totals[:-1]) > 1
+        if has_several_actions:
+            leaf.gain, leaf.split = best_split(columns, leaf_values, targets[rows], _information_gain, terms)
+        above = leaf.split.holds(leaf_values) if leaf.split else None
+        return leaf, above
+
+    return grow(splitter, len(values), leaves, depth)
 
 
-def improve(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
-    """Choose each split again, given the subtrees below it, to raise the probability of the leaves' actions.
+def optimize_splits(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
+    """Choose each split of a tree again, in place, to raise the teacher's probability of the actions that it takes.
 
-    This is tree alternating optimisation (Carreira-Perpiñán and Tavallali, 2018).
+    The subtrees below a split are held fixed while it is chosen. This is tree alternating optimisation
+    (Carreira-Perpiñán and Tavallali, 2018).
     """
     for _ in range(PASSES):
-        _choose_splits(root, columns, values, targets, terms)
+        for node, rows in rows_by_node(root, values):
+            _optimize_split(node, columns, values[rows], targets[rows], terms)
         recount(root, values, targets)
 
 
-def _choose_splits(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
-    for branch, rows in reached(root, values):
-        if branch.children and branch.cut:
-            low, high = (targets[rows, decided(child, values[rows])] for child in branch.children)
-            care = np.abs(high - low) > 1e-3
-            own, better = values[rows[care]], (high - low)[care]
-            if care.any():
-                _, cut = best_cut(columns, own, better[:, None], _side_gain, terms, branch.cut)
-                above = better[cut.holds(own)].sum() if cut else 0
-                if cut and max(above, better.sum() - above) > better[branch.cut.holds(own)].sum():
-                    branch.cut, branch.children = cut, branch.children[:: 1 if 2 * above >= better.sum() else -1]
-
-
-def best_tree(
-    columns: Columns, values: NDArray[Any], targets: NDArray[Any], leaves: int | None, depth: int | None, terms: int
-) -> Branch:
-    tree = fitted(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
-    improve(tree, columns, values, targets, terms)
-    return tree
+def _optimize_split(node: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
+    """Replace one node's split if another sends its rows to better subtrees. The two subtrees may change sides."""
+    if not node.children or not node.split:
+        return
+    rows = np.arange(len(values))
+    score_below, score_above = (targets[rows, predict(child, values)] for child in node.children)
+    advantage = score_above - score_below
+    matters = np.abs(advantage) > NEGLIGIBLE_ADVANTAGE
+    if not matters.any():
+        return
+    values = values[matters]
+    advantage = advantage[matters]
+    _, split = best_split(columns, values, advantage[:, None], _routing_gain, terms, start=node.split)
+    if not split:
+        return
+    current = advantage[node.split.holds(values)].sum()
+    same_sides = advantage[split.holds(values)].sum()
+    swapped_sides = advantage.sum() - same_sides
+    if max(same_sides, swapped_sides) > current:
+        node.split = split
+        if 2 * same_sides < advantage.sum():
+            node.children = node.children[::-1]
 
 
 def recount(root: Branch, values: NDArray[Any], targets: NDArray[Any]) -> None:
-    """Renew the totals, and drop the splits that make no difference."""
-    found = list(reached(root, values))
-    for branch, rows in found:
-        branch.totals = _totals(targets[rows])
-    for branch, _ in reversed(found):
-        used = [child for child in branch.children if child.totals[-1]]
+    """Recompute the totals of every node of a tree from these rows, in place.
+
+    A split is removed if all its rows go one way, or if both its sides are leaves with the same action.
+    """
+    nodes = list(rows_by_node(root, values))
+    for node, rows in nodes:
+        node.totals = _totals(targets[rows])
+    for node, _ in reversed(nodes):
+        used = [child for child in node.children if child.totals[-1]]
         if len(used) == 1:
-            branch.cut, branch.children = used[0].cut, used[0].children
-        elif not any(child.children for child in used) and len({action(child) for child in used}) < 2:
-            branch.children = []
+            node.split = used[0].split
+            node.children = used[0].children
+        elif not any(child.children for child in used) and len({child.action for child in used}) < 2:
+            node.children = []
 
 
-def reached(root: Branch, values: NDArray[Any]) -> Iterator[tuple[Branch, Rows]]:
-    """Each branch and the rows that reach it, breadth first. A branch may be changed before the walk goes on."""
-    pending = [(root, np.arange(len(values)))]
-    for branch, rows in pending:
-        yield branch, rows
-        pending += sides(branch, values, rows)
-
-
-def sides(branch: Branch, values: NDArray[Any], rows: Rows) -> list[tuple[Branch, Rows]]:
-    """The branch's children, each with those of the rows that it gets."""
-    if not branch.children or not branch.cut:
-        return []
-    high = branch.cut.holds(values[rows])
-    return [(branch.children[0], rows[~high]), (branch.children[1], rows[high])]
-
-
-def decided(root: Branch, values: NDArray[Any]) -> NDArray[np.intp]:
-    actions = np.zeros(len(values), np.intp)
-    for branch, rows in reached(root, values):
-        if not branch.children:
-            actions[rows] = action(branch)
-    return actions
-
-
-def action(branch: Branch) -> int:
-    return int(branch.totals[:-1].argmax())
-
-
-def leaf_count(branch: Branch) -> int:
-    return sum(map(leaf_count, branch.children)) or 1
+def leaf_count(root: Branch) -> int:
+    """Return the number of leaves in a fitted tree."""
+    return sum(map(leaf_count, root.children)) or 1
 
 
 def _totals(targets: NDArray[Any]) -> NDArray[np.float64]:
     return np.append(targets.sum(axis=0, dtype=np.float64), len(targets))
 
 
-def _entropy_gain(low: Any, whole: Any) -> Any:
-    def entropy(totals: Any) -> Any:
-        count = totals.sum(axis=-1)
-        return xlogy(count, count) - xlogy(totals, totals).sum(axis=-1)
-
-    return entropy(whole) - entropy(low) - entropy(np.maximum(whole - low, 0))
+def _information_gain(below: Any, parent: Any) -> Any:
+    return _total_entropy(parent) - _total_entropy(below) - _total_entropy(np.maximum(parent - below, 0))
 
 
-def _side_gain(low: Any, whole: Any) -> Any:
-    """The targets say how much better a row does on one side. Either side may take the rows above."""
-    return np.maximum(low, whole - low)[..., 0] - max(whole[0], 0)
+def _total_entropy(totals: Any) -> Any:
+    """Return the entropy of the actions' shares, times the number of rows."""
+    count = totals.sum(axis=-1)
+    return xlogy(count, count) - xlogy(totals, totals).sum(axis=-1)
+
+
+def _routing_gain(below: Any, parent: Any) -> Any:
+    """Return what each split gains over sending all rows one way, if the better subtree gets each side.
+
+    Each row has a single target here: how much better it does in the second subtree than in the first.
+    """
+    return np.maximum(below, parent - below)[..., 0] - max(parent[0], 0)
