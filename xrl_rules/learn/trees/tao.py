@@ -1,7 +1,7 @@
 """Fitting a tree to features of any type: greedy growth, then tree alternating optimisation (TAO).
 
-Throughout, `values` has rows that were encoded by `Columns`, `targets` has each row's probability for each action, and
-`terms` is the most columns that one split may add up.
+Throughout, `values` has rows that were encoded by `Columns`, `targets` has each row's probability for each
+action, and `terms` is the most columns that one split may add up.
 """
 
 from typing import Any
