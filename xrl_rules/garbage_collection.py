@@ -1,4 +1,4 @@
-"""Building many small objects at once."""
+"""Pausing Python's garbage collector while many small objects are built."""
 
 import gc
 from collections.abc import Iterator
@@ -7,11 +7,14 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Trees and programs hold no cycles, yet the collector would spend over half the time looking for some."""
-    enabled = gc.isenabled()
+    """Switch off the cyclic garbage collector for a `with` block, or for each call of a decorated function.
+
+    Trees and programs hold no cycles, yet the collector would spend over half of the time looking for some.
+    """
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if enabled:
+        if was_enabled:
             gc.enable()

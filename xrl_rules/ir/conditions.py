@@ -1,4 +1,4 @@
-"""Tests on features, and the terms that they compare."""
+"""Conditions on features and actions, and the terms that they compare."""
 
 from __future__ import annotations
 
@@ -12,9 +12,13 @@ ActionRef = int | str
 """An action: its position in `Policy.actions`, or the variable of an enclosing `Each`."""
 
 NO_ACTION = -1
+"""Stands for the position of the action in a tick that gives none."""
 
 MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+"""The operator that says the same with the two sides swapped."""
+
 OPPOSITE: dict[Operator, Operator] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+"""The operator that says the opposite, for values that are not missing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +31,7 @@ class Each:
 
 @dataclass(frozen=True, slots=True)
 class Ref:
-    """A feature by name. With a variable, as in `blocked[d]`, `name` is the part before the bracket."""
+    """A reference to a feature by name. With a variable, as in `blocked[d]`, `name` is the part before the bracket."""
 
     name: str
     variable: str | None = None
@@ -35,31 +39,39 @@ class Ref:
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """Parts `(coefficient, feature)`, added left to right in float64. A constant has no feature."""
+    """A linear term: parts `(coefficient, feature)` that are added from left to right in float64.
+
+    A constant is a part whose feature is None.
+    """
 
     parts: tuple[tuple[float, Ref | None], ...]
 
 
 def alone(name: str) -> Sum:
-    """The sum that is just this feature."""
+    """The term that is just the feature with this name."""
     return Sum(((1.0, Ref(name)),))
 
 
 @dataclass(frozen=True, slots=True)
 class Constant:
+    """The condition `true` or `false`."""
+
     value: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """A bool feature is true."""
+    """The condition that a bool feature is true."""
 
     feature: Ref
 
 
 @dataclass(frozen=True, slots=True)
 class Compare:
-    """One feature against a number, which for a float32 feature is already rounded."""
+    """A comparison of one feature with a number. It is false if the feature is missing.
+
+    For a float32 feature the number is already rounded, and for an enumeration it is the position of a member.
+    """
 
     feature: Ref
     operator: Operator
@@ -68,6 +80,8 @@ class Compare:
 
 @dataclass(frozen=True, slots=True)
 class Linear:
+    """A comparison of two terms. It is false if a feature in either term is missing."""
+
     left: Sum
     operator: Operator
     right: Sum
@@ -75,26 +89,28 @@ class Linear:
 
 @dataclass(frozen=True, slots=True)
 class IsMissing:
+    """The condition that a feature has no value."""
+
     feature: Ref
 
 
 @dataclass(frozen=True, slots=True)
 class IsAllowed:
-    """No `forbid` applies to the action."""
+    """The condition that no `forbid` applies to the action."""
 
     action: ActionRef
 
 
 @dataclass(frozen=True, slots=True)
 class ActionIs:
-    """In a property: the tick ends with this action, or with `NO_ACTION`."""
+    """In a property: the tick ends with this action, which may be `NO_ACTION`."""
 
     action: ActionRef
 
 
 @dataclass(frozen=True, slots=True)
 class Same:
-    """`d == north`."""
+    """The condition that two actions are the same, as in `d == north` for a variable `d`."""
 
     left: ActionRef
     right: ActionRef
@@ -102,7 +118,7 @@ class Same:
 
 @dataclass(frozen=True, slots=True)
 class Use:
-    """The test that a `define` names."""
+    """A use of the `define` with this name. `argument` is the action in brackets, if the define has a parameter."""
 
     name: str
     argument: ActionRef | None = None
@@ -110,27 +126,37 @@ class Use:
 
 @dataclass(frozen=True, slots=True)
 class Not:
+    """Holds if the operand does not."""
+
     operand: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class And:
+    """Holds if every operand does. Operands are evaluated from left to right, until one is false."""
+
     operands: tuple[Condition, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
+    """Holds if any operand does. Operands are evaluated from left to right, until one is true."""
+
     operands: tuple[Condition, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Implies:
+    """Holds unless the premise is true and the conclusion is false."""
+
     premise: Condition
     conclusion: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class Quantified:
+    """`forall d in moves: body` or `exists d in moves: body`, where the variable ranges over a group of actions."""
+
     quantifier: Literal["forall", "exists"]
     each: Each
     body: Condition
@@ -138,7 +164,7 @@ class Quantified:
 
 @dataclass(frozen=True, slots=True)
 class LastActionIs:
-    """The tick before ended with this action. After a reset it is `NO_ACTION`."""
+    """The condition that the previous tick ended with this action. After a reset, that is `NO_ACTION`."""
 
     action: ActionRef
 
@@ -157,7 +183,11 @@ class Happened:
 
 @dataclass(frozen=True, slots=True)
 class Past:
-    """In a spec: `previously operand`, or `lasting since operand`. `once operand` is `true since operand`."""
+    """In a spec: `previously operand`, which is about the previous tick, or `lasting since operand`.
+
+    The second holds if `operand` has held in some tick, and `lasting` in every tick after that one.
+    `once operand` is `true since operand`.
+    """
 
     operator: Literal["previously", "since"]
     operand: Condition
@@ -166,12 +196,14 @@ class Past:
 
 @dataclass(frozen=True, slots=True)
 class Require:
-    """In a tree: true if the test holds. Otherwise the tick ends at once, with the status error."""
+    """In a tree: true if the operand holds. Otherwise the tick ends at once, with the status error."""
 
     operand: Condition
 
 
 Timely = LastActionIs | Happened | Past | Require
+"""The atoms that a single tick without state cannot decide."""
+
 Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | Timely
 Condition = Atom | Not | And | Or | Implies | Quantified
 
@@ -179,35 +211,50 @@ TRUE = Constant(True)
 FALSE = Constant(False)
 
 
-def conjuncts(test: Condition) -> tuple[Condition, ...]:
-    """The tests that `all_of` would join into this one."""
-    return test.operands if isinstance(test, And) else () if test == TRUE else (test,)
+def conjuncts(condition: Condition) -> tuple[Condition, ...]:
+    """The operands of an `And`, none for `TRUE`, and otherwise the condition alone. `all_of` joins them again."""
+    if isinstance(condition, And):
+        return condition.operands
+    return () if condition == TRUE else (condition,)
 
 
-def all_of(tests: Iterable[Condition]) -> Condition:
-    operands = tuple(part for test in tests for part in conjuncts(test))
+def _disjuncts(condition: Condition) -> tuple[Condition, ...]:
+    return condition.operands if isinstance(condition, Or) else (condition,)
+
+
+def all_of(conditions: Iterable[Condition]) -> Condition:
+    """The conjunction of the conditions, with nested `And`s flattened and constants folded. Of none, it is `TRUE`."""
+    operands = tuple(part for condition in conditions for part in conjuncts(condition))
+    if not operands:
+        return TRUE
     if FALSE in operands:
         return FALSE
-    return And(operands) if len(operands) > 1 else operands[0] if operands else TRUE
+    return And(operands) if len(operands) > 1 else operands[0]
 
 
-def any_of(tests: Iterable[Condition]) -> Condition:
-    parts = (part for test in tests for part in (test.operands if isinstance(test, Or) else (test,)))
-    operands = tuple(part for part in parts if part != FALSE)
+def any_of(conditions: Iterable[Condition]) -> Condition:
+    """The disjunction of the conditions, with nested `Or`s flattened and constants folded. Of none, it is `FALSE`."""
+    operands = tuple(part for condition in conditions for part in _disjuncts(condition) if part != FALSE)
+    if not operands:
+        return FALSE
     if TRUE in operands:
         return TRUE
-    return Or(operands) if len(operands) > 1 else operands[0] if operands else FALSE
+    return Or(operands) if len(operands) > 1 else operands[0]
 
 
-def negation(test: Condition) -> Condition:
-    if isinstance(test, Constant):
-        return Constant(not test.value)
-    return test.operand if isinstance(test, Not) else Not(test)
+def negation(condition: Condition) -> Condition:
+    """The negation of a condition. A constant is flipped, and a double negation cancels."""
+    if isinstance(condition, Constant):
+        return Constant(not condition.value)
+    return condition.operand if isinstance(condition, Not) else Not(condition)
 
 
-def atoms(test: Condition) -> Iterator[Atom]:
-    """The atomic tests as written, from left to right. One that holds a test is followed by those within it."""
-    pending = [test]
+def atoms(condition: Condition) -> Iterator[Atom]:
+    """The atoms of a condition as written, from left to right. Defines are not looked into.
+
+    A `Past` or a `Require` counts as an atom, and is followed by the atoms within it.
+    """
+    pending = [condition]
     while pending:
         match pending.pop():
             case And(operands) | Or(operands):

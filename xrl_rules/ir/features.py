@@ -16,10 +16,15 @@ from xrl_rules.ir.values import OTHER as OTHER
 from xrl_rules.ir.values import is_missing as is_missing
 
 Role = Literal["feature", "key", "stable key", "variable"]
+"""The keyword that declares a `Feature`, which says who may write it."""
+
 Value = bool | int | float | str | None
+"""The value of a feature as a user writes it."""
 
 
 class FeatureType(StrEnum):
+    """The type of a feature's values."""
+
     BOOL = "bool"
     INT = "int"
     FLOAT32 = "float32"
@@ -27,16 +32,28 @@ class FeatureType(StrEnum):
     ENUM = "enum"
 
 
-_KINDS = tuple(FeatureType)
+_TYPES = tuple(FeatureType)
 _LARGEST = {FeatureType.INT: INT_MAX, FeatureType.FLOAT32: FLOAT32_MAX, FeatureType.FLOAT64: FLOAT64_MAX}
 
 
 @dataclass(frozen=True, slots=True)
 class Feature:
-    """One input. An indexed feature is one `Feature` for each action, named like `blocked[north]`.
+    """One input of a policy, with its domain: the values that it can have.
 
-    A key lives on a blackboard, where the tree and, unless it is stable, any task may write it. A variable is the
-    tree's own. `initial` is the value that either has until it is written or given.
+    `kind` is "bool", "int", "float32", "float64" or "enum". A number may have a range from `low` to `high`, with both
+    ends included, and an enumeration lists its `members`. `missing` says that the value may be absent. An indexed
+    feature is one `Feature` for each action, named like `blocked[north]`. Raises `XrlError` for a domain that is empty
+    or does not suit the type.
+
+    `role` makes it state in place of an input. A key lives on a blackboard, where the tree may write it, and so may any
+    task unless the key is stable. A variable is the tree's own. Either has the value `initial` until it is first set.
+
+    >>> import xrl_rules as xrl
+    >>> speed = xrl.Feature("speed", "float32", low=0, high=30, missing=True)
+    >>> xrl.parse("feature speed: float32 in [0, 30] or missing; stop").features == (speed,)
+    True
+    >>> xrl.Feature("mode", "enum", members=("slow", "fast")).decode(1)
+    'fast'
     """
 
     name: str
@@ -49,17 +66,19 @@ class Feature:
     initial: float | None = None
 
     def __post_init__(self) -> None:
-        """Users build features too, with the kind as a string and bounds that are not yet rounded."""
-        if self.kind not in _KINDS:
+        # Users build features too, with the type as a string and bounds that are not yet rounded.
+        if self.kind not in _TYPES:
             raise XrlError(f"feature '{self.name}': unknown type {self.kind!r}; the types are {', '.join(FeatureType)}")
         object.__setattr__(self, "kind", FeatureType(self.kind))
         object.__setattr__(self, "members", tuple(self.members))
         object.__setattr__(self, "low", self.stored(float(self.low)))
         object.__setattr__(self, "high", self.stored(float(self.high)))
-        if fault := self._fault():
+        fault = self._domain_fault()
+        if fault:
             raise XrlError(f"feature '{self.name}': {fault}")
 
-    def _fault(self) -> str:
+    def _domain_fault(self) -> str:
+        """What is wrong with the members or the range, or an empty string if nothing is."""
         names = {member for member in self.members if isinstance(member, str)}
         if len(names) < len(self.members) or bool(names) != (self.kind is FeatureType.ENUM):
             return "an enumeration, and no other type, has members: names or strings, each listed once"
@@ -69,13 +88,14 @@ class Feature:
             return f"a feature of type {self.kind} takes no range"
         if not (self.low <= self.high and self.least <= self.most):
             return "this range is empty; write the lower bound first"
-        whole = all(self.floor(end) == end for end in (self.low, self.high))
-        return "the bounds of an int are whole numbers" if self.kind is FeatureType.INT and not whole else ""
+        if self.kind is FeatureType.INT and any(self.floor(end) != end for end in (self.low, self.high)):
+            return "the bounds of an int are whole numbers"
+        return ""
 
     def stored(self, literal: float) -> float:
-        """A literal that meets a float32 feature is rounded, as the feature is."""
+        """A number as this feature holds it: rounded for a float32, unless that would overflow, and else unchanged."""
         rounded = round32(literal) if self.kind is FeatureType.FLOAT32 else literal
-        return (rounded if math.isfinite(rounded) else literal) + 0.0
+        return (rounded if math.isfinite(rounded) else literal) + 0.0  # the addition turns -0.0 into 0.0
 
     @property
     def least(self) -> float:
@@ -91,36 +111,38 @@ class Feature:
 
     @property
     def has_range(self) -> bool:
+        """Whether a lower or an upper bound was declared."""
         return self.low != -math.inf or self.high != math.inf
 
     @property
     def whole(self) -> bool:
+        """Whether every value is a whole number, as for a bool, an int or an enumeration."""
         return self.kind not in (FeatureType.FLOAT32, FeatureType.FLOAT64)
 
     @property
     def has_misleading_positions(self) -> bool:
-        """Whether some member is named like the position of another, as in `{"1", "2"}`."""
+        """Whether some member is named like the position of another member, as in `{"1", "2"}`."""
         numerals = (int(member) for member in self.members if member.isdecimal() and len(member) < 10)
         return any(is_misleading_position(numeral, self.members) for numeral in numerals)
 
     def floor(self, number: float) -> float:
-        """The largest value of this kind that is not above `number`."""
+        """The largest value of the feature's type that is not above `number`."""
         if self.kind is FeatureType.FLOAT32:
             return floor32(number)
         return number if self.kind is FeatureType.FLOAT64 or math.isinf(number) else number // 1
 
     def above(self, number: float) -> float:
-        """The smallest value of this kind that is above `number`."""
+        """The smallest value of the feature's type that is above `number`."""
         if self.kind is FeatureType.FLOAT32:
             return next32(floor32(number))
         return math.nextafter(number, math.inf) if self.kind is FeatureType.FLOAT64 else self.floor(number) + 1
 
     def below(self, number: float) -> float:
-        """The largest value of this kind that is below `number`."""
+        """The largest value of the feature's type that is below `number`."""
         return 0.0 - self.above(-number)
 
     def decode(self, number: float) -> Value:
-        """The value that a user would write for `number`."""
+        """The value that a user would write for a number of this feature: a bool, a member's name, None if missing."""
         if math.isnan(number):
             return math.nan if NONE in self.members else None
         match self.kind:

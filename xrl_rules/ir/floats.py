@@ -13,7 +13,7 @@ _BITS = struct.Struct("<i")
 
 
 def round32(value: float) -> float:
-    """The nearest float32, which is infinite past the float32 range."""
+    """The float32 nearest to `value`. It is infinite past the float32 range."""
     try:
         rounded: float = _FLOAT.unpack(_FLOAT.pack(value))[0]
     except OverflowError:
@@ -35,16 +35,18 @@ def floor32(value: float) -> float:
 
 
 def cut32(threshold: float) -> float:
-    """The largest float64 `x` with `round32(x) <= threshold`: comparing with it spares the rounding."""
+    """The largest float64 `x` with `round32(x) <= threshold`. Comparing with it spares rounding `x`."""
     if math.isinf(threshold):
         return threshold
     below = floor32(threshold)
-    middle = (max(below, -(2.0**128)) + min(next32(below), 2.0**128)) / 2
+    above = next32(below)
+    # Past the largest float32, rounding behaves as if the next one were 2**128.
+    middle = (max(below, -(2.0**128)) + min(above, 2.0**128)) / 2
     return middle if round32(middle) <= below else math.nextafter(middle, -math.inf)
 
 
 def shortest32(value: float) -> float:
-    """The number with the fewest digits that rounds to the float32 `value`; else `value` itself."""
+    """The number with the fewest digits that rounds to the float32 `value`, or `value` itself if it is no float32."""
     for digits in range(9):
         short = float(f"{value:.{digits}e}")
         if round32(short) == value:

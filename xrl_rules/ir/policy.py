@@ -11,6 +11,7 @@ from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
 
 Label = bool | int | float | str | bytes
+"""What a user calls an action."""
 
 MAX_NODES = 1_000_000
 MAX_NESTING = 100
@@ -18,30 +19,35 @@ MAX_WEIGHT = 1_000_000_000
 
 
 def typed(label: Label) -> tuple[type, Label]:
-    """A key under which `1`, `1.0` and `True` stay three labels."""
+    """A dictionary key for a label, under which `1`, `1.0` and `True` stay three different labels."""
     return type(label), label
 
 
 def distinct(labels: Sequence[Label], count: int) -> tuple[Label, ...]:
-    """A user's names for so many actions."""
+    """The labels that a user gave for `count` actions. Raises `InputError` unless there are so many different ones."""
     if not len(labels) == len(set(map(typed, labels))) == count:
         raise InputError(f"there are {count} actions, and they need {count} different names, not {list(labels)}")
     return tuple(labels)
 
 
 def indexed(name: str, label: Label) -> str:
-    """The name of the feature `name[label]`."""
-    return f"{name}[{str(label).lower() if isinstance(label, bool) else label!s}]"
+    """The name of the indexed feature for one action, such as `blocked[north]`."""
+    index = str(label).lower() if isinstance(label, bool) else str(label)
+    return f"{name}[{index}]"
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """A named list of actions, by their positions in `Policy.actions`."""
+
     name: str
     actions: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Define:
+    """A named condition. With `each`, it has an action as a parameter, as in `define free[d in moves] = ...`."""
+
     name: str
     test: Condition
     each: Each | None = None
@@ -49,12 +55,20 @@ class Define:
 
 @dataclass(frozen=True, slots=True)
 class Forbid:
+    """Keeps every leaf from emitting an action, or each action of a group, in the ticks where the condition holds."""
+
     action: int | Each
     test: Condition
 
 
 @dataclass(frozen=True, slots=True)
 class Property:
+    """A claim to prove: that the condition `test` holds always, never or eventually.
+
+    `forall` has the variables that are bound in front of it. `measure` is the term after `decreases`, which helps to
+    prove an `eventually`.
+    """
+
     name: str | None
     mode: Literal["always", "never", "eventually"]
     test: Condition
@@ -64,26 +78,31 @@ class Property:
 
 @dataclass(frozen=True, slots=True)
 class Spec:
+    """The properties to prove about a policy, and the assumptions that every tick is taken to meet."""
+
     assumptions: tuple[Condition, ...] = ()
     properties: tuple[Property, ...] = ()
 
     def extended(self, other: "Spec") -> "Spec":
-        """This spec, followed by those assumptions and properties of the other that it lacks."""
-        assumptions = [test for test in other.assumptions if test not in self.assumptions]
+        """This spec, followed by those assumptions and properties of the other that it lacks.
+
+        Raises `InputError` if the two specs have different properties of the same name.
+        """
+        assumptions = [assumption for assumption in other.assumptions if assumption not in self.assumptions]
         properties = [claim for claim in other.properties if claim not in self.properties]
         names = {claim.name for claim in self.properties} - {None}
-        for claim in properties:
-            if claim.name in names:
-                raise InputError(
-                    f"the policy already has a different property called '{claim.name}'; "
-                    "give the new one another name, or change the old one in the policy's file"
-                )
+        clashes = [claim.name for claim in properties if claim.name in names]
+        if clashes:
+            raise InputError(
+                f"the policy already has a different property called '{clashes[0]}'; "
+                "give the new one another name, or change the old one in the policy's file"
+            )
         return Spec((*self.assumptions, *assumptions), (*self.properties, *properties))
 
 
 @dataclass(frozen=True, slots=True)
 class Remarks:
-    """What a policy's file held that means nothing to a tick or a proof. It is kept to be written again."""
+    """The comments and unused subtrees of a policy's file. They mean nothing, and are kept to be written again."""
 
     commented_text: str = ""  # the whole text, if a person wrote any comment in it
     unused_subtrees: tuple[str, ...] = ()
@@ -91,9 +110,21 @@ class Remarks:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Policy(Displayed):
-    """A `define` refers only to those before it. `default` is a position in `actions`.
+    """An immutable policy: its features and actions, the tree that picks an action, and the spec that it carries.
 
-    A tree from XML keeps the `dialect` that it was read in, and the file's declarations of nodes as `models`.
+    Get one from `xrl.load`, `xrl.parse` or `xrl.from_sklearn`, and run it with `xrl.Runner`. Everywhere in a policy, an
+    action is given by its position in `actions`; so is `default`, the action of a tick in which no leaf emits one.
+    A define uses only the defines before it. A tree from XML keeps the `dialect` that it was read in, and the file's
+    declarations of nodes as `models`. Comments and the notes on leaves do not count when policies are compared.
+
+    >>> import xrl_rules as xrl
+    >>> policy = xrl.parse("if speed > 2 { brake } else { cruise }")
+    >>> policy
+    <Policy: 1 features, 2 actions>
+    >>> policy.actions, policy.features[0].name
+    (('brake', 'cruise'), 'speed')
+    >>> policy == xrl.parse("IF speed > 2 THEN brake. ELSE cruise.")
+    True
     """
 
     features: tuple[Feature, ...]
@@ -119,15 +150,17 @@ class Policy(Displayed):
         return f"<Policy{name}: {len(self.features)} features, {len(self.actions)} actions>"
 
     def label(self, action: int) -> Label | None:
+        """The label of the action at a position, or None for `NO_ACTION`."""
         return None if action == NO_ACTION else self.actions[action]
 
     def members(self, actions: int | Each) -> tuple[int, ...]:
-        """The one action, or the actions that a variable ranges over."""
+        """The positions of the actions that a variable such as `d in moves` ranges over, or just the one given."""
         if isinstance(actions, int):
             return (actions,)
         return next(group.actions for group in self.groups if group.name == actions.group)
 
 
 def require_policy(*values: object) -> None:
+    """Raise `TypeError` unless every value is a `Policy`."""
     for value in values:
         require_type(value, Policy, "a policy (xrl.load, xrl.parse and xrl.from_sklearn make one)")

@@ -8,7 +8,7 @@ from xrl_rules.ir.features import Feature
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """Where the test holds in one tick, the state has this value in the next."""
+    """A `next` statement: if the condition `test` holds in one tick, the named state has `value` in the next tick."""
 
     state: str
     value: Sum
@@ -17,7 +17,10 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class World:
-    """Of the changes to one state, the first that applies decides; if none does, it stays.
+    """A model of what a policy acts in, for proofs about the two together.
+
+    `start` holds for the states in the first tick. `senses` gives features of the policy in terms of states and inputs.
+    Of the `changes` to one state, the first that applies decides; if none does, the state keeps its value.
 
     Inputs are free in each tick, and so is a feature that is not sensed. A sensed feature that is declared
     `or missing` may be missing in any tick.
@@ -33,5 +36,5 @@ class World:
 
     @property
     def determined(self) -> frozenset[str]:
-        """The names of the states and of the sensed features."""
+        """The names of the features whose values the world decides: its states, and the features that are sensed."""
         return frozenset([*(state.name for state in self.states), *(name for name, _ in self.senses)])
