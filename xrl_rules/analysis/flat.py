@@ -5,8 +5,19 @@ from typing import NamedTuple
 
 from xrl_rules.analysis.intervals import Bound, bound_of, merged, opposite
 from xrl_rules.garbage_collection import collector_paused
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import FALSE, TRUE, Condition, Each, IsAllowed, all_of, any_of, conjuncts, negation
+from xrl_rules.ir.conditions import (
+    FALSE,
+    TRUE,
+    Atom,
+    Condition,
+    Each,
+    IsAllowed,
+    Quantified,
+    all_of,
+    any_of,
+    conjuncts,
+    negation,
+)
 from xrl_rules.ir.nodes import (
     FAIL,
     Act,
@@ -29,61 +40,75 @@ from xrl_rules.ir.nodes import (
 from xrl_rules.ir.policy import Policy
 
 
-class Path(NamedTuple):
-    """The conditions on the way to a node. Rules share their common start, so they take little memory."""
+class _PathStep(NamedTuple):
+    """One condition on the way from the root to a node, linked to the one before it.
 
-    before: "Path | None"
+    Rules share the steps that they have in common, so they take little memory. `interval` is the same condition as an
+    interval, if it is one.
+    """
+
+    before: "_PathStep | None"
     test: Condition
-    bound: Bound | None
+    interval: Bound | None
 
 
 class Rule(NamedTuple):
-    path: Path | None
+    """One rule of a flat view: if all the conditions on `path` hold, `outcome` decides. A path of None always holds."""
+
+    path: _PathStep | None
     outcome: Leaf | Check
 
-    def steps(self) -> list[Path]:
-        steps, step = [], self.path
+    def steps(self) -> list[_PathStep]:
+        """The steps of the path, from the root down. Each has one condition as its `test`."""
+        backwards = []
+        step = self.path
         while step is not None:
-            steps.append(step)
+            backwards.append(step)
             step = step.before
-        return steps[::-1]
+        return backwards[::-1]
 
     def conditions(self) -> list[Condition | Bound]:
-        """What must hold, with the bounds on each feature merged."""
-        return merged(step.bound or step.test for step in self.steps())
+        """The conditions that must all hold, from the root down, with all thresholds on one feature as one interval."""
+        return merged(step.interval or step.test for step in self.steps())
 
 
 @collector_paused()
 def flat_rules(policy: Policy) -> list[Rule]:
-    """One rule for each leaf, in reading order, and a last one if the tree can succeed without acting.
+    """A policy without state as a list of rules, of which the first that matches decides.
 
+    There is one rule for each leaf, in reading order, and a last one if the tree can succeed without acting.
     In a decision tree each rule has its whole path and stands alone. In a selector, or an `if` chain that is
-    flat already, a rule leaves out what the rules before it have settled.
+    flat already, a rule leaves out what the rules before it have ruled out.
     """
-    view = _View(policy)
-    rules = list(view.rules(policy.root, None, last=True))
-    succeeds = view.succeeds(policy.root)
+    flattener = _Flattener(policy)
+    rules = list(flattener.rules(policy.root, None, is_last=True))
+    succeeds = _success_condition(policy.root)
     if succeeds != FALSE:
-        rules.append(Rule(view.extend(None, succeeds), Check(TRUE)))
+        rules.append(Rule(flattener.extend(None, succeeds), Check(TRUE)))
     return rules
 
 
 def emits(policy: Policy, leaf: Leaf) -> Condition:
-    """When the leaf has an action to give."""
+    """The condition under which a leaf gives an action: one of its options qualifies, and is not forbidden."""
     if isinstance(leaf, Act) and not policy.forbids:
         return TRUE
     forbidden = {action for forbid in policy.forbids for action in policy.members(forbid.action)}
+    options = (Option(leaf.action),) if isinstance(leaf, Act) else leaf.options
     ways = []
-    for option in (Option(leaf.action),) if isinstance(leaf, Act) else leaf.options:
+    for option in options:
         target = option.action
-        allowed = IsAllowed(target.variable if isinstance(target, Each) else target)
-        test = all_of([option.where, allowed if forbidden.intersection(policy.members(target)) else TRUE])
-        ways.append(c.Quantified("exists", target, test) if isinstance(target, Each) and test != TRUE else test)
+        allowed: Condition = TRUE
+        if not forbidden.isdisjoint(policy.members(target)):
+            allowed = IsAllowed(target.variable if isinstance(target, Each) else target)
+        qualifies = all_of([option.where, allowed])
+        if isinstance(target, Each) and qualifies != TRUE:
+            qualifies = Quantified("exists", target, qualifies)
+        ways.append(qualifies)
     return any_of(ways)
 
 
 def always_emits(policy: Policy, node: Node) -> bool:
-    """Whether the shape of the subtree shows that every tick of it gives an action."""
+    """Whether the shape of a subtree alone shows that every tick of it gives an action. No solver is asked."""
     match node:
         case Check() | When() | If(_, None):
             return False
@@ -96,67 +121,87 @@ def always_emits(policy: Policy, node: Node) -> bool:
     return isinstance(node, Leaf) and emits(policy, node) == TRUE
 
 
-class _View:
-    """A rule is tried only if no earlier one matched. So wherever it matters, every earlier leaf has failed."""
+class _Flattener:
+    """Lists the rules of a tree. A rule is tried only if no earlier one matched, so every earlier leaf has failed."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.features = {feature.name: feature for feature in policy.features}
 
-    def extend(self, path: Path | None, test: Condition) -> Path | None:
-        for part in conjuncts(test):
-            path = Path(path, part, bound_of(part, self.features))
+    def extend(self, path: _PathStep | None, condition: Condition) -> _PathStep | None:
+        """The path with one more step for each conjunct of the condition."""
+        for conjunct in conjuncts(condition):
+            path = _PathStep(path, conjunct, bound_of(conjunct, self.features))
         return path
 
-    def rules(self, node: Node, path: Path | None, last: bool) -> Iterator[Rule]:
-        """`last` says that the tick ends if this node fails, so a rule may match although its leaf fails."""
+    def rules(self, node: Node, path: _PathStep | None, is_last: bool) -> Iterator[Rule]:
+        """The rules for the leaves of a node that is reached by `path`.
+
+        `is_last` says that the tick ends if this node fails, so that a rule may match although its leaf fails.
+        """
         match node:
-            case Check():
-                pass
-            case When(test, child):
-                yield from self.rules(child, self.extend(path, test), last)
+            case When(condition, child):
+                yield from self.rules(child, self.extend(path, condition), is_last)
             case If(arms, otherwise):
-                flat = path is None and all(isinstance(child, Leaf | Check) for child in branches(node))
+                is_flat = path is None and all(isinstance(child, Leaf | Check) for child in branches(node))
                 for arm in arms:
-                    yield from self.rules(arm, path, last)
-                    single = bound_of(arm.test, self.features) or isinstance(arm.test, c.Atom)
-                    caught = (last and isinstance(arm.child, Leaf)) or always_emits(self.policy, arm.child)
-                    if not caught or (single and not flat):
+                    yield from self.rules(arm, path, is_last)
+                    if self._needs_negation(arm, is_flat, is_last):
                         path = self.extend(path, opposite(arm.test, self.features))
                 if otherwise is not None:
-                    yield from self.rules(otherwise, path, last)
-            case Selector(nodes) | Sequence(nodes):
-                selector = isinstance(node, Selector)
-                for at, child in enumerate(nodes):
-                    yield from self.rules(child, path, last and (not selector or at == len(nodes) - 1))
-                    succeeds = self.succeeds(child)
-                    path = self.extend(path, opposite(succeeds, self.features) if selector else succeeds)
-            case Act() | Choose() | Prefer():
-                yield Rule(path if last else self.extend(path, emits(self.policy, node)), node)
-
-    def succeeds(self, node: Node) -> Condition:
-        """When the node succeeds, given that no leaf in it emits."""
-        match node:
-            case Check(test):
-                return test
-            case When(test, child):
-                return all_of([test, self.succeeds(child)])
+                    yield from self.rules(otherwise, path, is_last)
             case Selector(nodes):
-                return any_of([self.succeeds(child) for child in nodes])
+                for position, child in enumerate(nodes):
+                    yield from self.rules(child, path, is_last and position == len(nodes) - 1)
+                    path = self.extend(path, opposite(_success_condition(child), self.features))
             case Sequence(nodes):
-                return all_of([self.succeeds(child) for child in nodes])
-            case If(arms, otherwise):
-                ways, passed = [], list[Condition]()
-                for arm in (*arms, When(TRUE, otherwise or FAIL)):
-                    if (inner := self.succeeds(arm)) != FALSE:
-                        ways.append(all_of([*map(negation, passed), inner]))
-                    passed.append(arm.test)
-                return any_of(ways)
-        return FALSE
+                for child in nodes:
+                    yield from self.rules(child, path, is_last)
+                    path = self.extend(path, _success_condition(child))
+            case Act() | Choose() | Prefer():
+                if not is_last:
+                    path = self.extend(path, emits(self.policy, node))
+                yield Rule(path, node)
+
+    def _needs_negation(self, arm: When, is_flat: bool, is_last: bool) -> bool:
+        """Whether the rules that follow an arm of an `if` say that the arm's condition is false.
+
+        They must, unless the arm's own rules match whenever its condition holds. In a decision tree they also do if
+        the negation is short, so that each rule stands alone.
+        """
+        is_short = isinstance(arm.test, Atom) or bound_of(arm.test, self.features) is not None
+        if is_short and not is_flat:
+            return True
+        always_matches = (is_last and isinstance(arm.child, Leaf)) or always_emits(self.policy, arm.child)
+        return not always_matches
 
 
-def _may_succeed(node: Node) -> bool:
+def _success_condition(node: Node) -> Condition:
+    """The condition under which a node succeeds, given that no leaf in it gives an action."""
+    match node:
+        case Check(condition):
+            return condition
+        case When(condition, child):
+            return all_of([condition, _success_condition(child)])
+        case Selector(nodes):
+            return any_of([_success_condition(child) for child in nodes])
+        case Sequence(nodes):
+            return all_of([_success_condition(child) for child in nodes])
+        case If(arms, otherwise):
+            ways = []
+            earlier: list[Condition] = []
+            for arm in (*arms, When(TRUE, otherwise or FAIL)):
+                arm_succeeds = _success_condition(arm)
+                if arm_succeeds != FALSE:
+                    ways.append(all_of([*map(negation, earlier), arm_succeeds]))
+                earlier.append(arm.test)
+            return any_of(ways)
+    return FALSE
+
+
+def _may_succeed(root: Node) -> bool:
+    """Whether a subtree has a node that can succeed without giving an action."""
     return any(
-        isinstance(n, Check | Task | Set | Control) or (isinstance(n, Sequence) and not n.children)
-        for n in descendants(node)
+        isinstance(node, Check | Task | Set | Control) or (isinstance(node, Sequence) and not node.children)
+        for node in descendants(root)
     )

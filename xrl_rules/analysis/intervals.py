@@ -1,20 +1,34 @@
-"""Tests on one feature as intervals, so that they can be merged and negated without a `not`."""
+"""Conditions on one feature as intervals, so that they can be merged, and negated without a `not`."""
 
 import math
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import OPPOSITE, Compare, Condition, Flag, IsMissing, Not, Or, Ref
+from xrl_rules.ir.conditions import (
+    FALSE,
+    OPPOSITE,
+    TRUE,
+    Compare,
+    Condition,
+    Flag,
+    IsMissing,
+    Not,
+    Or,
+    Ref,
+    all_of,
+    any_of,
+    negation,
+)
 from xrl_rules.ir.features import Feature, FeatureType
 
 Features = Mapping[str, Feature]
+"""Features by name."""
 
 
 class Bound(NamedTuple):
-    """The values above `low` and up to `high`, and a missing one if `missing`.
+    """The values of one feature that are above `low` and at most `high`, and also a missing value if `missing`.
 
-    `lower` and `upper` are the tests that gave the two ends, kept so that numbers print as they were written.
+    `lower` and `upper` are the comparisons that gave the two ends, kept so that numbers print as they were written.
     """
 
     feature: Feature
@@ -26,61 +40,79 @@ class Bound(NamedTuple):
 
     @property
     def has_values(self) -> bool:
+        """Whether some value of the feature's domain, other than a missing one, lies in the interval."""
         return self.low < self.high and self.low < self.feature.most and self.high >= self.feature.least
 
     def intersection(self, other: Self) -> "Bound":
-        lower, upper = self if self.low >= other.low else other, self if self.high <= other.high else other
+        """The values that are in both this interval and another one on the same feature."""
+        from_below = self if self.low >= other.low else other
+        from_above = self if self.high <= other.high else other
         missing = self.missing and other.missing
-        return Bound(self.feature, lower.low, upper.high, missing, lower.lower, upper.upper)
+        return Bound(self.feature, from_below.low, from_above.high, missing, from_below.lower, from_above.upper)
 
     def covers(self, other: "Bound") -> bool:
-        feature = self.feature
-        above = self.low <= other.low or self.low < feature.least
-        below = self.high >= other.high or self.high >= feature.most
-        return self.missing >= other.missing and ((above and below) or not other.has_values)
+        """Whether every value of the feature's domain that is in the other interval is in this one too."""
+        if other.missing and not self.missing:
+            return False
+        covers_low_end = self.low <= other.low or self.low < self.feature.least
+        covers_high_end = self.high >= other.high or self.high >= self.feature.most
+        return (covers_low_end and covers_high_end) or not other.has_values
 
     def complement(self) -> "Bound | None":
-        """Everything else in the domain, if that is one interval."""
-        feature, missing = self.feature, self.feature.missing and not self.missing
+        """The rest of the feature's domain, or None if that is two intervals."""
+        feature = self.feature
+        missing = feature.missing and not self.missing
         if self.low >= self.high:
             return Bound(feature, -math.inf, math.inf, missing)
         if self.lower and self.upper:
             return None
-        if end := self.lower or self.upper:
-            return _compared(feature, Compare(end.feature, OPPOSITE[end.operator], end.value), missing)
+        end = self.lower or self.upper
+        if end:
+            return _from_comparison(feature, _negate_operator(end), missing)
         return Bound(feature, math.inf, math.inf, missing)
 
     def test(self) -> Condition:
-        feature, ref = self.feature, Ref(self.feature.name)
+        """The condition that holds for exactly the values in the interval, in the form that reads best."""
+        feature = self.feature
+        ref = Ref(feature.name)
         if not self.has_values:
-            return IsMissing(ref) if self.missing else c.FALSE
-        ends = [self.lower] if self.lower is self.upper else [self.lower, self.upper]
-        values = c.all_of(end for end in ends if end)
-        if feature.kind is FeatureType.BOOL:
-            if self.high < 1 and self.missing == feature.missing:
-                return Not(Flag(ref))
-            values = Flag(ref) if self.low >= 0 else Compare(ref, "==", 0.0) if self.high < 1 else c.TRUE
-        if values == c.TRUE and feature.missing and not self.missing:
+            return IsMissing(ref) if self.missing else FALSE
+        if feature.kind is FeatureType.BOOL and self.high < 1 and self.missing == feature.missing:
+            return Not(Flag(ref))
+        in_range = self._range_condition(ref)
+        if self.missing:
+            return any_of([in_range, IsMissing(ref)])
+        if in_range == TRUE and feature.missing:
             return Not(IsMissing(ref))
-        return c.any_of([values, IsMissing(ref)]) if self.missing else values
+        return in_range
+
+    def _range_condition(self, ref: Ref) -> Condition:
+        """The condition that a value which is not missing lies between the two ends."""
+        if self.feature.kind is FeatureType.BOOL:
+            if self.low >= 0:
+                return Flag(ref)
+            return Compare(ref, "==", 0.0) if self.high < 1 else TRUE
+        ends = [self.lower] if self.lower is self.upper else [self.lower, self.upper]  # one `==` gives both ends
+        return all_of(end for end in ends if end)
 
 
 def everything(feature: Feature) -> Bound:
+    """The interval that holds the whole domain of a feature."""
     return Bound(feature, -math.inf, math.inf, feature.missing)
 
 
-def bound_of(test: Condition, features: Features) -> Bound | None:
-    """The test as an interval, if it is one."""
-    match test:
+def bound_of(condition: Condition, features: Features) -> Bound | None:
+    """A condition as an interval on one feature, or None if it is not one."""
+    match condition:
         case Compare(Ref(name, None), operator) if operator != "!=":
-            return _compared(features[name], test, missing=False)
+            return _from_comparison(features[name], condition, missing=False)
         case Flag(Ref(name, None) as ref):
-            return _compared(features[name], Compare(ref, ">", 0.0), missing=False)
+            return _from_comparison(features[name], Compare(ref, ">", 0.0), missing=False)
         case IsMissing(Ref(name, None)):
             return Bound(features[name], math.inf, math.inf, features[name].missing)
         case Not(operand):
             inner = bound_of(operand, features)
-            return inner and inner.complement()
+            return None if inner is None else inner.complement()
         case Or((values, IsMissing(Ref(name, None)))):
             inner = bound_of(values, features)
             if inner and inner.feature.name == name:
@@ -88,17 +120,20 @@ def bound_of(test: Condition, features: Features) -> Bound | None:
     return None
 
 
-def opposite(test: Condition, features: Features) -> Condition:
-    """The negation, without a `not` where a comparison can say it."""
-    if (bound := bound_of(test, features)) and (complement := bound.complement()):
+def opposite(condition: Condition, features: Features) -> Condition:
+    """The negation of a condition, written without a `not` where a comparison can say it: `x <= 1` for `x > 1`."""
+    interval = bound_of(condition, features)
+    complement = None if interval is None else interval.complement()
+    if complement:
         return complement.test()
-    if isinstance(test, Compare) and test.feature.variable is None and not features[test.feature.name].missing:
-        return Compare(test.feature, OPPOSITE[test.operator], test.value)
-    return c.negation(test)
+    match condition:
+        case Compare(Ref(name, None)) if not features[name].missing:
+            return _negate_operator(condition)
+    return negation(condition)
 
 
 def merged(conditions: Iterable[Condition | Bound]) -> list[Condition | Bound]:
-    """The conditions, with all bounds on one feature merged into the first."""
+    """The conditions without repeats, and with all intervals on one feature intersected in the place of the first."""
     found: dict[object, Condition | Bound] = {}
     for condition in conditions:
         if isinstance(condition, Bound):
@@ -109,11 +144,20 @@ def merged(conditions: Iterable[Condition | Bound]) -> list[Condition | Bound]:
     return list(found.values())
 
 
-def _compared(feature: Feature, test: Compare, missing: bool) -> Bound:
-    low, high = -math.inf, math.inf
-    if test.operator[0] != "<":
-        low = feature.floor(test.value) if test.operator == ">" else feature.below(test.value)
-    if test.operator[0] != ">":
-        high = feature.below(test.value) if test.operator == "<" else feature.floor(test.value)
-    lower, upper = None if test.operator[0] == "<" else test, None if test.operator[0] == ">" else test
-    return Bound(feature, low, high, missing, lower, upper)
+def _negate_operator(comparison: Compare) -> Compare:
+    return Compare(comparison.feature, OPPOSITE[comparison.operator], comparison.value)
+
+
+def _from_comparison(feature: Feature, comparison: Compare, missing: bool) -> Bound:
+    """The interval for a comparison other than `!=`."""
+    value = comparison.value
+    match comparison.operator:
+        case "<=":
+            return Bound(feature, -math.inf, feature.floor(value), missing, upper=comparison)
+        case ">":
+            return Bound(feature, feature.floor(value), math.inf, missing, lower=comparison)
+        case "<":
+            return Bound(feature, -math.inf, feature.below(value), missing, upper=comparison)
+        case ">=":
+            return Bound(feature, feature.below(value), math.inf, missing, lower=comparison)
+    return Bound(feature, feature.below(value), feature.floor(value), missing, lower=comparison, upper=comparison)

@@ -9,7 +9,11 @@ from xrl_rules.ir.nodes import Control, If, Leaf, Node, Selector, Sequence, Task
 
 @dataclass(slots=True, eq=False)
 class Place:
-    """Places are numbered in reading order. `end` is the number after the last one below this."""
+    """One occurrence of a node in a tree.
+
+    Places are numbered in reading order, so those below this one have the numbers from `number + 1` up to, but not
+    including, `end`. `rules_before` is the number of leaves that emit an action and come before this place.
+    """
 
     number: int
     node: Node
@@ -19,73 +23,111 @@ class Place:
     end: int = 0
 
     def path(self) -> list[str]:
-        """The names from the root down to here."""
-        return [*(self.parent.path() if self.parent else ()), *filter(None, [name_of(self.node)])]
+        """The names of the nodes from the root down to this one. A node without a name is left out."""
+        names = self.parent.path() if self.parent else []
+        name = name_of(self.node)
+        if name:
+            names.append(name)
+        return names
 
 
 def places(root: Node) -> list[Place]:
+    """Every place in a tree, in reading order. The arms of an `if` have none: what they lead to is its children."""
     found: list[Place] = []
     pending: list[tuple[Node, Place | None]] = [(root, None)]
     rules = 0
     while pending:
         node, parent = pending.pop()
-        found.append(place := Place(len(found), node, parent, rules))
-        rules += isinstance(node, Leaf)
+        place = Place(len(found), node, parent, rules_before=rules)
+        found.append(place)
         if parent:
             parent.children.append(place)
-        pending += ((child, place) for child in reversed(branches(node) if isinstance(node, If) else children(node)))
+        if isinstance(node, Leaf):
+            rules += 1
+        below = branches(node) if isinstance(node, If) else children(node)
+        pending += ((child, place) for child in reversed(below))
     for place in reversed(found):
         place.end = place.children[-1].end if place.children else place.number + 1
     return found
 
 
 def type_of(node: Node) -> str | None:
+    """The type of a task, the name of a used subtree, or the type that a control node had in another tool; or None."""
     if isinstance(node, Control):
         return str(dict(node.settings).get("type", "")) or None
     return node.type if isinstance(node, Task) else None
 
 
 def name_of(node: Node) -> str | None:
-    """A node's own name; else its type, if it has one."""
-    return (node.name if isinstance(node, Task | Control | Selector | Sequence) else None) or type_of(node)
+    """What a spec calls a node: the name that it was given, or else its type. It is None if the node has neither."""
+    if isinstance(node, Task | Control | Selector | Sequence) and node.name:
+        return node.name
+    return type_of(node)
 
 
-def meant(everywhere: list[Place], event: Happened) -> list[Place]:
-    """The places that a name in a spec stands for: `Name`, `Outer/Name`, or `Name/2` for the second of that name."""
+def meant(all_places: list[Place], event: Happened) -> list[Place]:
+    """The places that an event such as `ticked(Name)` is about.
+
+    The node is written as `Name`, as `Outer/Name`, or as `Name/2` for the second of that name. Raises `XrlError` if
+    no node matches, or if several do and the event does not say `any(Name)`.
+    """
     if isinstance(event.node, int):
-        return [everywhere[event.node]]
+        return [all_places[event.node]]
     name = event.node
-    typed = [place for place in everywhere if type_of(place.node) == name]
-    found = (typed if event.every else None) or _named(everywhere, name) or typed
-    start, _, number = name.rpartition("/")
-    if not found and number.isdecimal() and len(number) < 9 and int(number):
-        found = _named(everywhere, start)[int(number) - 1 : int(number)]
+    found = _matching_places(all_places, name, prefer_type=event.every)
     if not found:
-        known = dict.fromkeys(filter(None, (name_of(place.node) for place in everywhere)))
-        hint = did_you_mean(name, known) or "the names are " + (", ".join(list(known)[:20]) or "none")
+        known = list(dict.fromkeys(filter(None, (name_of(place.node) for place in all_places))))
+        hint = did_you_mean(name, known) or "the names are " + (", ".join(known[:20]) or "none")
         raise XrlError(f"no node is called '{name}'; {hint}")
     if len(found) > 1 and not event.every:
-        options = ", ".join(qualified(everywhere, place) for place in found[:10])
+        options = ", ".join(qualified(all_places, place) for place in found[:10])
         raise XrlError(f"{len(found)} nodes are called '{name}'. Write one of {options}; or any({name}) for all")
-    return [_with_guard(place) for place in found] if event.event in ("succeeded", "failed") else found
+    if event.event in ("succeeded", "failed"):
+        return [_place_of_status(place) for place in found]
+    return found
 
 
-def _with_guard(place: Place) -> Place:
-    """A guard can give a status in its node's stead. A task's outcome, though, is only ever the task's own."""
-    parent = place.parent
-    guarded = parent and isinstance(parent.node, Control) and parent.node.kind == "guard" and not name_of(parent.node)
-    return parent if parent and guarded and not isinstance(place.node, Task) else place
-
-
-def _named(everywhere: list[Place], name: str) -> list[Place]:
-    ending = (place for place in everywhere if (own := name_of(place.node)) and name.endswith(own))
-    return [place for place in ending if ("/" + "/".join(place.path())).endswith("/" + name)]
-
-
-def qualified(everywhere: list[Place], place: Place) -> str:
-    """The shortest name that picks out this named place."""
+def qualified(all_places: list[Place], place: Place) -> str:
+    """The shortest name by which a spec can pick out a named place: `Name`, `Outer/Name` or `Name/2`."""
     path = place.path()
     for start in reversed(range(len(path))):
-        if _named(everywhere, "/".join(path[start:])) == [place]:
-            return "/".join(path[start:])
-    return f"{path[-1]}/{_named(everywhere, path[-1]).index(place) + 1}"
+        name = "/".join(path[start:])
+        if _places_named(all_places, name) == [place]:
+            return name
+    number = _places_named(all_places, path[-1]).index(place) + 1
+    return f"{path[-1]}/{number}"
+
+
+def _matching_places(all_places: list[Place], name: str, prefer_type: bool) -> list[Place]:
+    """The places with this name or this type; or, for `Name/2`, the second place called `Name`."""
+    of_type = [place for place in all_places if type_of(place.node) == name]
+    if prefer_type and of_type:
+        return of_type
+    found = _places_named(all_places, name) or of_type
+    stem, _, digits = name.rpartition("/")
+    number = int(digits) if digits.isdecimal() and len(digits) < 9 else 0
+    if not found and number > 0:
+        return _places_named(all_places, stem)[number - 1 : number]
+    return found
+
+
+def _places_named(all_places: list[Place], name: str) -> list[Place]:
+    """The named places whose path ends with `name`, which may have several parts, as `Outer/Name` has."""
+    found = []
+    for place in all_places:
+        own_name = name_of(place.node)
+        if own_name and name.endswith(own_name) and ("/" + "/".join(place.path())).endswith("/" + name):
+            found.append(place)
+    return found
+
+
+def _place_of_status(place: Place) -> Place:
+    """The place that gives a node's status: the unnamed guard around it, if it has one, as that can answer for it.
+
+    The outcome of a task, though, is only ever the task's own.
+    """
+    parent = place.parent
+    if parent is None or isinstance(place.node, Task):
+        return place
+    is_guard = isinstance(parent.node, Control) and parent.node.kind == "guard"
+    return parent if is_guard and not name_of(parent.node) else place

@@ -1,4 +1,4 @@
-"""How much of a policy there is to read."""
+"""The size of a policy, which is how much of it there is to read, and the conditions that count towards it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ from xrl_rules.ir.policy import Policy
 
 @dataclass(frozen=True, slots=True)
 class Size:
+    """The size of a policy: `rules` is the number of leaves that emit an action, and `conditions` of atomic tests."""
+
     rules: int
     conditions: int
 
@@ -31,42 +33,51 @@ class Size:
 
 
 def counted(count: int, noun: str) -> str:
+    """A number followed by a noun in the singular or the plural, such as `1 rule` or `1,200 rules`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def size(policy: Policy) -> Size:
-    """Count the leaves that emit, and the atomic tests as written.
+    """Count the rules of a policy, which are its leaves that emit an action, and its atomic conditions as written.
 
-    The tests of a `define` count once, where they are written; its name counts for nothing.
+    The conditions of a `define` count once, where they are written, however often it is used. The spec does not count.
+
+    >>> import xrl_rules as xrl
+    >>> size = xrl.size(xrl.parse("if speed > 2 and not clear { brake } else { cruise }"))
+    >>> size.rules, size.conditions
+    (2, 2)
+    >>> print(size)
+    2 rules, 2 conditions
     """
-    written = (atom for test in written_tests(policy) for atom in atoms(test))
-    return Size(
-        len(leaves(policy.root)), sum(not isinstance(atom, Use | Constant | Past | Require) for atom in written)
-    )
+    written = (atom for condition in written_tests(policy) for atom in atoms(condition))
+    conditions = sum(not isinstance(atom, Use | Constant | Past | Require) for atom in written)
+    return Size(rules=len(leaves(policy.root)), conditions=conditions)
 
 
 def written_tests(policy: Policy) -> Iterator[Condition]:
-    """Every test in the policy, apart from its spec."""
+    """Every condition in the defines, the forbids and the tree of a policy. Those of its spec are left out."""
     yield from (define.test for define in policy.defines)
     yield from (forbid.test for forbid in policy.forbids)
     yield from tree_tests(policy.root)
 
 
 def tree_tests(root: Node) -> Iterator[Condition]:
-    return (test for node in descendants(root) for test in own_tests(node))
+    """Every condition in a node and in the nodes below it, in reading order."""
+    return (condition for node in descendants(root) for condition in own_tests(node))
 
 
 def own_tests(node: Node) -> list[Condition]:
+    """The conditions that stand in the node itself, in its options or in its scripts, and not in its children."""
     if isinstance(node, Control):
-        return [*(test for _, test in node.tests), *_script_tests(node)]
+        return [*(condition for _, condition in node.tests), *_script_conditions(node)]
     if isinstance(node, Set):
-        return list(_script_tests(node))
+        return list(_script_conditions(node))
     if isinstance(node, Choose | Prefer):
         return [option.where for option in node.options]
     return [node.test] if isinstance(node, When | Check) else []
 
 
-def _script_tests(node: Node) -> Iterator[Condition]:
+def _script_conditions(node: Node) -> Iterator[Condition]:
     for statement in statements(node):
         if isinstance(statement, Require):
             yield statement

@@ -1,38 +1,59 @@
-"""What a test about the action says once the action is known."""
+"""Specializing a condition to one action: what remains of it once the action of the tick is known."""
 
 from xrl_rules.analysis.intervals import opposite
 from xrl_rules.analysis.usage import reached_atoms
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, all_of, any_of
+from xrl_rules.ir import conditions
+from xrl_rules.ir.conditions import NO_ACTION, ActionIs, ActionRef, Condition, Constant, Use, all_of, any_of
 from xrl_rules.ir.policy import Policy
 
 
 class Given:
-    def __init__(self, policy: Policy) -> None:
-        self.policy, self.features = policy, {feature.name: feature for feature in policy.features + policy.variables}
+    """Specializes conditions about one policy to a known action, so that they speak of its features alone."""
 
-    def test(self, test: Condition, action: ActionRef, holds: bool) -> Condition:
-        """That the test holds, or does not, given the action; with negations moved inwards for reading."""
-        match test:
-            case c.Not(operand):
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._features = {feature.name: feature for feature in policy.features + policy.variables}
+
+    def test(self, condition: Condition, action: ActionRef, holds: bool) -> Condition:
+        """What a condition says if the tick ends with `action`; with `holds=False`, what its negation says.
+
+        For example, `action == go and speed > 1` becomes `speed > 1` for the action `go`, and `false` for any other.
+        Negations are moved inwards, to read well. Raises `UnsupportedError` if the condition uses a define that has a
+        parameter and tests the action.
+        """
+        match condition:
+            case conditions.Not(operand):
                 return self.test(operand, action, not holds)
-            case c.And(operands) | c.Or(operands):
-                return (all_of if isinstance(test, c.And) == holds else any_of)(
-                    self.test(o, action, holds) for o in operands
-                )
-            case c.Implies(premise, conclusion):
-                return self.test(c.Or((c.Not(premise), conclusion)), action, holds)
-            case c.Quantified(quantifier, each, body):
+            case conditions.And(operands):
+                join = all_of if holds else any_of
+                return join(self.test(operand, action, holds) for operand in operands)
+            case conditions.Or(operands):
+                join = any_of if holds else all_of
+                return join(self.test(operand, action, holds) for operand in operands)
+            case conditions.Implies(premise, conclusion):
+                return self.test(conditions.Or((conditions.Not(premise), conclusion)), action, holds)
+            case conditions.Quantified(quantifier, each, body):
                 inner = self.test(body, action, holds)
-                kind = quantifier if holds else "exists" if quantifier == "forall" else "forall"
-                return inner if isinstance(inner, c.Constant) else c.Quantified(kind, each, inner)
-            case c.ActionIs(other):
-                are_both_named = isinstance(other, int) and isinstance(action, int)
-                known = are_both_named or other == action or NO_ACTION in (other, action)
-                test = c.Constant(other == action) if known else c.Same(other, action)
-            case c.Use(name) if any(isinstance(atom, c.ActionIs) for atom in reached_atoms(self.policy, [test])):
-                if (define := next(define for define in self.policy.defines if define.name == name)).each:
+                if not holds:
+                    quantifier = "exists" if quantifier == "forall" else "forall"
+                return inner if isinstance(inner, Constant) else conditions.Quantified(quantifier, each, inner)
+            case ActionIs(other):
+                condition = _same_action(other, action)
+            case Use(name) if self._tests_action(condition):
+                define = next(define for define in self._policy.defines if define.name == name)
+                if define.each:
                     raise UnsupportedError(f"write the define '{name}' out in the property: it tests the action")
                 return self.test(define.test, action, holds)
-        return test if holds else opposite(test, self.features)
+        return condition if holds else opposite(condition, self._features)
+
+    def _tests_action(self, use: Use) -> bool:
+        return any(isinstance(atom, ActionIs) for atom in reached_atoms(self._policy, [use]))
+
+
+def _same_action(first: ActionRef, second: ActionRef) -> Condition:
+    """The condition that two actions are the same, as a constant unless it depends on a variable."""
+    has_variable = isinstance(first, str) or isinstance(second, str)
+    if has_variable and first != second and NO_ACTION not in (first, second):
+        return conditions.Same(first, second)
+    return Constant(first == second)

@@ -1,139 +1,173 @@
-"""What a property asks, as tests."""
+"""What conditions ask and use: the violation of a property, the premises of a condition, and its free variables."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from xrl_rules.analysis.size import own_tests
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import ActionRef, Condition, Each, Ref
+from xrl_rules.ir import conditions
+from xrl_rules.ir.comparisons import features_in
+from xrl_rules.ir.conditions import ActionRef, Atom, Condition, Each, Ref, Sum, Use, all_of, any_of, atoms
 from xrl_rules.ir.nodes import Assignment, Choose, Prefer, descendants, parts_of, statements
 from xrl_rules.ir.policy import Policy, Property, Spec, indexed
 
-Scope = tuple[Each, ...]
-Ranges = dict[str, tuple[int, ...]]
+_Ranges = dict[str, tuple[int, ...]]
+"""The actions that each bound variable ranges over."""
 
 
 def violation(claim: Property) -> Condition:
-    """The test that holds in just those ticks that break the property."""
-    return somewhere(claim.forall, claim.test if claim.mode == "never" else c.Not(claim.test))
+    """The condition that holds in exactly those ticks that break an `always` or a `never` property."""
+    bad = claim.test if claim.mode == "never" else conditions.Not(claim.test)
+    return somewhere(claim.forall, bad)
 
 
 def broken_by(specs: Iterable[Spec]) -> Condition:
-    """The test that holds in just those ticks that meet the assumptions of a spec and break one of its properties."""
-    return c.any_of(c.all_of([*spec.assumptions, c.any_of(map(violation, spec.properties))]) for spec in specs)
+    """The condition that holds in the ticks that meet the assumptions of a spec and break one of its properties."""
+    return any_of(all_of([*spec.assumptions, any_of(map(violation, spec.properties))]) for spec in specs)
 
 
-def somewhere(scope: Scope, test: Condition) -> Condition:
-    """The test holds for some value of the variables."""
+def somewhere(scope: tuple[Each, ...], condition: Condition) -> Condition:
+    """The condition with an `exists` in front for each variable of `scope`: it holds for some choice of actions."""
     for each in reversed(scope):
-        test = c.Quantified("exists", each, test)
-    return test
+        condition = conditions.Quantified("exists", each, condition)
+    return condition
 
 
-def premises(test: Condition, scope: Scope = ()) -> Iterator[Condition]:
-    """The premise of each `implies` as written, for some value of its variables."""
-    match test:
-        case c.Implies(premise, conclusion):
+def premises(condition: Condition, scope: tuple[Each, ...] = ()) -> Iterator[Condition]:
+    """The left side of each `implies` in a condition, with an `exists` in front for each variable that is bound there.
+
+    `scope` has the variables that are bound outside the condition. Defines are not looked into.
+    """
+    match condition:
+        case conditions.Implies(premise, conclusion):
             yield somewhere(scope, premise)
             yield from premises(conclusion, scope)
-        case c.And(operands) | c.Or(operands):
+        case conditions.And(operands) | conditions.Or(operands):
             for operand in operands:
                 yield from premises(operand, scope)
-        case c.Not(operand):
+        case conditions.Not(operand):
             yield from premises(operand, scope)
-        case c.Quantified(_, each, body):
+        case conditions.Quantified(_, each, body):
             yield from premises(body, (*scope, each))
 
 
 def closed_tests(policy: Policy) -> Iterator[Condition]:
-    """The tests of the tree and the forbids, each with the variable of its option or forbid bound."""
+    """The conditions of the tree and the forbids. Where one is about `d in moves`, an `exists` binds the variable."""
     targeted = [(forbid.action, forbid.test) for forbid in policy.forbids]
     for node in descendants(policy.root):
         if isinstance(node, Choose | Prefer):
-            targeted += ((option.action, option.where) for option in node.options)
+            targeted += [(option.action, option.where) for option in node.options]
         else:
             yield from own_tests(node)
-    yield from (somewhere((target,) if isinstance(target, Each) else (), test) for target, test in targeted)
+    for target, condition in targeted:
+        yield somewhere((target,), condition) if isinstance(target, Each) else condition
 
 
-def reached_atoms(policy: Policy, tests: Iterable[Condition]) -> list[c.Atom]:
-    """The atoms of the tests, and of the defines that they use."""
-    found = [atom for test in tests for atom in c.atoms(test)]
-    used = {atom.name for atom in found if isinstance(atom, c.Use)}
-    for define in reversed(policy.defines):
+def reached_atoms(policy: Policy, tests: Iterable[Condition]) -> list[Atom]:
+    """The atoms of the conditions, followed by those of every define that they use, directly or not."""
+    found = [atom for condition in tests for atom in atoms(condition)]
+    used = _define_names(found)
+    for define in reversed(policy.defines):  # a define uses only those before it
         if define.name in used:
-            found += (inner := list(c.atoms(define.test)))
-            used.update(atom.name for atom in inner if isinstance(atom, c.Use))
+            inner = list(atoms(define.test))
+            found += inner
+            used |= _define_names(inner)
     return found
 
 
-class Mentions:
-    """The features that tests compare, those that they test for being missing, and the actions that they name."""
+def _define_names(found: Iterable[Atom]) -> set[str]:
+    return {atom.name for atom in found if isinstance(atom, Use)}
 
-    def __init__(self, policy: Policy, tests: Iterable[Condition]) -> None:
+
+class Mentions:
+    """The free variables of some conditions or terms: the features that they read, through defines and groups too.
+
+    `compared` has the names of the features whose value is read, and `tested_missing` those that stand in an
+    `is missing`. `actions` has the positions of the actions that the tick's action is compared with.
+    """
+
+    def __init__(self, policy: Policy, expressions: Iterable[Condition | Sum]) -> None:
         self.compared: set[str] = set()
         self.tested_missing: set[str] = set()
         self.actions: set[int] = set()
         self._policy = policy
         self._defines = {define.name: define for define in policy.defines}
-        self._seen: set[tuple[str, tuple[int, ...]]] = set()
-        for test in tests:
-            self._collect(test, {})
+        self._visited_uses: set[tuple[str, tuple[int, ...]]] = set()
+        self._collect_all(expressions, {})
 
     @property
     def features(self) -> set[str]:
+        """The names of all the features that are read, in either way."""
         return self.compared | self.tested_missing
 
-    def _collect(self, test: Condition, ranges: Ranges) -> None:
-        match test:
-            case c.And(operands) | c.Or(operands):
-                for operand in operands:
-                    self._collect(operand, ranges)
-            case c.Not(operand) | c.Require(operand):
-                self._collect(operand, ranges)
-            case c.Implies(premise, conclusion):
-                self._collect(c.And((premise, conclusion)), ranges)
-            case c.Past(_, operand, lasting):
-                self._collect(c.And((operand, lasting)), ranges)
-            case c.Quantified(_, each, body):
-                self._collect(body, {**ranges, each.variable: self._policy.members(each)})
-            case c.Use(name, argument):
-                define, actions = self._defines[name], () if argument is None else _actions(argument, ranges)
-                if (name, actions) not in self._seen:
-                    self._seen.add((name, actions))
-                    self._collect(define.test, {define.each.variable: actions} if define.each else {})
-            case c.Compare(ref) | c.Flag(ref):
-                self.compared.update(self._names(ref, ranges))
-            case c.Linear(left, _, right):
-                refs = (ref for _, ref in left.parts + right.parts if ref)
-                self.compared.update(name for ref in refs for name in self._names(ref, ranges))
-            case c.IsMissing(ref):
-                self.tested_missing.update(self._names(ref, ranges))
-            case c.ActionIs(action):
-                self.actions.update(_actions(action, ranges))
+    def _collect_all(self, expressions: Iterable[Condition | Sum], ranges: _Ranges) -> None:
+        for expression in expressions:
+            self._collect(expression, ranges)
 
-    def _names(self, ref: Ref, ranges: Ranges) -> list[str]:
+    def _collect(self, expression: Condition | Sum, ranges: _Ranges) -> None:
+        match expression:
+            case conditions.And(operands) | conditions.Or(operands):
+                self._collect_all(operands, ranges)
+            case conditions.Not(operand) | conditions.Require(operand):
+                self._collect(operand, ranges)
+            case conditions.Implies(first, second) | conditions.Past(_, first, second):
+                self._collect_all((first, second), ranges)
+            case conditions.Quantified(_, each, body):
+                self._collect(body, {**ranges, each.variable: self._policy.members(each)})
+            case Use():
+                self._collect_define(expression, ranges)
+            case conditions.Compare(ref) | conditions.Flag(ref):
+                self.compared.update(self._feature_names(ref, ranges))
+            case conditions.Linear(left, _, right):
+                self._collect_all((left, right), ranges)
+            case Sum():
+                for ref in features_in(expression):
+                    self.compared.update(self._feature_names(ref, ranges))
+            case conditions.IsMissing(ref):
+                self.tested_missing.update(self._feature_names(ref, ranges))
+            case conditions.ActionIs(action):
+                self.actions.update(_possible_actions(action, ranges))
+
+    def _collect_define(self, use: Use, ranges: _Ranges) -> None:
+        actions = () if use.argument is None else _possible_actions(use.argument, ranges)
+        if (use.name, actions) in self._visited_uses:
+            return
+        self._visited_uses.add((use.name, actions))
+        define = self._defines[use.name]
+        self._collect(define.test, {define.each.variable: actions} if define.each else {})
+
+    def _feature_names(self, ref: Ref, ranges: _Ranges) -> list[str]:
         if ref.variable is None:
             return [ref.name]
         return [indexed(ref.name, self._policy.actions[action]) for action in ranges[ref.variable]]
 
 
-def _actions(action: ActionRef, ranges: Ranges) -> tuple[int, ...]:
+def _possible_actions(action: ActionRef, ranges: _Ranges) -> tuple[int, ...]:
     return ranges[action] if isinstance(action, str) else (action,)
 
 
 def trimmed(policy: Policy) -> Policy:
-    """The policy without the defines and features that neither it nor its spec uses. Indexed features go together."""
+    """The policy without the defines and features that neither its tree, its forbids nor its spec uses.
+
+    Indexed features such as `blocked[north]` and `blocked[south]` all stay if one of them is used.
+    """
     spec = policy.spec
-    measures = (c.Linear(claim.measure, "<", claim.measure) for claim in spec.properties if claim.measure)
-    tests = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties), *measures]
-    used = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, c.Use)}
+    all_conditions = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties)]
+    terms = [claim.measure for claim in spec.properties if claim.measure]
     written = set()
-    for statement in (statement for node in descendants(policy.root) for statement in statements(node)):
-        if isinstance(statement, Assignment):
-            written.add(statement.target)
-            tests += (c.Linear(term, "<", term) for term in parts_of(statement.value) if isinstance(term, c.Sum))
-    families = {name.partition("[")[0] for name in Mentions(policy, tests).features | written}
-    defines = tuple(define for define in policy.defines if define.name in used)
-    features = tuple(feature for feature in policy.features if feature.name.partition("[")[0] in families)
+    for node in descendants(policy.root):
+        for statement in statements(node):
+            if isinstance(statement, Assignment):
+                written.add(statement.target)
+                terms += [value for value in parts_of(statement.value) if isinstance(value, Sum)]
+
+    used_defines = _define_names(reached_atoms(policy, all_conditions))
+    read = Mentions(policy, [*all_conditions, *terms]).features
+    used_families = {_family(name) for name in read | written}
+    defines = tuple(define for define in policy.defines if define.name in used_defines)
+    features = tuple(feature for feature in policy.features if _family(feature.name) in used_families)
     return replace(policy, defines=defines, features=features)
+
+
+def _family(name: str) -> str:
+    """The name of a feature without its index."""
+    return name.partition("[")[0]
