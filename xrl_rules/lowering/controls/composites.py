@@ -1,7 +1,5 @@
 """The tick of each node that goes through its children in some order, or picks one of them."""
 
-from typing import Any
-
 from xrl_rules.lowering.controls.steps import (
     IDLE,
     SKIP_WHILE_ACTIVE,
@@ -14,142 +12,214 @@ from xrl_rules.lowering.controls.steps import (
     Holds,
     Let,
     Return,
+    Settings,
     Step,
     Steps,
     Tick,
     add_one,
     clear,
     only_if,
-    passing_on,
+    other_outcome,
+    tick_and_return,
     when,
 )
 from xrl_rules.lowering.program import FAILURE, RUNNING, SKIPPED, SUCCESS
 
-Settings = dict[str, Any]
-
 
 def series(settings: Settings, context: Context, goes_on: int) -> Definition:
-    """A sequence goes on after a success, and a selector after a failure."""
+    """A sequence or a selector. It goes on to its next child after the status `goes_on`, `SUCCESS` for a sequence."""
     return _with_memory(settings, context, goes_on) if settings["memory"] else _reactive(context, goes_on)
 
 
 def _reactive(context: Context, goes_on: int) -> Definition:
-    """It starts at its first child in each tick, and halts a later one that it no longer reaches."""
-    count, ends_with = len(context.skips), SUCCESS + FAILURE - goes_on
+    """A sequence or a selector that starts at its first child in each tick, and halts any that it no longer reaches."""
+    count = context.child_count
+    ends_with = other_outcome(goes_on)
     may_skip = count > 0 and all(context.skips)
-    steps = only_if(may_skip, Let("acted", 0))  # whether some child was not skipped
-    for at in range(count):
-        rest = Halt(at + 1, count)
-        outcomes = {goes_on: only_if(may_skip, Let("acted", 1)), ends_with: [rest, Return(ends_with)]}
-        steps.append(Tick(at, outcomes[SUCCESS], outcomes[FAILURE], [rest, Return(RUNNING)], [Halt(at, at + 1)]))
-    steps += only_if(may_skip, when("acted", "==", 0, SKIP_WHILE_ACTIVE))
-    return Definition([*steps, Return(goes_on)], [Halt(0, count)])
+
+    steps: list[Step] = []
+    if may_skip:
+        steps.append(Let("acted", 0))  # whether some child was not skipped
+    for child in range(count):
+        halt_later = Halt(child + 1, count)
+        after = {goes_on: only_if(may_skip, Let("acted", 1)), ends_with: [halt_later, Return(ends_with)]}
+        running = [halt_later, Return(RUNNING)]
+        steps.append(Tick(child, after[SUCCESS], after[FAILURE], running, skipped=[Halt(child, child + 1)]))
+    if may_skip:
+        steps.append(when("acted", "==", 0, SKIP_WHILE_ACTIVE))
+    steps.append(Return(goes_on))
+    return Definition(steps, halt=[Halt(0, count)])
 
 
 def _with_memory(settings: Settings, context: Context, goes_on: int) -> Definition:
-    """It goes on from the child at `cursor`.
+    """A sequence or a selector that resumes at the child in its register `cursor`.
 
     It is skipped if it has counted as many skips as it has children. BehaviorTree.CPP clears that count only when the
     node is reset or gets to its end, so under a parent that keeps it the skips of several rounds add up.
     """
-    count, keep, stepwise = len(context.skips), settings["keep"], settings["stepwise"]
-    ends_with = SUCCESS + FAILURE - goes_on
+    count = context.child_count
+    keep = settings["keep"]
+    stepwise = settings["stepwise"]
+    ends_with = other_outcome(goes_on)
     counts_skips = any(context.skips) and (all(context.skips) or context.kept)
-    not_waiting = only_if(stepwise, Let("waiting", 0))  # `waiting` says that the child at the cursor is running
-    rewind = [*only_if(any(context.skips), Halt(0, count)), Let("cursor", 0)]
 
-    steps = only_if(counts_skips, when(STATE, "==", IDLE, clear("skips")))
-    for at in range(count):
-        pause = when("waiting", "==", 0, [Let("cursor", at + 1), Return(RUNNING)])
-        outcomes = {
-            goes_on: [*only_if(stepwise and at < count - 1, pause), *not_waiting],
-            ends_with: [*(rewind if keep == "none" else [Let("cursor", at)]), *not_waiting, Return(ends_with)],
+    # The register `waiting` says that the child at the cursor is running.
+    start_waiting = only_if(stepwise, Let("waiting", 1))
+    stop_waiting = only_if(stepwise, Let("waiting", 0))
+    count_skip = only_if(counts_skips, when("skips", "<=", count, [add_one("skips")]))
+    rewind = only_if(any(context.skips), Halt(0, count))
+    rewind.append(Let("cursor", 0))
+
+    steps: list[Step] = []
+    if counts_skips:
+        steps.append(when(STATE, "==", IDLE, clear("skips")))
+    for child in range(count):
+        stay = [Let("cursor", child)]
+        pause = when("waiting", "==", 0, [Let("cursor", child + 1), Return(RUNNING)])
+        move_cursor = rewind if keep == "none" else stay
+        after = {
+            goes_on: [*only_if(stepwise and child < count - 1, pause), *stop_waiting],
+            ends_with: [*move_cursor, *stop_waiting, Return(ends_with)],
         }
-        running = [Let("cursor", at), *only_if(stepwise, Let("waiting", 1)), Return(RUNNING)]
-        skipped = [*not_waiting, *only_if(counts_skips, when("skips", "<=", count, [add_one("skips")]))]
-        steps.append(when("cursor", "<=", at, [Tick(at, outcomes[SUCCESS], outcomes[FAILURE], running, skipped)]))
+        running = [*stay, *start_waiting, Return(RUNNING)]
+        tick = Tick(child, after[SUCCESS], after[FAILURE], running, skipped=[*stop_waiting, *count_skip])
+        steps.append(when("cursor", "<=", child, [tick]))
     steps += rewind
-    steps += only_if(counts_skips, when("skips", "==", count, [*clear("skips"), *SKIP_WHILE_ACTIVE]), Let("skips", 0))
+    if counts_skips:
+        steps.append(when("skips", "==", count, [Let("skips", 0), *SKIP_WHILE_ACTIVE]))
+        steps.append(Let("skips", 0))
+    steps.append(Return(goes_on))
 
-    halt = [Halt(0, count), *not_waiting, *only_if(keep != "always", Let("cursor", 0))]
+    halt = [Halt(0, count), *stop_waiting]
+    if keep != "always":
+        halt.append(Let("cursor", 0))
     ranges = {"cursor": (0, count - 1), "skips": (0, count + 1)}
-    return Definition([*steps, Return(goes_on)], halt, ranges, needs_state=keep != "none")
+    return Definition(steps, halt, ranges, needs_state=keep != "none")
 
 
-def arms(tests: int, context: Context) -> Definition:
-    """`if` and `when`. An arm is halted when its test fails, or after an earlier one ticks."""
-    count = len(context.skips)
-    taken: list[Step] = [passing_on(at, [Halt(at + 1, count)], [Halt(at + 1, count)]) for at in range(count)]
-    steps = [Branch(Holds(at), [taken[at]], [Halt(at, at + 1)]) for at in range(tests)]
-    return Definition([*steps, *(taken[tests:] or [Return(FAILURE)])], [Halt(0, count)])
+def arms(condition_count: int, context: Context) -> Definition:
+    """An `if` or a `when`. The first children each have a condition, and one further child is the `else`.
+
+    A child is halted when its condition is false, or after an earlier child has ticked.
+    """
+    count = context.child_count
+
+    def take(child: int) -> Tick:
+        halt_later = [Halt(child + 1, count)]
+        return tick_and_return(child, finished=halt_later, running=halt_later)
+
+    steps: list[Step] = [Branch(Holds(arm), [take(arm)], [Halt(arm, arm + 1)]) for arm in range(condition_count)]
+    has_else = count > condition_count
+    steps.append(take(count - 1) if has_else else Return(FAILURE))
+    return Definition(steps, halt=[Halt(0, count)])
 
 
 def switch(_: Settings, context: Context) -> Definition:
-    """It halts the child that was running before it ticks another. One that was skipped is reset only at the end."""
-    count, may_skip = len(context.skips), any(context.skips)
+    """A `switch` ticks the child of the first case that holds, or else its last child.
+
+    It halts the child that was running before it ticks another. One that was skipped is reset only at the end.
+    """
+    count = context.child_count
+    may_skip = any(context.skips)
     forget = only_if(may_skip, Let("runner", 0))  # the number of the running child, counted from 1
 
-    def case(at: int) -> Steps:
+    def take(child: int) -> Steps:
         if not may_skip:
-            return [Halt(0, at), Halt(at + 1, count), passing_on(at)]
-        leave = [when("runner", "==", other + 1, [Halt(other, other + 1)]) for other in range(count) if other != at]
-        success, failure = ([Halt(0, count), *forget, Return(status)] for status in (SUCCESS, FAILURE))
-        running = [Let("runner", at + 1), Return(RUNNING)]
-        return [*leave, Tick(at, success, failure, running, [*forget, Return(SKIPPED)])]
+            return [Halt(0, child), Halt(child + 1, count), tick_and_return(child)]
+        others = [other for other in range(count) if other != child]
+        halt_runner = [when("runner", "==", other + 1, [Halt(other, other + 1)]) for other in others]
+        tick = Tick(
+            child,
+            success=[Halt(0, count), *forget, Return(SUCCESS)],
+            failure=[Halt(0, count), *forget, Return(FAILURE)],
+            running=[Let("runner", child + 1), Return(RUNNING)],
+            skipped=[*forget, Return(SKIPPED)],
+        )
+        return [*halt_runner, tick]
 
-    steps = [*(Branch(Holds(at), case(at)) for at in range(count - 1)), *case(count - 1)]
-    return Definition(steps, [Halt(0, count), *forget], {"runner": (0, count)})
+    steps: list[Step] = [Branch(Holds(case), take(case)) for case in range(count - 1)]
+    steps += take(count - 1)
+    return Definition(steps, halt=[Halt(0, count), *forget], ranges={"runner": (0, count)})
 
 
 def if_then_else(_: Settings, context: Context) -> Definition:
-    """It keeps to its branch while that runs. Without a third child, it does not reset a condition that fails."""
-    count = len(context.skips)
-    forget = [*only_if(any(context.states), Halt(0, count)), Let("cursor", 0)]
-    otherwise: Steps = [Let("cursor", 2)] if count == 3 else [Return(FAILURE)]
-    steps: list[Step] = [when("cursor", "==", 0, [Tick(0, [Let("cursor", 1)], otherwise, [Return(RUNNING)], THROW)])]
-    steps += only_if(count == 3, when("cursor", "==", 2, [passing_on(2, forget)]))
-    steps.append(passing_on(1, forget))
+    """An `if_then_else` ticks its first child to choose a branch, and keeps to the branch for as long as that runs.
+
+    Without a third child, it does not reset a first child that fails.
+    """
+    count = context.child_count
+    has_else = count == 3
+    forget = only_if(any(context.states), Halt(0, count))
+    forget.append(Let("cursor", 0))
+
+    on_failure = Let("cursor", 2) if has_else else Return(FAILURE)
+    choose = Tick(0, success=[Let("cursor", 1)], failure=[on_failure], running=[Return(RUNNING)], skipped=THROW)
+    steps: list[Step] = [when("cursor", "==", 0, [choose])]
+    if has_else:
+        steps.append(when("cursor", "==", 2, [tick_and_return(2, finished=forget)]))
+    steps.append(tick_and_return(1, finished=forget))
+
     halt = [Halt(0, count), Let("cursor", 0)]
-    return Definition(steps, halt, {"cursor": (0, count - 1)}, needs_state=count == 2 and context.states[0])
+    return Definition(steps, halt, ranges={"cursor": (0, count - 1)}, needs_state=not has_else and context.states[0])
 
 
 def while_do_else(_: Settings, context: Context) -> Definition:
-    """It asks again in each tick, and halts one branch before it ticks the other."""
-    count = len(context.skips)
+    """A `while_do_else` ticks its first child in each tick to choose a branch, and halts the other branch first."""
+    count = context.child_count
     stop = [Halt(0, count)]
-    otherwise: Steps = [Halt(1, 2), passing_on(2, stop)] if count == 3 else [*stop, Return(FAILURE)]
-    return Definition([Tick(0, [Halt(2, count), passing_on(1, stop)], otherwise, [Return(RUNNING)], THROW)], stop)
+    do_branch = [Halt(2, count), tick_and_return(1, finished=stop)]
+    else_branch = [Halt(1, 2), tick_and_return(2, finished=stop)] if count == 3 else [*stop, Return(FAILURE)]
+    choose = Tick(0, success=do_branch, failure=else_branch, running=[Return(RUNNING)], skipped=THROW)
+    return Definition([choose], halt=stop)
 
 
 def pipeline(_: Settings, context: Context) -> Definition:
-    """Nav2's PipelineSequence ticks earlier children again, and gets past one that runs if it has before."""
-    count, may_skip = len(context.skips), all(context.skips)
-    stop, acted = [Halt(0, count), Let("furthest", 0)], only_if(may_skip, Let("acted", 1))
+    """Nav2's PipelineSequence ticks earlier children again, and gets past a running child that it has passed before."""
+    count = context.child_count
+    may_skip = all(context.skips)
+    stop = [Halt(0, count), Let("furthest", 0)]
+    acted = only_if(may_skip, Let("acted", 1))  # some child was not skipped
+
     steps = only_if(may_skip, Let("acted", 0))
-    for at in range(count):
-        running = [*acted, when("furthest", "<=", at, [Let("furthest", at), Return(RUNNING)])]
-        steps.append(Tick(at, acted, [*stop, Return(FAILURE)], running))
-    steps += [*stop, *only_if(may_skip, when("acted", "==", 0, [Return(SKIPPED)])), Return(SUCCESS)]
-    return Definition(steps, stop, {"furthest": (0, count - 1)})
+    for child in range(count):
+        wait_if_furthest = when("furthest", "<=", child, [Let("furthest", child), Return(RUNNING)])
+        steps.append(Tick(child, success=acted, failure=[*stop, Return(FAILURE)], running=[*acted, wait_if_furthest]))
+    steps += stop
+    if may_skip:
+        steps.append(when("acted", "==", 0, [Return(SKIPPED)]))
+    steps.append(Return(SUCCESS))
+    return Definition(steps, halt=stop, ranges={"furthest": (0, count - 1)})
 
 
 def round_robin(settings: Settings, context: Context) -> Definition:
     """Nav2's RoundRobin starts after the child that last finished. Without `wrap`, its last child cannot succeed."""
-    count, wraps = len(context.skips), settings["wrap"]
+    count = context.child_count
+    wraps = settings["wrap"]
     reset = only_if(any(context.states), Halt(0, count))
     forget = clear("cursor", "failed")
     fail = [*reset, *forget, Return(FAILURE)]
     skip = [*reset, *forget, Let(STATE, IDLE), Return(SKIPPED)]
-    all_were_skipped = only_if(all(context.skips), when("failed", "==", 0, skip))
+    skip_unless_failed = only_if(all(context.skips), when("failed", "==", 0, skip))
 
-    steps: list[Step] = [Let("tried", 0, "failed")]  # failures since the last success, and skips in this tick
-    for at in [*range(count), *range(count - 1)] if wraps else range(count):
-        onward = Let("cursor", (at + 1) % count)
-        tried = [onward, add_one("tried"), when("tried", ">=", count, [*all_were_skipped, *fail])]
-        success = [onward, Let("failed", 0), *reset, Return(SUCCESS)]
-        tick = Tick(at, success, [add_one("failed"), *tried], [Return(RUNNING)], tried)
-        if at == count - 1 and not wraps:
-            tick = Tick(at, fail, fail, tick.running, [*tried, *fail])
-        steps.append(when("cursor", "==", at, [tick]))
+    order = list(range(count))
+    if wraps:
+        order += range(count - 1)  # a round that starts at a later child goes on from the first
+    steps: list[Step] = [Let("tried", 0, source="failed")]  # failures since the last success, and skips in this tick
+    for child in order:
+        advance = Let("cursor", (child + 1) % count)
+        try_next = [advance, add_one("tried"), when("tried", ">=", count, [*skip_unless_failed, *fail])]
+        if child == count - 1 and not wraps:
+            tick = Tick(child, success=fail, failure=fail, running=[Return(RUNNING)], skipped=[*try_next, *fail])
+        else:
+            tick = Tick(
+                child,
+                success=[advance, Let("failed", 0), *reset, Return(SUCCESS)],
+                failure=[add_one("failed"), *try_next],
+                running=[Return(RUNNING)],
+                skipped=try_next,
+            )
+        steps.append(when("cursor", "==", child, [tick]))
+    steps += fail
+
     ranges = {"cursor": (0, count - 1), "failed": (0, count), "tried": (0, count)}
-    return Definition([*steps, *fail], [Halt(0, count), *forget], ranges, needs_state=True)
+    return Definition(steps, halt=[Halt(0, count), *forget], ranges=ranges, needs_state=True)

@@ -1,8 +1,7 @@
-"""The tick of each node that has one child, but for the loops."""
+"""The tick of each node that has one child. Those that try their child again are in `loops`."""
 
-from xrl_rules.ir.controls import STATUSES, status_map
+from xrl_rules.ir.controls import status_map
 from xrl_rules.ir.nodes import Control
-from xrl_rules.lowering.controls.composites import Settings
 from xrl_rules.lowering.controls.steps import (
     ACTIVE,
     CHILD_STATE,
@@ -20,48 +19,69 @@ from xrl_rules.lowering.controls.steps import (
     Restart,
     Return,
     Run,
+    Settings,
     Step,
     Steps,
     Tick,
     clear,
     only_if,
-    passing_on,
+    tick_and_return,
     when,
 )
 from xrl_rules.lowering.program import FAILURE, RUNNING, SKIPPED, SUCCESS, code_of
 
-_CHILD = Halt(0, 1)
-# For the nodes that ask whether their child is running. After a skip, only the child knows.
-_NOTE_RUNNING, _NOTE_NOT_RUNNING = Let("child_runs", 1), Let("child_runs", 0)
-_NOTE_SKIPPED = when(CHILD_STATE, "==", ACTIVE, [_NOTE_RUNNING], [_NOTE_NOT_RUNNING])
+_HALT_CHILD = Halt(0, 1)
+# The register `child_runs` is for the nodes that ask whether their child is running.
+_NOTE_RUNNING = Let("child_runs", 1)
+_NOTE_NOT_RUNNING = Let("child_runs", 0)
+_NOTE_SKIPPED = when(CHILD_STATE, "==", ACTIVE, [_NOTE_RUNNING], [_NOTE_NOT_RUNNING])  # only the child knows
 
 
 def transparent(_: Settings, context: Context) -> Definition:
-    return Definition([passing_on(0)], [_CHILD]) if context.skips else Definition([Return(SUCCESS)], [])
+    """A node such as `pass`, which returns the status of its child. Without a child, it succeeds."""
+    if context.child_count == 0:
+        return Definition([Return(SUCCESS)], halt=[])
+    return Definition([tick_and_return(0)], halt=[_HALT_CHILD])
 
 
-def mapped(node: Control) -> Definition:
-    """A child that may be running while this node finishes is halted."""
+def change_status(node: Control) -> Definition:
+    """A node such as `invert` or `map`, which returns another status than its child does.
+
+    If the node finishes while its child may be running, the child is halted.
+    """
     changes = status_map(node)
 
     def after(status: str) -> Steps:
-        new = changes.get(status, status)
-        is_cut_short = status in ("running", "skipped") and new not in ("running", status)
-        return [*only_if(is_cut_short, _CHILD), *(SKIP_WHILE_ACTIVE if new == "skipped" else [Return(code_of(new))])]
+        new_status = changes.get(status, status)
+        steps: list[Step] = []
+        if status in ("running", "skipped") and new_status not in ("running", status):
+            steps.append(_HALT_CHILD)
+        steps += SKIP_WHILE_ACTIVE if new_status == "skipped" else [Return(code_of(new_status))]
+        return steps
 
-    return Definition([Tick(0, *map(after, STATUSES))], [_CHILD])
+    tick = Tick(0, after("success"), after("failure"), after("running"), after("skipped"))
+    return Definition([tick], halt=[_HALT_CHILD])
 
 
 def run_once(settings: Settings, _: Context) -> Definition:
-    """It remembers its child's result for good."""
-    latched = [when("result", "==", 1 + s, [Return(SKIPPED if settings["skip"] else s)]) for s in (SUCCESS, FAILURE)]
-    failure = [*only_if(not settings["until_success"], Let("result", 1 + FAILURE)), Return(FAILURE)]
-    tick = Tick(0, [Let("result", 1 + SUCCESS), Return(SUCCESS)], failure, [Return(RUNNING)], SKIP_WHILE_ACTIVE)
-    return Definition([*latched, tick], [_CHILD], {"result": (0, 2)})
+    """A `run_once` ticks its child until that finishes. From then on it repeats the result, or is skipped."""
+    stored = {SUCCESS: 1 + SUCCESS, FAILURE: 1 + FAILURE}  # the values of the register `result`, which starts at 0
+    steps: list[Step] = []
+    for status, value in stored.items():
+        steps.append(when("result", "==", value, [Return(SKIPPED if settings["skip"] else status)]))
+    store_failure = only_if(not settings["until_success"], Let("result", stored[FAILURE]))
+    tick = Tick(
+        0,
+        success=[Let("result", stored[SUCCESS]), Return(SUCCESS)],
+        failure=[*store_failure, Return(FAILURE)],
+        running=[Return(RUNNING)],
+        skipped=SKIP_WHILE_ACTIVE,
+    )
+    return Definition([*steps, tick], halt=[_HALT_CHILD], ranges={"result": (0, 2)})
 
 
 def timeout(settings: Settings, context: Context) -> Definition:
-    """BehaviorTree.CPP's timer halts the child between two ticks, and the node fails when it is next ticked.
+    """A `timeout`. BehaviorTree.CPP's timer halts the child between two ticks, and the node fails at its next tick.
 
     The timer goes off once, and does nothing if the child is not running then. In version 3, `sticky`, a halt does not
     stop the timer or make the node forget it.
@@ -70,58 +90,81 @@ def timeout(settings: Settings, context: Context) -> Definition:
         return _late_timeout()
     if not settings["seconds"]:
         return transparent(settings, context)
-    stopped, armed, spent, fired = range(4)
-    goes_off = when("child_runs", "==", 1, [_CHILD, _NOTE_NOT_RUNNING, Let("timer", fired)], [Let("timer", spent)])
+    stopped, armed, spent, fired = range(4)  # the values of the register `timer`
+
     stop = [Let("timer", stopped), _NOTE_NOT_RUNNING]
-    success, failure = ([*stop, Return(status)] for status in (SUCCESS, FAILURE))
+    fail = [*stop, Return(FAILURE)]
     steps = [
         when("timer", "==", stopped, [Let("timer", armed), Restart()]),
-        when("timer", "==", fired, failure),
-        Tick(0, success, failure, [_NOTE_RUNNING, Return(RUNNING)], [_NOTE_SKIPPED, *SKIP_WHILE_ACTIVE]),
+        when("timer", "==", fired, fail),
+        _tick_and_note_running(success=[*stop, Return(SUCCESS)], failure=fail),
     ]
-    halt = [_CHILD, *([_NOTE_NOT_RUNNING] if settings["sticky"] else stop)]
-    before = [when("timer", "==", armed, [Branch(Expired(), [goes_off])])]
-    return Definition(steps, halt, {"timer": (stopped, fired)}, before=before)
+    halt = [_HALT_CHILD, _NOTE_NOT_RUNNING] if settings["sticky"] else [_HALT_CHILD, *stop]
+
+    fire = [_HALT_CHILD, _NOTE_NOT_RUNNING, Let("timer", fired)]
+    go_off = when("child_runs", "==", 1, fire, [Let("timer", spent)])
+    before = [when("timer", "==", armed, [Branch(Expired(), [go_off])])]
+    return Definition(steps, halt, ranges={"timer": (stopped, fired)}, before=before)
 
 
 def _late_timeout() -> Definition:
-    """py_trees ticks the child first, and looks at the clock only if that still runs."""
-    stop = [_CHILD, Let("started", 0)]
+    """The timeout of py_trees, which ticks the child first, and looks at the clock only if the child still runs."""
+    stop = [_HALT_CHILD, Let("started", 0)]
     start = when("started", "==", 0, [Let("started", 1), Restart()])
-    return Definition([start, passing_on(0, clear("started"), [Branch(Expired(), [*stop, Return(FAILURE)])])], stop)
+    fail_if_expired = Branch(Expired(), [*stop, Return(FAILURE)])
+    return Definition([start, tick_and_return(0, finished=clear("started"), running=[fail_if_expired])], halt=stop)
 
 
-def delay(_: Settings, __: Context) -> Definition:
-    """It waits again only after its child has finished, and not after a skip."""
-    fresh, waiting, over = range(3)
-    success, failure = ([Let("phase", fresh), Return(status)] for status in (SUCCESS, FAILURE))
+def _tick_and_note_running(success: Steps, failure: Steps) -> Tick:
+    """Tick the child. If it does not finish, set `child_runs` and return its status."""
+    running = [_NOTE_RUNNING, Return(RUNNING)]
+    return Tick(0, success, failure, running, skipped=[_NOTE_SKIPPED, *SKIP_WHILE_ACTIVE])
+
+
+def delay(_settings: Settings, _context: Context) -> Definition:
+    """A `delay` runs until its timer expires, and then ticks its child. A skip of the child starts no new wait."""
+    fresh, waiting, over = range(3)  # the values of the register `phase`
+    start_afresh = Let("phase", fresh)
     steps = [
         when("phase", "==", fresh, [Let("phase", waiting), Restart(), Return(RUNNING)]),
         when("phase", "==", waiting, [Branch(Expired(), [Let("phase", over)], [Return(RUNNING)])]),
-        Tick(0, success, failure, [Return(RUNNING)], SKIP_WHILE_ACTIVE),
+        Tick(
+            0,
+            success=[start_afresh, Return(SUCCESS)],
+            failure=[start_afresh, Return(FAILURE)],
+            running=[Return(RUNNING)],
+            skipped=SKIP_WHILE_ACTIVE,
+        ),
     ]
-    return Definition(steps, [_CHILD, Let("phase", fresh)], {"phase": (fresh, over)})
+    return Definition(steps, halt=[_HALT_CHILD, start_afresh], ranges={"phase": (fresh, over)})
 
 
 def rate(settings: Settings, context: Context) -> Definition:
     """Nav2's RateController waits only if it is ticked again without having been reset, and its child does not run."""
     if not context.kept and not context.skips[0]:
         return transparent(settings, context)
-    wait = when("child_runs", "==", 0, [Branch(Expired(), [], [Return(RUNNING)])])
+    wait = when("child_runs", "==", 0, [Branch(Expired(), yes=[], no=[Return(RUNNING)])])
     success = [_NOTE_NOT_RUNNING, Restart(), Return(SUCCESS)]
     failure = [_NOTE_NOT_RUNNING, Return(FAILURE)]
-    steps = [
-        when(STATE, "==", IDLE, [Restart()], [wait]),
-        Tick(0, success, failure, [_NOTE_RUNNING, Return(RUNNING)], [_NOTE_SKIPPED, *SKIP_WHILE_ACTIVE]),
-    ]
-    return Definition(steps, [_CHILD, _NOTE_NOT_RUNNING], needs_state=True)
+    steps = [when(STATE, "==", IDLE, [Restart()], [wait]), _tick_and_note_running(success, failure)]
+    return Definition(steps, halt=[_HALT_CHILD, _NOTE_NOT_RUNNING], needs_state=True)
 
 
 def precondition(settings: Settings, _: Context) -> Definition:
-    """Once it has let its child run, it does not ask again until the child finishes, even after a halt."""
-    ask = when("open", "==", 0, [Branch(Holds(0), [Let("open", 1)], [Return(code_of(settings["otherwise"]))])])
-    success, failure = ([Let("open", 0), Return(status)] for status in (SUCCESS, FAILURE))
-    return Definition([ask, Tick(0, success, failure, [Return(RUNNING)], [Return(SKIPPED)])], [_CHILD])
+    """A `precondition` ticks its child if its condition holds, and else returns the status `otherwise`.
+
+    Once it has let its child run, it does not ask again until the child finishes, even after a halt.
+    """
+    refuse = Return(code_of(settings["otherwise"]))
+    ask = when("open", "==", 0, [Branch(Holds(0), [Let("open", 1)], [refuse])])
+    tick = Tick(
+        0,
+        success=[Let("open", 0), Return(SUCCESS)],
+        failure=[Let("open", 0), Return(FAILURE)],
+        running=[Return(RUNNING)],
+        skipped=[Return(SKIPPED)],
+    )
+    return Definition([ask, tick], halt=[_HALT_CHILD])
 
 
 def guard(node: Control, context: Context) -> Definition:
@@ -129,24 +172,30 @@ def guard(node: Control, context: Context) -> Definition:
 
     An idle node looks at all its conditions, a running one only at `while`, and a finished one at none.
     """
-    tests = {role: Holds(at) for at, (role, _) in enumerate(node.tests)}
+    conditions = {role: Holds(position) for position, (role, _) in enumerate(node.tests)}
 
     def scripts(*roles: str) -> list[Step]:
-        return [Run(at) for at, (role, _) in enumerate(node.scripts) if role in roles]
+        return [Run(position) for position, (role, _) in enumerate(node.scripts) if role in roles]
 
     success = [*scripts("on_success", "post"), Return(SUCCESS)]
     failure = [*scripts("on_failure", "post"), Return(FAILURE)]
-    halt = [_CHILD, *scripts("on_halted")]
-    bypass = only_if(context.kept and context.states[0], Let(CHILD_STATE, FINISHED))
-    skipped: list[Step] = [Return(SKIPPED)]
-    answers = {"failure_if": [*bypass, *failure], "success_if": [*bypass, *success], "skip_if": skipped}
-    idle: list[Step] = [Branch(tests[role], steps) for role, steps in answers.items() if role in tests]
-    running = []
-    if "while" in tests:
-        idle.append(Branch(tests["while"], [], [Return(SKIPPED)]))
-        running.append(Branch(tests["while"], [], [*halt, Let(STATE, IDLE), Return(SKIPPED)]))
+    halt = [_HALT_CHILD, *scripts("on_halted")]
+
+    finish_child = only_if(context.kept and context.states[0], Let(CHILD_STATE, FINISHED))
+    instead_of_child: dict[str, Steps] = {
+        "failure_if": [*finish_child, *failure],
+        "success_if": [*finish_child, *success],
+        "skip_if": [Return(SKIPPED)],
+    }
+    if_idle = [Branch(conditions[role], steps) for role, steps in instead_of_child.items() if role in conditions]
+    if_running = []
+    if "while" in conditions:
+        if_idle.append(Branch(conditions["while"], yes=[], no=[Return(SKIPPED)]))
+        if_running.append(Branch(conditions["while"], yes=[], no=[*halt, Let(STATE, IDLE), Return(SKIPPED)]))
+
+    skipped = [Let(STATE, 0, source=CHILD_STATE), Return(SKIPPED)]
     steps = [
-        when(STATE, "==", IDLE, idle, [when(STATE, "==", ACTIVE, running)]),
-        Tick(0, success, failure, [Return(RUNNING)], [Let(STATE, 0, CHILD_STATE), Return(SKIPPED)]),
+        when(STATE, "==", IDLE, if_idle, [when(STATE, "==", ACTIVE, if_running)]),
+        Tick(0, success, failure, running=[Return(RUNNING)], skipped=skipped),
     ]
     return Definition(steps, halt, needs_state=True)

@@ -1,4 +1,4 @@
-"""The definition that applies at each place of a tree."""
+"""Finds the definition of the node at each place of a tree, from its kind, its settings and the nodes around it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,13 +10,13 @@ from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.controls import STATUS_MAPS, settings_of
 from xrl_rules.ir.nodes import Control, If, Node, Selector, Sequence, When
 from xrl_rules.lowering.controls import composites, decorators, loops, parallels
-from xrl_rules.lowering.controls.composites import Settings
 from xrl_rules.lowering.controls.steps import (
     CHILD_STATE,
     IDLE,
     Context,
     Definition,
     Let,
+    Settings,
     may_return,
     only_if,
     with_state,
@@ -48,26 +48,25 @@ _BY_KIND: dict[str, Callable[[Settings, Context], Definition]] = {
 
 
 def test_count(node: Node) -> int:
-    return (
-        len(node.tests)
-        if isinstance(node, Control)
-        else len(node.arms)
-        if isinstance(node, If)
-        else isinstance(node, When)
-    )
-
-
-def test_of(node: Node, at: int) -> Condition:
-    """The test that the node's definition refers to by this position."""
+    """How many conditions the definition of a node can ask about with `Holds`."""
     if isinstance(node, Control):
-        return node.tests[at][1]
-    arm = node.arms[at] if isinstance(node, If) else node
+        return len(node.tests)
+    if isinstance(node, If):
+        return len(node.arms)
+    return 1 if isinstance(node, When) else 0
+
+
+def test_of(node: Node, position: int) -> Condition:
+    """The condition that `Holds(position)` stands for in the definition of a node."""
+    if isinstance(node, Control):
+        return node.tests[position][1]
+    arm = node.arms[position] if isinstance(node, If) else node
     assert isinstance(arm, When)
     return arm.test
 
 
 def seconds_of(node: Node) -> float | None:
-    """How long the node's timer runs, if it has one."""
+    """How many seconds the timer of a `timeout`, a `delay` or a `rate` runs. It is None for any other node."""
     settings = settings_of(node) if isinstance(node, Control) else {}
     if "hz" in settings:
         return 1 / float(settings["hz"])
@@ -75,17 +74,18 @@ def seconds_of(node: Node) -> float | None:
 
 
 class Definitions:
-    """The definition at each place. A leaf has none.
+    """The definition of every node that has children, for the places of one tree.
 
-    For each place, `skips` says whether its node can be skipped, `states` whether it keeps its status in a register,
-    and `errs` whether a tick can end with an error at it or below it.
+    Three lists have a fact for each place, by its number. `skips` says whether the node can be skipped, `states`
+    whether it keeps its status in a register, and `errs` whether a tick can end with an error at it or below it.
+    Raises `UnsupportedError` for a node whose behavior is unknown, and `LimitError` for too long a loop within a tick.
     """
 
     def __init__(self, places: list[Place]) -> None:
         self.skips = [False] * len(places)
         self.states = [False] * len(places)
         self.errs = [False] * len(places)
-        self._found: dict[int, Definition] = {}
+        self._definitions: dict[int, Definition] = {}
         kept = [False] * len(places)
         for place in places:
             for child in _kept_children(place, kept[place.number]):
@@ -94,43 +94,48 @@ class Definitions:
             self._add(place, kept[place.number])
 
     def get(self, place: Place) -> Definition | None:
-        return self._found.get(place.number)
+        """The definition of the node at a place, or None for a leaf, a check, a task or a `set`."""
+        return self._definitions.get(place.number)
 
     def skips_below(self, place: Place) -> list[bool]:
+        """For each child of the node at a place, whether the child can be skipped."""
         return [self.skips[child.number] for child in place.children]
 
     def _add(self, place: Place, kept: bool) -> None:
-        """Define the node at a place whose children are defined."""
-        number, skips = place.number, self.skips_below(place)
+        """Define the node at a place. Its children must have been defined already."""
+        number = place.number
+        skips = self.skips_below(place)
         self.errs[number] = has_requirement(place.node) or any(self.errs[child.number] for child in place.children)
-        context = Context(skips, [self.states[child.number] for child in place.children], kept)
-        if (definition := _defined(place.node, context)) is None:
+        context = Context(skips, states=[self.states[child.number] for child in place.children], kept=kept)
+        definition = _define(place.node, context)
+        if definition is None:
             return
         self.skips[number] = may_return(SKIPPED, definition, skips)
         self.errs[number] |= may_return(ERROR, definition, skips)
         self.states[number] = self.skips[number] or definition.needs_state
         if self.states[number]:
-            shares_state = _is(place.node, "guard") and context.states[0]
+            shares_state = _has_kind(place.node, "guard") and context.states[0]
             definition = with_state(definition, kept, on_reset=only_if(shares_state, Let(CHILD_STATE, IDLE)))
-        self._found[number] = definition
+        self._definitions[number] = definition
 
 
-def _is(node: Node, *kinds: str) -> bool:
+def _has_kind(node: Node, *kinds: str) -> bool:
     return isinstance(node, Control) and node.kind in kinds
 
 
 def _kept_children(place: Place, is_kept: bool) -> list[Place]:
     """The children that the node may tick again after they have finished, without resetting them."""
-    node, children = place.node, place.children
+    node = place.node
+    children = place.children
     wraps = isinstance(node, Control) and ("wrap", True) in node.settings
-    if _is(node, "pipeline") or wraps or (is_kept and _is(node, "guard")):
+    if _has_kind(node, "pipeline") or wraps or (is_kept and _has_kind(node, "guard")):
         return children
-    if _is(node, "while_do_else") or (_is(node, "if_then_else") and len(children) == 2):
+    if _has_kind(node, "while_do_else") or (_has_kind(node, "if_then_else") and len(children) == 2):
         return children[:1]
     return []
 
 
-def _defined(node: Node, context: Context) -> Definition | None:
+def _define(node: Node, context: Context) -> Definition | None:
     if isinstance(node, If | When):
         return composites.arms(test_count(node), context)
     if isinstance(node, Selector | Sequence):
@@ -145,7 +150,7 @@ def _defined(node: Node, context: Context) -> Definition | None:
             "in policy text, write that kind in place of 'unknown'"
         )
     if node.kind == "map" or node.kind in STATUS_MAPS:
-        return decorators.mapped(node)
+        return decorators.change_status(node)
     if node.kind == "guard":
         return decorators.guard(node, context)
     with located(f"{node.kind} {name_of(node) or 'node'}"):

@@ -1,26 +1,32 @@
 """The small language in which the tick of a control node is defined.
 
 Steps run in order until a `Return`. The lowering turns them into instructions, and the py_trees export prints
-them as Python. A register belongs to one node, starts at 0, and keeps its value from tick to tick.
+them as Python. A register is a whole number that belongs to one node, starts at 0, and lasts from tick to tick.
 
 In BehaviorTree.CPP every node has a status, and a parent that resets a child halts it only if that status is running.
-For most nodes this needs no register: they run exactly while a task below them does, and halting an idle one changes
-nothing. The others keep their status in the register `STATE`. A node that is skipped is one of those, as its status
-stays what it was, and most nodes have set theirs to running before they tick a child.
+Most nodes need no register for this: they run exactly while a task below them does, and halting an idle one changes
+nothing. The others keep their status in the register `STATE`. A node that can be skipped is one of those: a skip leaves
+its status as it was, and most nodes have set theirs to running before they tick a child.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xrl_rules.ir.conditions import Operator
 from xrl_rules.lowering.program import ERROR, FAILURE, RUNNING, SKIPPED, SUCCESS
 
-STATE, CHILD_STATE = "state", "child.state"  # the second is the first child's, which then has to have one
-IDLE, ACTIVE, FINISHED = range(3)
+STATE = "state"
+CHILD_STATE = "child.state"  # the `STATE` of the first child, which then has to have one
+IDLE, ACTIVE, FINISHED = range(3)  # the values of `STATE`
+
+Settings = dict[str, Any]
+"""Every setting of a control node, by name."""
 
 
 class Step:
+    """One statement in the definition of a control node."""
+
     __slots__ = ()
 
 
@@ -29,9 +35,9 @@ Steps = Sequence[Step]
 
 @dataclass(frozen=True, slots=True)
 class Tick(Step):
-    """Tick a child, and go on with the steps for its status.
+    """Tick the child at a position, and go on with the steps for the status that it returns.
 
-    A child that finishes starts afresh when it is next ticked, unless it is kept: then only a `Halt` does that.
+    A child that finishes starts afresh when it is next ticked, unless it is kept: then only a `Halt` resets it.
     """
 
     child: int
@@ -43,7 +49,7 @@ class Tick(Step):
 
 @dataclass(frozen=True, slots=True)
 class Halt(Step):
-    """Reset these children in order, and stop whichever are running."""
+    """Reset the children at the positions from `start` up to, but not including, `stop`. Those that run are stopped."""
 
     start: int
     stop: int
@@ -60,7 +66,7 @@ class Let(Step):
 
 @dataclass(frozen=True, slots=True)
 class Load(Step):
-    """Copy a key into a register. If it is missing or beyond the register's range, take the other steps instead."""
+    """Copy a key into a register. If the key is missing or beyond the register's range, take the steps `otherwise`."""
 
     register: str
     key: str
@@ -69,6 +75,8 @@ class Load(Step):
 
 @dataclass(frozen=True, slots=True)
 class Return(Step):
+    """End the node's tick with a status."""
+
     status: int
 
 
@@ -79,13 +87,13 @@ class Restart(Step):
 
 @dataclass(frozen=True, slots=True)
 class Run(Step):
-    """Run one of the node's scripts."""
+    """Run the node's script at this position."""
 
     script: int
 
 
 class Is(NamedTuple):
-    """A register compared with a number, or with the register that `value` names."""
+    """The question whether a register compares so with a number, or with the register that `value` names."""
 
     register: str
     operator: Operator
@@ -93,17 +101,19 @@ class Is(NamedTuple):
 
 
 class Holds(NamedTuple):
-    """One of the node's tests."""
+    """The question whether the node's condition at this position holds."""
 
     test: int
 
 
 class Expired(NamedTuple):
-    """The node's timer has run out. To a proof it may, whenever it is asked."""
+    """The question whether the node's timer has run out. A proof allows for both answers, whenever it is asked."""
 
 
 @dataclass(frozen=True, slots=True)
 class Branch(Step):
+    """Take the steps `yes` if the answer to the question is yes, and otherwise the steps `no`."""
+
     question: Is | Holds | Expired
     yes: Steps
     no: Steps = ()
@@ -125,50 +135,62 @@ class Definition:
 
 
 class Context(NamedTuple):
-    """Where a node stands. For each child, whether it can be skipped and whether it has a `STATE`.
+    """What a node's definition needs to know of the nodes around it.
 
-    A node is `kept` if its parent may tick it again after it has finished, without resetting it.
+    For each child, `skips` says whether it can be skipped, and `states` whether it has a `STATE` register.
+    The node is `kept` if its parent may tick it again after it has finished, without resetting it.
     """
 
     skips: Sequence[bool]
     states: Sequence[bool]
     kept: bool
 
+    @property
+    def child_count(self) -> int:
+        return len(self.skips)
 
-THROW: Steps = (Return(ERROR),)
+
+THROW: Steps = (Return(ERROR),)  # where BehaviorTree.CPP throws an exception
 SKIP_WHILE_ACTIVE: Steps = (Let(STATE, ACTIVE), Return(SKIPPED))
 
 
 def with_state(definition: Definition, kept: bool, on_reset: Steps = ()) -> Definition:
-    """The definition of a node that keeps its status in `STATE`, and is halted only while that is `ACTIVE`."""
+    """The definition, changed so that the node keeps its status in `STATE` and is halted only while it is `ACTIVE`.
+
+    The steps `on_reset` are taken at every reset, whether the node was running or not.
+    """
     finished = FINISHED if kept else IDLE
-    states = {RUNNING: ACTIVE, SUCCESS: finished, FAILURE: finished}
-
-    def noted(steps: Steps) -> Iterator[Step]:
-        for step in steps:
-            match step:
-                case Return(status) if status in states:
-                    yield from (Let(STATE, states[status]), step)
-                case Tick(child):
-                    blocks = (step.success, step.failure, step.running, step.skipped)
-                    yield Tick(child, *(list(noted(block)) for block in blocks))
-                case Branch(question, yes, no):
-                    yield Branch(question, list(noted(yes)), list(noted(no)))
-                case _:
-                    yield step
-
+    tick = _record_state(definition.tick, {RUNNING: ACTIVE, SUCCESS: finished, FAILURE: finished})
     halt = [when(STATE, "==", ACTIVE, definition.halt), Let(STATE, IDLE), *on_reset]
     ranges = definition.ranges | {STATE: (IDLE, max(ACTIVE, finished))}
-    return replace(definition, tick=list(noted(definition.tick)), halt=halt, ranges=ranges, needs_state=True)
+    return replace(definition, tick=tick, halt=halt, ranges=ranges, needs_state=True)
+
+
+def _record_state(steps: Steps, states: dict[int, int]) -> list[Step]:
+    """The steps, with `STATE` set before each `Return` of a status that `states` has a value for."""
+    result: list[Step] = []
+    for step in steps:
+        match step:
+            case Return(status) if status in states:
+                result += [Let(STATE, states[status]), step]
+            case Tick(child):
+                blocks = (step.success, step.failure, step.running, step.skipped)
+                result.append(Tick(child, *(_record_state(block, states) for block in blocks)))
+            case Branch(question, yes, no):
+                result.append(Branch(question, _record_state(yes, states), _record_state(no, states)))
+            case _:
+                result.append(step)
+    return result
 
 
 def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[Step]:
-    """Every step, but for those that follow a skip which the child cannot give."""
+    """Every step, nested ones too, that can be taken. `skips` says for each child whether it can be skipped."""
     for step in steps:
         yield step
         if isinstance(step, Tick):
-            blocks = (step.success, step.failure, step.running, step.skipped if skips[step.child] else ())
-            yield from (inner for block in blocks for inner in reachable(block, skips))
+            yield from reachable([*step.success, *step.failure, *step.running], skips)
+            if skips[step.child]:
+                yield from reachable(step.skipped, skips)
         elif isinstance(step, Branch):
             yield from reachable([*step.yes, *step.no], skips)
         elif isinstance(step, Load):
@@ -176,27 +198,41 @@ def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[Step]:
 
 
 def may_return(status: int, definition: Definition, skips: Sequence[bool]) -> bool:
+    """Whether a tick of the node can return this status. `skips` says for each child whether it can be skipped."""
     return any(isinstance(step, Return) and step.status == status for step in reachable(definition.tick, skips))
 
 
-def passing_on(child: int, finished: Steps = (), running: Steps = ()) -> Tick:
-    """Tick the child and return its status, after some more steps."""
-    success, failure = ([*finished, Return(status)] for status in (SUCCESS, FAILURE))
-    return Tick(child, success, failure, [*running, Return(RUNNING)], [*finished, *SKIP_WHILE_ACTIVE])
+def tick_and_return(child: int, finished: Steps = (), running: Steps = ()) -> Tick:
+    """Tick a child and return its status. First take the steps `running` if it runs, and otherwise those `finished`."""
+    return Tick(
+        child,
+        success=[*finished, Return(SUCCESS)],
+        failure=[*finished, Return(FAILURE)],
+        running=[*running, Return(RUNNING)],
+        skipped=[*finished, *SKIP_WHILE_ACTIVE],
+    )
+
+
+def other_outcome(status: int) -> int:
+    """`FAILURE` for `SUCCESS`, and `SUCCESS` for `FAILURE`."""
+    return FAILURE if status == SUCCESS else SUCCESS
 
 
 def when(register: str, operator: Operator, value: int | str, yes: Steps, no: Steps = ()) -> Branch:
+    """A `Branch` on the comparison of a register with a number, or with the register that `value` names."""
     return Branch(Is(register, operator, value), yes, no)
 
 
 def only_if(condition: bool, *steps: Step) -> list[Step]:
-    """The steps, or none. The condition is known when the node is defined."""
+    """The steps if the condition is true, and otherwise none. This is decided once, when the node is defined."""
     return list(steps) if condition else []
 
 
 def add_one(register: str) -> Let:
+    """The step that adds 1 to a register."""
     return Let(register, 1, register)
 
 
 def clear(*registers: str) -> list[Step]:
+    """The steps that set these registers to 0."""
     return [Let(register, 0) for register in registers]
