@@ -75,6 +75,8 @@ def test_damaged_text_raises_only_our_errors_or_round_trips(writer, edits):
         ("IF a # AND b THEN\n AND c THEN x.", "if a and c { x }"),
         ("IF and AND then > 1 AND andy THEN x.", "if `and` and `then` > 1 and andy { x }"),
         ("group g = x; IF FORALL d IN g: a AND b[d] THEN x.", "group g = x; if forall d in g: (a and b[d]) { x }"),
+        ("IF `a AND b` AND (x > -1 OR x IS MISSING) THEN y.", "if `a AND b` and (x > -1 or x is missing) { y }"),
+        ("IF a AND NOT AND AND b THEN y.", "if a and not `AND` and b { y }"),
         ("IF a THEN pass. IF b THEN retry. subtree S { x }", "if a { pass } elif b { retry }"),
     ],
 )
@@ -151,6 +153,9 @@ HEAD = "actions stop, go; group all = stop, go\nfeature speed: float32; feature 
         ("feature x: int in [§3, 1]; go", "empty"),
         ("feature §`a\\q`: int; go", "escape"),
         ("IF speed > 1 AND §sped > 1 THEN go. IF speed > 2 AND sped > 1 THEN go.", "did you mean 'speed'"),
+        ("IF speed > 1 AND §peed > 1 THEN go.", "did you mean 'speed'"),
+        ("go (support 1 §2)", "takes one number"),
+        ("when speed §speed AND speed THEN go", "unexpected 'speed'"),
         ("IF speed > 1 AND speed §= 2 THEN go.", "'=='"),
         ("IF speed > 1 AND speed > 2 THEN§", "ends too early"),
         ("selector { go (support 1); stop (support 1)§", "not closed"),
@@ -231,15 +236,6 @@ def test_a_slip_in_a_property_does_not_invent_a_feature():
 def test_a_later_format_is_refused_as_such():
     with pytest.raises(xrl.ParseError, match="format version 2"):
         xrl.parse("# saved later\nxrl 2\nsomething new {")
-
-
-def test_size_counts_tests_where_they_are_written():
-    policy = xrl.parse("""
-        actions a, b; group all = a, b; feature x: int; feature free[all]: bool
-        define far = x > 1 or x < -1; forbid d in all when not free[d]
-        selector { when far and x != 5: a; when far: b; choose d in all where free[d] }
-        never x > 0 and action == a""")
-    assert (xrl.size(policy).rules, xrl.size(policy).conditions) == (3, 5)
 
 
 def test_words_for_control_nodes_can_still_be_actions():

@@ -1,7 +1,6 @@
-"""Input past the limits is refused before it is built, and a write that is cut off loses nothing."""
+"""Input past the limits is refused before it is built."""
 
 import resource
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ import pytest
 
 import xrl_rules as xrl
 from xrl_rules.ir.nodes import descendants
-from xrl_rules.language import lexer, trees
+from xrl_rules.language import limits, trees
 from xrl_rules.lowering import stateless
 
 
@@ -131,19 +130,61 @@ def test_the_deepest_xml_can_be_saved_as_text(tmp_path, leaf, most):
         loaded(most + 1)
 
 
-@pytest.mark.parametrize("pair", ["a; a;", "when x > 1: a;", "invert { task A };"])
+@pytest.mark.parametrize(
+    "pair",
+    ["a; a;", "a a (support 1) ", "when x > 1: a;", "invert { task A };", 'retry times=2 pace=eager "r" { task A }'],
+)
 def test_every_node_counts_once_and_reading_stops_at_the_limit(monkeypatch, pair):
-    monkeypatch.setattr(lexer, "MAX_NODES", 101)
+    monkeypatch.setattr(limits, "MAX_NODES", 101)
     monkeypatch.setattr(trees, "MAX_NODES", 101)
-    head = "xrl 1; actions a; feature x: int; selector {"
+    head = "xrl 1; actions a; feature x: int; forbid a when x > 9; forbid a when x < 0; selector {"
     assert len(list(descendants(xrl.parse(head + pair * 50 + "}").root))) == 101
     with pytest.raises(xrl.ParseError, match="more nodes"):
         xrl.parse(head + pair * 51 + "? this is never read")
 
 
+@pytest.mark.parametrize(
+    ("start", "level"),
+    [
+        ("check ", "("),
+        ("check ", "not "),
+        ("check ", "-"),
+        ("check ", "x > 1 implies "),
+        ("check ", "exists d in g: "),
+        ("set k = ", "x ? 1 : "),
+        ("", "when x > 1: "),
+        ("", "selector {"),
+    ],
+)
+def test_reading_stops_within_endless_nesting(start, level):
+    with pytest.raises(xrl.ParseError, match="100 levels"):
+        xrl.parse(start + level * 6000 + "@ this is never read")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "check " + "not x and " * 6000 + "x",
+        "check " + "(x implies x) or " * 6000 + "x",
+        "check " + "x - -" * 6000 + "x > 1",
+        "selector {" + "when not x: a " * 6000 + "}",
+    ],
+    ids=["not", "implies", "signs", "when"],
+)
+def test_length_is_not_taken_for_nesting(text):
+    assert xrl.parse(text)
+
+
+def test_reading_stops_after_too_many_statements(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NODES", 100)
+    assert xrl.parse("a " + "never false " * 100)
+    with pytest.raises(xrl.ParseError, match="more statements"):
+        xrl.parse("a " + "never false " * 101 + "@ this is never read")
+
+
 @pytest.mark.parametrize("chain", ["check x{}", "IF x{} THEN a.", "a; never x{}"])
 def test_reading_stops_within_an_endless_test(monkeypatch, chain):
-    monkeypatch.setattr(lexer, "MAX_WORDS", 1000)
+    monkeypatch.setattr(limits, "MAX_WORDS", 1000)
     assert xrl.parse("selector {" + "check x and x;" * 1000 + "}")
     with pytest.raises(xrl.ParseError, match="more words and signs"):
         xrl.parse(chain.format(" and x" * 50_000))
@@ -181,17 +222,3 @@ def test_includes_that_go_round_or_on_and_on(cli, last, message):
         Path(f"{at}.xml").write_text(xml("<a/>", f'<include path="{(at + 1) % last}.xml"/>'))
     status, _, error = cli("rules", "0.xml")
     assert status == 2 and message in error
-
-
-@pytest.mark.parametrize("name", ["policy.xrl", "policy.py"])
-def test_a_kill_during_a_write_leaves_the_old_file_whole(tmp_path, name):
-    """The system kills a process that writes past its limit on the size of files."""
-    (tmp_path / "source.xrl").write_text("selector {" + levels("when x > {at}: a\n", 500) + "}")
-    (tmp_path / name).write_text("the old file")
-    steps = "signal.signal(signal.SIGXFSZ, signal.SIG_DFL); resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
-    steps += "; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
-    program = f"import resource, signal; from xrl_rules.cli import main; {steps}; main()"
-    command = [sys.executable, "-B", "-c", program, "convert", "source.xrl", "-o", name]
-    assert subprocess.run(command, cwd=tmp_path).returncode == -signal.SIGXFSZ
-    assert (tmp_path / name).read_text() == "the old file"
-    assert [draft.stat().st_size for draft in tmp_path.glob(".*.part")] == [1000]

@@ -1,112 +1,60 @@
-"""Feeds Lark's parser from a grammar's own terminals, and stops as soon as a text is past a limit.
+"""Lark's parser for the grammars of the toolkit, made to stop as soon as a text passes a limit."""
 
-As in Lark's contextual lexer, only the terminals that can stand at a place are tried there. This one keeps no
-line numbers, which makes it several times as fast, and it lets `phrases` take text that has been parsed before.
-"""
-
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass
 from importlib.resources import files
 from importlib.util import cache_from_source
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from lark import Lark, Token
-from lark.lexer import Lexer
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from xrl_rules.errors import LimitError
-from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES
-
-MAX_WORDS = 1_000_000  # in one statement, or in one node without its children
-_MAX_STACK = 50 * MAX_NESTING  # far more than the parser needs for a tree and a test that both nest to the limit
-
-TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
-TOO_MANY = f"more {{}} than the limit of {MAX_NODES:,}"
-
-
-class PastLimit(LimitError):
-    def __init__(self, cause: str, offset: int) -> None:
-        super().__init__(cause)
-        self.offset = offset
+from xrl_rules.language.limits import TOO_DEEP as TOO_DEEP
+from xrl_rules.language.limits import TokenCounter
 
 
 @dataclass(frozen=True, slots=True)
 class Stretch:
-    """The part of a text to parse.
-
-    `phrases` has a function for some declared terminals. It takes an offset, and may give a token that starts there.
-    """
+    """The part of a text to parse: the characters from the index `start` up to `end`."""
 
     text: str
     start: int
     end: int
-    phrases: Mapping[str, Callable[[int], Any]] = field(default_factory=dict)
 
 
-class _Word(Token):
-    __slots__ = ()
-    line = column = end_line = end_column = None
-    value = property(str)
-    end_pos = property(lambda self: self.start_pos + len(self))
+class LimitedParser(Lark):
+    """A LALR parser that counts each token against the limits on the size of a text before it takes the token."""
+
+    def parse(self, text: Stretch, start: str | None = None, on_error: None = None) -> Tree[Any]:  # type: ignore[override]
+        """The syntax tree of a part of a text, by the rule `start`. Tokens have their offsets in the whole text.
+
+        Raises `TextLimitError` past a limit. Any mistake raises `UnexpectedToken`, even a character that starts no
+        token, and the error's `interactive_parser` tells what could have stood there.
+        """
+        offset = text.start
+        parser = self.parse_interactive(text.text[offset : text.end], start)
+        counter = TokenCounter(parser.choices)
+        token: Any = None
+        try:
+            for token in parser.iter_parse():
+                if offset:
+                    token.start_pos += offset
+                    token.end_pos += offset
+                counter.count(token)
+            tree: Tree[Any] = parser.feed_eof(token)  # type: ignore[no-untyped-call]
+        except UnexpectedCharacters as error:
+            stray = Token("STRAY", error.char, offset + (error.pos_in_stream or 0))
+            raise UnexpectedToken(stray, error.allowed, interactive_parser=parser) from None  # type: ignore[no-untyped-call]
+        except UnexpectedToken as error:
+            error.interactive_parser = parser
+            raise
+        return tree
 
 
-class _Context(NamedTuple):
-    """For one state of the parser: how to match the next word, and what a word begins if it is taken there."""
-
-    match: Callable[[str, int, int], Any]
-    phrase: str | None
-    begins: str | None
-
-
-class _Lexer(Lexer):
-    __future_interface__ = 2
-
-    def __init__(self, settings: Any) -> None:
-        ranked = sorted(settings.terminals, key=lambda t: (-t.priority, -t.pattern.max_width, -len(t.pattern.value)))
-        self._patterns = {terminal.name: terminal.pattern.to_regexp() for terminal in ranked}
-        self._blank = "|".join(self._patterns.pop(name) for name in settings.ignore)
-        self._contexts: dict[int, _Context] = {}
-
-    def _matcher(self, terminals: Collection[str], *others: str) -> Callable[[str, int, int], Any]:
-        named = [f"(?P<{name}>{pattern})" for name, pattern in self._patterns.items() if name in terminals]
-        return re.compile(f"(?:{self._blank})*+(?:{'|'.join([*named, *others]) or '(?!)'})").match
-
-    def _context(self, state: int, moves: Collection[str]) -> _Context:
-        declared = (name for name in moves if name.isalpha() and name.isupper() and name not in self._patterns)
-        begins = "statements" if "_statement" in moves else "nodes" if "node" in moves else None
-        return self._contexts.setdefault(state, _Context(self._matcher(moves, r"\Z"), next(declared, None), begins))
-
-    def lex(self, lexer_state: Any, parser_state: Any) -> Iterator[Token]:
-        stretch, stack, contexts = lexer_state.text, parser_state.state_stack, self._contexts
-        text, at, end, phrases = stretch.text, stretch.start, stretch.end, stretch.phrases
-        states, begun, words = parser_state.parse_conf.states, {"statements": 0, "nodes": 0}, 0
-        while True:
-            match, phrase, _ = contexts.get(stack[-1]) or self._context(stack[-1], states[stack[-1]])
-            if phrase in phrases and (token := phrases[phrase](at)):
-                at = token.end_pos
-            else:
-                # What cannot stand here is still cut out as a word, for the parser to complain of.
-                found = match(text, at, end) or self._matcher(self._patterns, "(?P<STRAY>.)")(text, at, end)
-                if (kind := found.lastgroup) is None:
-                    return
-                token = str.__new__(_Word, found[kind])
-                token.type = kind
-                token.start_pos, at = found.span(kind)
-            yield token
-            begins = (contexts.get(stack[-2]) or self._context(stack[-2], states[stack[-2]])).begins
-            if begins and token.type not in ("SEMICOLON", "RBRACE"):
-                begun[begins], words = begun[begins] + 1, 0
-                if begun[begins] > MAX_NODES:
-                    raise PastLimit(TOO_MANY.format(begins), token.start_pos)
-            if (words := words + 1) > MAX_WORDS:
-                raise PastLimit(f"more words and signs in one place than the limit of {MAX_WORDS:,}", token.start_pos)
-            if len(stack) > _MAX_STACK:
-                raise PastLimit(TOO_DEEP, token.start_pos)
-
-
-def parser_of(grammars: Collection[str], starts: Collection[str]) -> Lark:
-    """A parser that takes a `Stretch`. Its tables take long to build, so they are kept beside the byte code."""
+def parser_of(grammars: Collection[str], starts: Collection[str]) -> LimitedParser:
+    """A parser for the named files of grammars/ taken together, which can start at any of the rules in `starts`."""
+    folder = files("xrl_rules.grammars")
+    grammar = "\n".join((folder / f"{name}.lark").read_text(encoding="utf-8") for name in grammars)
+    # The tables take long to build, so they are kept beside the byte code.
     tables = Path(cache_from_source(__file__)).with_suffix(f".{'-'.join(grammars)}.tables")
-    parts = ((files("xrl_rules.grammars") / f"{name}.lark").read_text(encoding="utf-8") for name in grammars)
-    return Lark("\n".join(parts), parser="lalr", lexer=_Lexer, start=list(starts), cache=str(tables))
+    return LimitedParser(grammar, parser="lalr", start=list(starts), cache=str(tables))

@@ -1,4 +1,7 @@
-"""A comparison with a missing value is false, so a dead sensor could make a careless property true."""
+"""Checks that a property says what holds when a feature is missing.
+
+A comparison with a missing value is false, so a dead sensor could make a careless property true.
+"""
 
 from xrl_rules.analysis.usage import Mentions, violation
 from xrl_rules.errors import XrlError
@@ -7,24 +10,31 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import Printer
 
 
-def assumed_present(policy: Policy) -> set[str]:
-    """The features with an `assume ... is not missing`."""
-    stated = conjuncts(all_of(policy.spec.assumptions))
-    return {f.name for f in policy.features if not f.missing or Not(IsMissing(Ref(f.name))) in stated}
+def _never_missing(policy: Policy) -> set[str]:
+    """The names of the features that are never missing, by their declaration or by an `assume ... is not missing`."""
+    assumed = conjuncts(all_of(policy.spec.assumptions))
+    return {
+        feature.name
+        for feature in policy.features
+        if not feature.missing or Not(IsMissing(Ref(feature.name))) in assumed
+    }
 
 
 def require_missing_tests(policy: Policy) -> None:
-    """Refuse a property that compares a feature which may be missing, and never says what then holds.
+    """Raise `XrlError` if a property compares a feature that may be missing, and never tests whether it is missing.
 
     The keys of a tree from XML are let through: their author never declared them, and the result lists what holds.
     """
     declared = {feature.name for feature in policy.features if feature.role == "feature" or not policy.dialect}
-    optional = declared - assumed_present(policy)
-    for claim in policy.spec.properties if optional else ():
-        mentions = Mentions(policy, [violation(claim)])
-        if careless := sorted(optional & mentions.compared - mentions.tested_missing):
+    optional = declared - _never_missing(policy)
+    if not optional:
+        return
+    for claim in policy.spec.properties:
+        variables = Mentions(policy, [violation(claim)])
+        untested = (optional & variables.compared) - variables.tested_missing
+        if untested:
             printer = Printer(policy)
-            name = printer.feature(Ref(careless[0]))
+            name = printer.feature(Ref(min(untested)))
             raise XrlError(
                 f"{printer.property(claim)}\n"
                 f"This compares {name}, which may be missing, and a comparison with a missing value is false. "

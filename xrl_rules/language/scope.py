@@ -9,66 +9,82 @@ from typing import Any
 
 from lark import Token, Tree
 
-from xrl_rules.errors import did_you_mean
+from xrl_rules.errors import ParseError, did_you_mean
 from xrl_rules.ir.conditions import ActionRef, Condition, Each, Happened, Ref
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed, typed
-from xrl_rules.language.lexer import TOO_DEEP
-from xrl_rules.language.spelling import NODE_WORDS, TEST_WORDS, label_text, name_text, unquoted
-from xrl_rules.language.syntax import Source, Syntax
+from xrl_rules.language.limits import TOO_DEEP
+from xrl_rules.language.spelling import CONDITION_WORDS, NODE_WORDS, label_text, name_text, unquote
+from xrl_rules.language.syntax import SourceText, Syntax, is_name
 from xrl_rules.lowering.stateless import MAX_STEPS
 
 
 @dataclass(frozen=True, slots=True)
-class Defined:
-    """A `define`, with what its users must know: how deep it nests, and which restricted tests it holds."""
+class DeclaredDefine:
+    """A `define`, with what is needed to check a use of it.
+
+    `depth` is how deep its condition nests. `topics` has those of "action", "allowed" and "past" that the condition
+    speaks of, which not every place may do.
+    """
 
     define: Define
     depth: int
-    restricted: frozenset[str]
+    topics: frozenset[str]
 
 
 class Scope:
-    """The declarations so far. Text that declares no actions, or no features, gets them from their use."""
+    """The actions, features, groups, defines and bound variables that are known so far, while one text is read.
 
-    def __init__(self, source: Source) -> None:
+    The methods turn syntax into what it stands for, and raise `ParseError` if it is unknown or of the wrong sort.
+    While `infers_actions` or `infers_features` is set, an unknown action or feature is declared by its first use.
+    """
+
+    def __init__(self, source: SourceText) -> None:
+        self.source = source
         self.error = source.error
         self.actions: list[Label] = []
         self.features: dict[str, Feature] = {}
         self.groups: dict[str, Group] = {}
-        self.defines: dict[str, Defined] = {}
-        self.variables: dict[str, Group] = {}
-        self.ever_bound: set[str] = set()
-        self.events: list[tuple[Syntax, Happened]] = []  # to be checked once the tree is known
-        self.conjuncts: dict[int, Condition] = {}  # by the identity of their syntax, which rules share
-        self.infers_actions = self.infers_features = self.reads_again = False
-        self._positions: dict[tuple[type, Label], int] = {}
+        self.defines: dict[str, DeclaredDefine] = {}
+        self.variables: dict[str, Group] = {}  # those that are bound at this point, as `d` is by `d in moves`
+        self.events: list[tuple[Syntax, Happened]] = []  # their nodes are looked up once the tree is known
+        self.conjuncts: dict[str, Condition] = {}  # those of the rules so far, by their text
+        self.infers_actions = False
+        self.infers_features = False
+        self.allows_shadowing = False  # whether a variable may be named like an action, a feature or another variable
+        self._ever_bound: set[str] = set()
+        self._action_positions: dict[tuple[type, Label], int] = {}
 
     def name(self, token: Token) -> str:
+        """The text of a name or a string, without its quotes and escapes."""
         if token.type == "NAME":
             return str(token)
         try:
-            return unquoted(token.removeprefix("b"))
+            return unquote(token.removeprefix("b"))
         except ValueError:
             raise self.error(token, "unknown escape", r"write a backslash as \\") from None
 
-    def new_name(self, token: Token, words: Collection[str] = TEST_WORDS) -> str:
-        if token.type == "NAME" and token.lower() in words:
+    def new_name(self, token: Token, keywords: Collection[str] = CONDITION_WORDS) -> str:
+        """The name that a declaration introduces. It must be quoted if it is one of the keywords."""
+        if token.type == "NAME" and token.lower() in keywords:
             raise self.error(token, f"'{token}' is a keyword", f"as a name, write it `{token}`")
         return self.name(token)
 
     def number(self, token: Token) -> float:
-        if not math.isfinite(number := float(token)):
+        """The value of a number, which must be finite as a float64."""
+        number = float(token)
+        if not math.isfinite(number):
             raise self.error(token, "this number is too large for float64")
         return number
 
     def label(self, syntax: Syntax) -> Label:
+        """The Python value of a label: a str, an int, a float, a bool or bytes."""
         if isinstance(syntax, Tree):
             match syntax.children:
                 case [Token(type="MINUS"), Token(type="NUMBER") as digits]:
-                    return -self._numeral(digits)
+                    return -self._int_or_float(digits)
         elif syntax.type == "NUMBER":
-            return self._numeral(syntax)
+            return self._int_or_float(syntax)
         elif syntax.type in ("TRUE", "FALSE"):
             return syntax.type == "TRUE"
         elif syntax.type == "BYTES":
@@ -78,63 +94,72 @@ class Scope:
             return self.name(syntax)
         raise self.error(syntax, "expected a label: a name, a string, a number, true or false")
 
-    def _numeral(self, token: Token) -> float:
+    def _int_or_float(self, token: Token) -> float:
         number = self.number(token)
         return int(token.lstrip("0") or "0") if token.isdigit() else number
 
     def add_action(self, label: Label) -> int:
-        position = self._positions.setdefault(typed(label), len(self.actions))
+        """Add an action unless it is known, and return its position."""
+        position = self._action_positions.setdefault(typed(label), len(self.actions))
         if position == len(self.actions):
             self.actions.append(label)
         return position
 
     def declare_action(self, syntax: Syntax) -> int:
+        """Add an action that must be new, and return its position."""
         if isinstance(syntax, Token) and syntax.type == "NAME":
-            self.new_name(syntax, (*NODE_WORDS, *TEST_WORDS))
-        if typed(label := self.label(syntax)) in self._positions:
+            self.new_name(syntax, (*NODE_WORDS, *CONDITION_WORDS))
+        label = self.label(syntax)
+        if typed(label) in self._action_positions:
             raise self.error(syntax, f"the action {label_text(label)} is declared twice")
-        self._require_unbound(label, syntax)
+        self._require_never_bound(label, syntax)
         return self.add_action(label)
 
     def action(self, syntax: Syntax) -> int:
+        """The position of the action with this label."""
         label = self.label(syntax)
-        if (position := self._positions.get(typed(label))) is not None:
+        position = self._action_positions.get(typed(label))
+        if position is not None:
             return position
         if self.infers_actions:
             return self.declare_action(syntax)
-        for position, action in enumerate(self.actions):  # 1 may stand for 1.0, and é be typed either way
-            if _loosely(action) == _loosely(label):
+        for position, action in enumerate(self.actions):
+            if _normalize(action) == _normalize(label):
                 return position
         known = [label_text(action) for action in self.actions]
         hint = did_you_mean(label_text(label), known) or "the actions are " + ", ".join(known[:20])
         raise self.error(syntax, f"unknown action {label_text(label)}", hint)
 
     def variable(self, syntax: Syntax) -> str | None:
-        """The name, if `syntax` is a variable that is bound here."""
-        if self.variables and isinstance(syntax, Token) and syntax.type in ("NAME", "QUOTED"):
-            return name if (name := self.name(syntax)) in self.variables else None
-        return None
+        """The name of the variable if the syntax is one that is bound at this point, and otherwise None."""
+        if not self.variables or not is_name(syntax):
+            return None
+        name = self.name(syntax)
+        return name if name in self.variables else None
 
     def action_or_variable(self, syntax: Syntax) -> ActionRef:
+        """The name of a bound variable, or else the position of an action."""
         variable = self.variable(syntax)
         return self.action(syntax) if variable is None else variable
 
     def group(self, token: Token) -> Group:
-        if (name := self.name(token)) not in self.groups:
+        """The declared group of actions with this name."""
+        name = self.name(token)
+        if name not in self.groups:
             hint = did_you_mean(name, self.groups) or f"declare it: group {name_text(name)} = ..."
             raise self.error(token, f"unknown group {name_text(name)}", hint)
         return self.groups[name]
 
     @contextmanager
-    def binding(self, syntax: Tree[Token]) -> Iterator[Each]:
-        """Bind the variable of `d in moves`."""
+    def bind(self, syntax: Any) -> Iterator[Each]:
+        """Bind the variable of `d in moves` for the duration of a `with` block."""
         token, group = syntax.children
-        assert isinstance(token, Token) and isinstance(group, Token)
         name = self.new_name(token)
-        if not self.reads_again and any(name in taken for taken in (self.variables, self.features, self.actions)):
+        is_taken = name in self.variables or name in self.features or name in self.actions
+        if is_taken and not self.allows_shadowing:
             raise self.error(token, f"{name_text(name)} already has a meaning", "give the variable another name")
         self.variables[name] = self.group(group)
-        self.ever_bound.add(name)
+        self._ever_bound.add(name)
         if len(self.variables) > MAX_NESTING:
             raise self.error(token, TOO_DEEP)
         if math.prod(len(outer.actions) for outer in self.variables.values()) > MAX_STEPS:
@@ -142,19 +167,25 @@ class Scope:
         yield Each(name, self.variables[name].name)
         del self.variables[name]
 
-    def feature(self, syntax: Syntax, inferred: FeatureType = FeatureType.FLOAT64) -> tuple[Ref, Feature]:
-        """The reference, and a feature that it stands for: all that it can stand for have one type."""
-        if isinstance(syntax, Token) and syntax.type in ("NAME", "QUOTED"):
-            feature = self._feature(self.name(syntax), syntax, inferred)
+    def feature(self, syntax: Any, inferred: FeatureType = FeatureType.FLOAT64) -> tuple[Ref, Feature]:
+        """The reference that `speed` or `blocked[d]` makes, and the declaration of its feature.
+
+        With a variable as the index, the features must all have one type, and the first one's declaration is returned.
+        A feature that is declared by this use gets the type `inferred`.
+        """
+        if is_name(syntax):
+            feature = self._find_feature(self.name(syntax), syntax, inferred)
             return Ref(feature.name), feature
         if isinstance(syntax, Token) or syntax.data != "indexed":
             raise self.error(syntax, "expected a feature")
-        base, index = self.name(syntax.children[0]), syntax.children[1]  # type: ignore[arg-type]
-        if (variable := self.variable(index)) is None:
-            feature = self._feature(indexed(base, self.label(index)), syntax, inferred)
+        base_token, index = syntax.children
+        base = self.name(base_token)
+        variable = self.variable(index)
+        if variable is None:
+            feature = self._find_feature(indexed(base, self.label(index)), syntax, inferred)
             return Ref(feature.name), feature
-        names = (indexed(base, self.actions[action]) for action in self.variables[variable].actions)
-        first, *others = (self._feature(name, syntax, inferred) for name in names)
+        names = [indexed(base, self.actions[action]) for action in self.variables[variable].actions]
+        first, *others = [self._find_feature(name, syntax, inferred) for name in names]
         for other in others:
             if (other.kind, other.members) != (first.kind, first.members):
                 raise self.error(syntax, f"{first.name} and {other.name} have different types")
@@ -163,44 +194,56 @@ class Scope:
     def target(self, declared: Any) -> Feature:
         """The feature on the left of an `=`."""
         name, index = declared.children
-        return self.feature(name if index is None else Tree("indexed", [name, index]))[1]
+        _, feature = self.feature(name if index is None else Tree("indexed", [name, index]))
+        return feature
 
     def declaration(self, ref: Ref) -> Feature:
+        """The declaration of the feature that a reference stands for, or of the first one if it has a variable."""
         if ref.variable is None:
             return self.features[ref.name]
-        return self.features[indexed(ref.name, self.actions[self.variables[ref.variable].actions[0]])]
+        first_action = self.variables[ref.variable].actions[0]
+        return self.features[indexed(ref.name, self.actions[first_action])]
 
-    def stored(self, ref: Ref, literal: float) -> float:
+    def round_literal(self, ref: Ref, literal: float) -> float:
+        """A number that is compared with a feature, rounded to float32 if the feature is."""
         return self.declaration(ref).stored(literal)
 
     def is_enumeration(self, syntax: Syntax) -> bool:
+        """Whether the syntax names a feature that is an enumeration."""
         if isinstance(syntax, Tree):
             return syntax.data == "indexed" and self.feature(syntax)[1].kind is FeatureType.ENUM
-        feature = self.features.get(self.name(syntax)) if syntax.type in ("NAME", "QUOTED") else None
+        feature = self.features.get(self.name(syntax)) if is_name(syntax) else None
         return feature is not None and feature.kind is FeatureType.ENUM
 
-    def _require_unbound(self, name: Label, place: Syntax) -> None:
-        """Saved text declares every name first, and the variable would then be refused."""
-        if name in self.ever_bound:
+    def _require_never_bound(self, name: Label, place: Syntax) -> None:
+        """Refuse to infer a name that a variable has had: saved text declares the name first, and would not parse."""
+        if name in self._ever_bound:
             raise self.error(place, f"{label_text(name)} is the name of a variable elsewhere", "rename one of them")
 
-    def _feature(self, name: str, place: Syntax, inferred: FeatureType) -> Feature:
+    def _find_feature(self, name: str, place: Syntax, inferred: FeatureType) -> Feature:
         if name in self.features:
             return self.features[name]
         if name in self.defines or name in self.variables:
             raise self.error(place, f"{name_text(name)} is not a feature, so it has no value to compare")
         if self.infers_features:
-            self._require_unbound(name, place)
-            return self.features.setdefault(name, Feature(name, inferred))
-        alike = [feature for feature in self.features.values() if _loosely(feature.name) == _loosely(name)]
-        if len(alike) == 1:
-            return alike[0]
-        known = [*self.features, *self.defines]
-        hint = did_you_mean(name, known) or "the features are " + ", ".join(known[:12]) + ", ..." * (len(known) > 12)
+            self._require_never_bound(name, place)
+            self.features[name] = Feature(name, inferred)
+            return self.features[name]
+        alike = [feature for feature in self.features.values() if _normalize(feature.name) == _normalize(name)]
+        if len(alike) != 1:
+            raise self._unknown_feature(name, place)
+        return alike[0]
+
+    def _unknown_feature(self, name: str, place: Syntax) -> ParseError:
         if name in self.actions:
             hint = f"to test the action, write action == {label_text(name)}"
-        raise self.error(place, f"unknown feature '{name}'", hint)
+        else:
+            known = [*self.features, *self.defines]
+            listed = known if len(known) <= 12 else [*known[:12], "..."]
+            hint = did_you_mean(name, known) or "the features are " + ", ".join(listed)
+        return self.error(place, f"unknown feature '{name}'", hint)
 
 
-def _loosely(label: Label) -> tuple[bool, Label]:
+def _normalize(label: Label) -> tuple[bool, Label]:
+    """A key under which 1 equals 1.0 but not true, and é is the same whether it is typed as one character or two."""
     return isinstance(label, bool), unicodedata.normalize("NFC", label) if isinstance(label, str) else label

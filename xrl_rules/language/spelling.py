@@ -11,8 +11,8 @@ FORMAT_VERSION = 1
 STAMP = "policy hash"  # what an export's comment calls the hash
 RULES_HEADING = "# The first rule that matches decides."
 
-# Words that start a test or a node. A name spelled like one must be quoted, or it would change meaning.
-TEST_WORDS = """action exists false forall none not true
+# Words that start a condition or a node. A name spelled like one must be quoted, or it would change meaning.
+CONDITION_WORDS = """action exists false forall none not true
     last_action once previously""".split()  # noqa: SIM905
 NODE_WORDS = """action check choose elif else if prefer selector sequence when
     last_action parallel task""".split()  # noqa: SIM905
@@ -24,46 +24,55 @@ OTHER_WORDS = """actions allowed always and assume default define feature forbid
 
 EVENT_WORDS = ("ticked", "succeeded", "failed", "running", "halted")
 
-_KEYWORD = re.compile("|".join([*TEST_WORDS, *NODE_WORDS, *OTHER_WORDS, *SHAPES, *EVENT_WORDS]), re.IGNORECASE)
+_KEYWORD = re.compile("|".join([*CONDITION_WORDS, *NODE_WORDS, *OTHER_WORDS, *SHAPES, *EVENT_WORDS]), re.IGNORECASE)
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
+_AS_JSON = {"\\`": "`", '"': '\\"'}  # where the inside of backticks differs from that of a JSON string
 
 
 def keyword_of(token: str) -> str:
-    """In lower case. To a pattern that ignores case, three more letters are an i or an s."""
+    """The canonical spelling of a keyword, however it was written: in lower case, and with single spaces."""
+    # To a pattern that ignores case, these three letters are an i or an s.
     return " ".join(token.translate(str.maketrans("İıſ", "iis")).lower().split())
 
 
 def is_bare(name: str) -> bool:
+    """Whether a name can be written without quotes: it is an identifier, and not a keyword."""
     return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
 
 
 def quoted(text: str, mark: str = '"') -> str:
-    """The text between two marks. Characters that do not show are escaped, as in JSON."""
-    escaped = (
-        "\\" + c if c in (mark, "\\") else c if c.isprintable() else json.dumps(c)[1:-1].replace("\x7f", r"\u007f")
-        for c in text
-    )
-    return mark + "".join(escaped) + mark
+    """The text between two quotation marks. The mark, backslashes and unprintable characters are escaped as in JSON."""
+    return mark + "".join([_escape(character, mark) for character in text]) + mark
 
 
-def unquoted(token: str) -> str:
-    """The inverse of `quoted`. Raises `ValueError` for an unknown escape."""
-    as_json = re.sub(r'\\.|"', lambda m: {"\\`": "`", '"': '\\"'}.get(m[0], m[0]), token[1:-1])
+def _escape(character: str, mark: str) -> str:
+    if character in (mark, "\\"):
+        return "\\" + character
+    if character.isprintable():
+        return character
+    return json.dumps(character)[1:-1].replace("\x7f", r"\u007f")
+
+
+def unquote(token: str) -> str:
+    """The text inside a quoted token, with its escapes undone. Raises `ValueError` for an unknown escape."""
+    as_json = re.sub(r'\\.|"', lambda found: _AS_JSON.get(found[0], found[0]), token[1:-1])
     text: str = json.loads(f'"{as_json}"', strict=False)
     text.encode()  # half of a surrogate pair could not be saved again
     return text
 
 
 def name_text(name: str) -> str:
+    """A name as the policy language writes it: bare if it can be, and otherwise in backticks."""
     return name if is_bare(name) else quoted(name, "`")
 
 
 def word_text(text: str) -> str:
-    """For a place where no keyword can stand."""
+    """A string as the value of a setting: bare if it is an identifier, even a keyword, and otherwise in quotes."""
     return text if _IDENTIFIER.fullmatch(text) and text.lower() not in ("true", "false") else quoted(text)
 
 
 def label_text(label: Label) -> str:
+    """The label of an action or a member as the policy language writes it, so that it parses back with its type."""
     match label:
         case bool():
             return str(label).lower()
@@ -75,10 +84,12 @@ def label_text(label: Label) -> str:
 
 
 def number_text(number: float) -> str:
+    """The shortest text that reads back as the same float64. A whole number has no `.0`, and zero has no sign."""
     return repr(number + 0.0).removesuffix(".0")
 
 
 def value_text(value: Value) -> str:
+    """The value of a feature as messages and reports show it. None and NaN are shown as `missing`."""
     if value is None or value != value:
         return "missing"
     return number_text(value) if isinstance(value, float) else label_text(value)

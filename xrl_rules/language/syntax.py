@@ -1,70 +1,40 @@
-"""Text to syntax tree, with errors that point at the place."""
+"""Text to syntax tree, with errors that point at the place of the mistake."""
 
 import re
+from collections import defaultdict
 from functools import cache
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeGuard
 
-from lark import Lark, Token, Tree, UnexpectedToken
+from lark import Token, Tree, UnexpectedToken
 
-from xrl_rules.errors import ParseError, did_you_mean, require_type
+from xrl_rules.errors import ParseError, require_type
 from xrl_rules.files import require_text_size
-from xrl_rules.ir.controls import SHAPES
 from xrl_rules.ir.policy import MAX_NODES
-from xrl_rules.language.lexer import TOO_MANY, PastLimit, Stretch, parser_of
-from xrl_rules.language.phrases import Phrases
+from xrl_rules.language.hints import syntax_hint
+from xrl_rules.language.lexer import LimitedParser, Stretch, parser_of
+from xrl_rules.language.limits import TextLimitError, too_many
 from xrl_rules.language.spelling import FORMAT_VERSION
 
 Syntax = Tree[Any] | Token
+"""A piece of a syntax tree."""
 
-_STATEMENT_WORDS = (
-    *SHAPES,
-    *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
-    *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
-    *("set", "start", "state", "task", "use", "variable", "when", "world"),
-)
-_FOREIGN = {
-    "&": "write 'and'",
-    "|": "write 'or'",
-    "!": "write 'not', or '!=' to compare",
-    "'": 'a label goes in "double quotes", a name in `backticks`',
-    "“": 'a label goes in straight "double quotes"',
-    '"': "this quote is not closed on its line",
-    "`": "this backtick is not closed on its line",
-    "−": "write a plain '-'",
-    "–": "write a plain '-'",
-    "\0": "save the file with the encoding UTF-8",
-    "≤": "write '<='",
-    "≥": "write '>='",
-    "≠": "write '!='",
-}
-_DESCRIBED = {
-    "NAME": "a name",
-    "QUOTED": "a name",
-    "NUMBER": "a number",
-    "STRING": "a string",
-    "BYTES": "a string",
-    "COMPARE": "a comparison",
-    "ROLE": "'feature'",
-    "COMPOSITE": "'selector'",
-    "CONTROL": "a node",
-    "SET": "a node",
-    "USE": "a node",
-    "EVENT": "a test",
-    "REQUIRE": "a test",
-    "ANY": "'any'",
-    "$END": "the end of the text",
-}
+Statements = defaultdict[str, list[Any]]
+"""The statements of a text, by the name of their rule in the grammar. Nodes and rules are all under "body"."""
+
+_BODY_RULES = {"act", "options", "check", "when", "chain", "control", "named", "set", "rule", "last_rule"}
+_PHRASES = {"PREMISE", "NOTES"}  # terminals that stand for several words, as policy.lark explains
+_LINES_THAT_START_AN_ARM = (r"\n *+((?:el)?if\b)", r"\n *+(when\b[^:\n]*+: *\w)")
 
 
 @cache
-def _parser() -> Lark:
-    starts = ("policy", "spec", "condition", "domain", "world", "conjunct", "notes")
-    return parser_of(("expression", "spec", "policy", "world"), starts)
+def _parser() -> LimitedParser:
+    grammars = ("expression", "spec", "policy", "world")
+    return parser_of(grammars, starts=("policy", "spec", "condition", "domain", "world", "conjunct", "notes"))
 
 
-class Source:
-    """One text, and the name that errors call it by."""
+class SourceText:
+    """A text to parse, and the name of its file for error messages. Raises `LimitError` if the text is too large."""
 
     def __init__(self, text: str, file: str) -> None:
         require_type(text, str, "text (xrl.load reads a file)")
@@ -73,80 +43,91 @@ class Source:
         self.file = file
 
     def parse(self, start: Literal["policy", "spec", "condition", "domain", "world"]) -> Tree[Any]:
+        """The syntax tree of the text, by the rule `start`. Raises `ParseError` for a mistake or past a limit."""
         self._check_version()
-        self._check_arms()
-        phrases = Phrases(_parser(), self.text)
-        whole = Stretch(self.text, 0, len(self.text), {"PREMISE": phrases.premise, "NOTES": phrases.notes})
+        self._check_number_of_arms()
         try:
-            return _parser().parse(whole, start)
+            return _parser().parse(Stretch(self.text, 0, len(self.text)), start)
         except UnexpectedToken as error:
-            raise self._explain(error, start) from None
-        except PastLimit as error:
+            raise self._syntax_error(error, start) from None
+        except TextLimitError as error:
             raise ParseError(str(error), self.text, error.offset, self.file) from None
 
+    def parse_phrase(self, rule: Literal["conjunct", "notes"], start: int, end: int) -> Tree[Any]:
+        """The syntax tree of the text between two offsets: a conjunct of a `PREMISE` token, or a `NOTES` token."""
+        return _parser().parse(Stretch(self.text, start, end), rule)
+
     def error(self, place: Syntax, cause: str, hint: str = "") -> ParseError:
-        """An error at the first token of `place`."""
-        pending: list[Syntax | None] = [place]
-        while pending and not isinstance(pending[-1], Token):
-            if isinstance(tree := pending.pop(), Tree):
-                pending += reversed(tree.children)
-        offset = pending[-1].start_pos if pending and isinstance(pending[-1], Token) else 0
-        return ParseError(cause, self.text, offset or 0, self.file, hint)
+        """An error to raise, which points at the first token of `place`."""
+        return ParseError(cause, self.text, _first_offset(place), self.file, hint)
 
     def _check_version(self) -> None:
-        """Look before parsing: a later format may not even parse."""
+        """Refuse a later format version before parsing, as its text may not even parse."""
         header = re.match(r"(?:\s|#[^\n]*)*+xrl\s+([0-9.]+)", self.text, re.IGNORECASE)
         if header and header[1] != str(FORMAT_VERSION):
             cause = f"format version {header[1]} is not known to this release, which reads {FORMAT_VERSION}"
             raise ParseError(cause, self.text, header.start(1), self.file, "upgrade xrl-rules")
 
-    def _check_arms(self) -> None:
-        """An arm and its child are two nodes. Counting the lines that start one is far quicker than parsing them."""
-        most = MAX_NODES // 2
-        for arm in (r"(?:el)?if\b", r"when\b[^:\n]*+: *\w") if self.text.count("\n") > most else ():
-            for extra in islice(re.finditer(rf"\n *+({arm})", self.text, re.IGNORECASE), most, None):
-                raise ParseError(TOO_MANY.format("nodes"), self.text, extra.start(1), self.file)
+    def _check_number_of_arms(self) -> None:
+        """Refuse a text with too many arms by counting the lines that start one, which is far quicker than parsing."""
+        most_arms = MAX_NODES // 2  # an arm and its child are two nodes
+        if self.text.count("\n") <= most_arms:
+            return
+        for pattern in _LINES_THAT_START_AN_ARM:
+            arms = re.finditer(pattern, self.text, re.IGNORECASE)
+            first_extra = next(islice(arms, most_arms, None), None)
+            if first_extra:
+                raise ParseError(too_many("nodes"), self.text, first_extra.start(1), self.file)
 
-    def _explain(self, error: UnexpectedToken, start: str) -> ParseError:
-        parser: Any = error.interactive_parser
-        accepted: set[str] = parser.accepts() - {"PREMISE", "NOTES"}
+    def _syntax_error(self, error: UnexpectedToken, start: str) -> ParseError:
         if error.token.type == "$END":
-            offset, found = error.token.end_pos or 0, ""
+            offset = error.token.end_pos or 0
+            found = ""
             cause = "the text ends too early"
         else:
             offset = error.pos_in_stream or 0
-            found = str(error.token) if isinstance(error.token, Token) else self.text[offset]
+            found = _first_word(error.token)
             cause = f"unexpected {found[:40]!r}"
-        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
-        hint = _hint(line, found, accepted, start)
+        line_start = self.text.rfind("\n", 0, offset) + 1
+        parser: Any = error.interactive_parser
+        accepted = parser.accepts() - _PHRASES
+        hint = syntax_hint(_parser(), start, before=self.text[line_start:offset], found=found, accepted=accepted)
         return ParseError(cause, self.text, offset, self.file, hint)
 
 
-def _hint(before: str, found: str, accepted: set[str], start: str) -> str:
-    """Guess what went wrong from the line so far, the token found, and the tokens that could stand there."""
-    expected = sorted({_DESCRIBED.get(name) or _spelled(name) for name in accepted})
-    first = re.match(r"\s*(\w*)", before + found)
-    word = first[1].lower() if first else ""
-    if found in _FOREIGN:
-        return _FOREIGN[found]
-    if found == "=" and "COMPARE" in accepted:
-        return "write '==' to compare"
-    if found == "," and before[-1:].isdigit():
-        return "a number takes a decimal point, as in 0.5"
-    if found == "." and before[-1:].isalpha():
-        return "a name with a dot in it goes in `backticks`"
-    if close := found.isalpha() and did_you_mean(found, (w[1:-1] for w in expected if w[0] == "'")):
-        return close
-    if start == "spec" and "ALWAYS" in accepted and "COMPARE" not in accepted and not before.strip():
-        return "a property starts with 'always' or 'never'"
-    if word not in _STATEMENT_WORDS and (close := did_you_mean(word, _STATEMENT_WORDS)):
-        return f"the line starts with '{word}': {close}"
-    if found.isalpha() and "COMPARE" in accepted:
-        return "join tests with 'and' or 'or'; a name with a space in it goes in `backticks`"
-    if not found and "RBRACE" in accepted:
-        return "a '{' is not closed"
-    return "expected " + " or ".join(expected) if len(expected) <= 16 else ""
+def is_token(syntax: Syntax | None, *terminals: str) -> TypeGuard[Token]:
+    """Whether a piece of syntax is a token of one of these terminals."""
+    return isinstance(syntax, Token) and syntax.type in terminals
 
 
-def _spelled(terminal: str) -> str:
-    return "'" + _parser().get_terminal(terminal).pattern.value.removesuffix(r"\b") + "'"
+def is_name(syntax: Syntax) -> TypeGuard[Token]:
+    """Whether a piece of syntax is a name, bare or in backticks."""
+    return isinstance(syntax, Token) and syntax.type in ("NAME", "QUOTED")
+
+
+def group_statements(tree: Tree[Any]) -> Statements:
+    """The statements of a parsed policy, spec or world, grouped by their rule and otherwise in the order written."""
+    statements: Statements = defaultdict(list)
+    for statement in tree.children:
+        if isinstance(statement, Tree):
+            rule = "body" if statement.data in _BODY_RULES else str(statement.data)
+            statements[rule].append(statement)
+    return statements
+
+
+def _first_offset(place: Syntax) -> int:
+    """Where the first token of a piece of syntax starts. It does not recurse, as the syntax may nest past the limit."""
+    pending: list[Syntax | None] = [place]
+    while pending:
+        syntax = pending.pop()
+        if isinstance(syntax, Token):
+            return syntax.start_pos or 0
+        if syntax is not None:
+            pending += reversed(syntax.children)
+    return 0
+
+
+def _first_word(token: Token) -> str:
+    """The text of a token, or just the first word or sign of a whole phrase."""
+    word = re.match(r"`[^`]*`|[\w\u0300-\u036f]+|.", token) if token.type in _PHRASES else None
+    return word[0] if word else str(token)

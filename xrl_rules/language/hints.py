@@ -1,0 +1,93 @@
+"""Hints for syntax errors: a guess at what the writer meant."""
+
+import re
+
+from lark import Lark
+
+from xrl_rules.errors import did_you_mean
+from xrl_rules.ir.controls import SHAPES
+
+_MOST_LISTED = 16  # a longer list of expected words would not help
+
+_STATEMENT_WORDS = (
+    *SHAPES,
+    *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
+    *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
+    *("set", "start", "state", "task", "use", "variable", "when", "world"),
+)
+_HINTS_BY_CHARACTER = {
+    "&": "write 'and'",
+    "|": "write 'or'",
+    "!": "write 'not', or '!=' to compare",
+    "'": 'a label goes in "double quotes", a name in `backticks`',
+    "“": 'a label goes in straight "double quotes"',
+    '"': "this quote is not closed on its line",
+    "`": "this backtick is not closed on its line",
+    "−": "write a plain '-'",
+    "–": "write a plain '-'",
+    "\0": "save the file with the encoding UTF-8",
+    "≤": "write '<='",
+    "≥": "write '>='",
+    "≠": "write '!='",
+}
+_TERMINAL_DESCRIPTIONS = {
+    "NAME": "a name",
+    "QUOTED": "a name",
+    "NUMBER": "a number",
+    "STRING": "a string",
+    "BYTES": "a string",
+    "COMPARE": "a comparison",
+    "ROLE": "'feature'",
+    "COMPOSITE": "'selector'",
+    "CONTROL": "a node",
+    "SET": "a node",
+    "USE": "a node",
+    "EVENT": "a test",
+    "REQUIRE": "a test",
+    "ANY": "'any'",
+    "$END": "the end of the text",
+}
+
+
+def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set[str]) -> str:
+    """A hint for an unexpected token, or an empty string if there is nothing useful to say.
+
+    `start` is the rule that the text was parsed by, and `before` is the line up to the token. `found` is the token's
+    text, which is empty at the end of the text. `accepted` has the terminals that could stand in the token's place.
+    """
+    if found in _HINTS_BY_CHARACTER:
+        return _HINTS_BY_CHARACTER[found]
+    if found == "=" and "COMPARE" in accepted:
+        return "write '==' to compare"
+    if found == "," and before[-1:].isdigit():
+        return "a number takes a decimal point, as in 0.5"
+    if found == "." and before[-1:].isalpha():
+        return "a name with a dot in it goes in `backticks`"
+
+    expected = sorted({_describe_terminal(parser, terminal) for terminal in accepted})
+    keywords = [description.strip("'") for description in expected if description.startswith("'")]
+    if found.isalpha() and (suggestion := did_you_mean(found, keywords)):
+        return suggestion
+    if start == "spec" and "ALWAYS" in accepted and "COMPARE" not in accepted and not before.strip():
+        return "a property starts with 'always' or 'never'"
+    word = _first_word(before + found)
+    if word not in _STATEMENT_WORDS and (suggestion := did_you_mean(word, _STATEMENT_WORDS)):
+        return f"the line starts with '{word}': {suggestion}"
+    if found.isalpha() and "COMPARE" in accepted:
+        return "join tests with 'and' or 'or'; a name with a space in it goes in `backticks`"
+    if not found and "RBRACE" in accepted:
+        return "a '{' is not closed"
+    return "expected " + " or ".join(expected) if len(expected) <= _MOST_LISTED else ""
+
+
+def _first_word(line: str) -> str:
+    word = re.match(r"\s*(\w*)", line)
+    return word[1].lower() if word else ""
+
+
+def _describe_terminal(parser: Lark, terminal: str) -> str:
+    """What a message calls a terminal: a phrase such as `a number`, or a keyword or a sign in quotes."""
+    if terminal in _TERMINAL_DESCRIPTIONS:
+        return _TERMINAL_DESCRIPTIONS[terminal]
+    spelling = parser.get_terminal(terminal).pattern.value.removesuffix(r"\b")
+    return f"'{spelling}'"
