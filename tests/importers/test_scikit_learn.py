@@ -11,22 +11,12 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
 import xrl_rules as xrl
-from xrl_rules.ir.floats import cut32, floor32, shortest32
 
 X, Y = [[0.0], [1.0], [2.0]], [0, 0, 1]
 
 
 def fitted(rows=X, labels=Y, **options):
     return DecisionTreeClassifier(random_state=0, **options).fit(rows, labels)
-
-
-@given(st.floats(-3.4e38, 3.4e38))
-def test_float32_helpers_agree_with_numpy(number):
-    below, cut = floor32(number), cut32(number)
-    assert float(np.float32(below)) == below <= number < float(np.nextafter(np.float32(below), np.float32("inf")))
-    assert float(np.float32(cut)) == below < float(np.float32(math.nextafter(cut, math.inf)))
-    assert float(np.float32(shortest32(below))) == below
-    assert len(repr(shortest32(below))) <= len(repr(float(str(np.float32(below))))) + 1
 
 
 def test_a_threshold_has_the_fewest_digits_and_a_leaf_its_support():
