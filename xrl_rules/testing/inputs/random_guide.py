@@ -13,6 +13,7 @@ from xrl_rules.verification.engines.boxes import (
     ONLY_MISSING,
     Box,
     Branch,
+    End,
     Guide,
     branches,
     comparison_holds,
@@ -98,11 +99,11 @@ class RandomGuide(Guide):
                 options = branches(test, self._box[test.feature])
                 _, self._box[test.feature] = self._draw_branch(self._next_to_threshold(test, options))
 
-    def run_tick(self, tick: Reachability, goal: int | None) -> None:
-        """Walk the policy's tick, towards the instruction at the position `goal` if one is given."""
+    def run_tick(self, tick: Reachability, goal: int | None) -> End:
+        """Walk the policy's tick, towards the instruction at the position `goal` if any, and return how it ends."""
         self._goal = goal
         self._leads_to_goal = () if goal is None else tick.leading_to(goal)
-        follow_path(tick.program, self._box, self)
+        return follow_path(tick.program, self._box, self)
 
     def finish(self) -> Step:
         """Draw the inputs that are still open, and return all the choices."""
