@@ -57,7 +57,8 @@ def _read_set_blackboard(site: Site, keys: Keys) -> Node:
         value = alone(source) if keys.version == 4 else Either(IsMissing(Ref(source)), None, alone(source))
     else:
         value = keys.value_of(target, text)
-        if text != spelling(keys.features[target], value):  # an export could not spell it the same way again
+        if text != spelling(keys.features[target], value):
+            # An export would spell the value in another way.
             kept_ports += (("value", text),)
     return control("pass", [Set((Assignment(target, value),))], origin, name=site.name, ports=kept_ports)
 

@@ -105,6 +105,7 @@ def _read_in_dialect(
 
     model_lines = list(document.models)
     version_attributes = {"BTCPP_format": str(document.version)} if document.version else {}
-    if version_attributes != usual_stamp(keys.version):  # kept so that an export states the version as the file did
+    if version_attributes != usual_stamp(keys.version):
+        # The root is kept as a model, so that an export states the version as the file did.
         model_lines.insert(0, model_text(Element("root", version_attributes)))
     return Policy(tuple(keys.features.values()), (), root, name or None, dialect=dialect, models=tuple(model_lines))
