@@ -68,21 +68,21 @@ def resolve_normalization(agent: Any, training_state: Mapping[str, Any], given: 
 
 def _was_normalized(agent: Any, training_state: Mapping[str, Any], environment: Environment) -> bool:
     """Judge from a model's last observation whether it was trained under `VecNormalize`, as the module explains."""
-    if training_state.get(LAST_ORIGINAL_OBSERVATION) is None:
+    last_batch = training_state.get(LAST_OBSERVATION)
+    original_batch = training_state.get(LAST_ORIGINAL_OBSERVATION)
+    if original_batch is None:
         return False
     if "buffer_size" not in training_state:
         return True  # it is on-policy
-    if training_state.get("env") is not None or training_state.get(LAST_OBSERVATION) is None:
+    if training_state.get("env") is not None or last_batch is None:
         return False  # it has been given its environment, and that has no VecNormalize
-    last = _rows(agent.layout, training_state[LAST_OBSERVATION])
-    original = _rows(agent.layout, training_state[LAST_ORIGINAL_OBSERVATION])
+    last = _rows(agent.layout, last_batch)
+    original = _rows(agent.layout, original_batch)
     if np.array_equal(last, original):
         return False  # at most the rewards were normalized
     if last.shape != original.shape:
         return True  # frames were stacked after normalizing
-    if _dtypes(agent.layout, training_state[LAST_OBSERVATION]) != _dtypes(
-        agent.layout, training_state[LAST_ORIGINAL_OBSERVATION]
-    ):
+    if _dtypes(agent.layout, last_batch) != _dtypes(agent.layout, original_batch):
         return True  # normalizing gives float32, whatever the environment gives
     if (_in_bounds(original, environment.layout) & ~_in_bounds(last, environment.layout)).any():
         return True
