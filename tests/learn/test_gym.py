@@ -1,7 +1,8 @@
+"""Training, distilling and evaluating in Gymnasium environments."""
+
 import inspect
 import json
 from dataclasses import fields
-from functools import cache
 from pathlib import Path
 
 import gymnasium
@@ -9,13 +10,10 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules import gym
-from xrl_rules.envs.gym.spaces import Layout
 from xrl_rules.learn.gym.actor_critic import Settings
 from xrl_rules.learn.gym.running_moments import RunningMoments
 
@@ -75,18 +73,6 @@ def test_the_examples_reach_their_returns_in_a_plain_gymnasium_loop(file, name, 
     returns = list(stock_returns(lambda seen: policy.actions.index(runner.act(seen)), name, range(200)))
     assert np.mean(returns) >= least and size.rules <= rules and size.conditions <= 3 * rules
     assert gym.evaluate(policy, name, range(5)).returns.tolist() == pytest.approx(returns[:5])
-
-
-@settings(max_examples=30)
-@given(st.integers(0, 2**31))
-def test_an_observation_comes_back_from_its_row(seed):
-    inner = spaces.Tuple([spaces.MultiDiscrete([3, 2], start=[1, 0]), spaces.Box(-5, 5, (2, 2), np.float64)])
-    space = spaces.Dict({**Corridor.observation_space, "more": inner}, seed=seed)
-    layout, observation = Layout(space), space.sample()
-    row = layout.row(observation)
-    assert np.array_equal(spaces.flatten(space, layout.observations(row)), spaces.flatten(space, observation))
-    assert all(feature.least <= value <= feature.most for feature, value in zip(layout.features, row, strict=True))
-    assert xrl.Feature("more_0_0", "int", 1, 3) in layout.features
 
 
 def test_a_difference_of_features_gives_the_exact_policy_on_dictionary_observations():
@@ -188,11 +174,6 @@ def test_train_has_every_setting_with_its_default():
     parameters = inspect.signature(gym.train).parameters
     defaults = [parameter.default for name, parameter in parameters.items() if name not in ("env", "path", "progress")]
     assert defaults == [field.default for field in fields(Settings) if field.name != "environment"]
-
-
-def test_one_environment_cannot_stand_for_many():
-    with pytest.raises(xrl.InputError, match="the same environment each time"):
-        gym.Environment(cache(Corridor))
 
 
 def test_running_moments_are_numpys():

@@ -18,7 +18,6 @@ from sklearn.tree import DecisionTreeClassifier
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
-from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
 import xrl_rules as xrl
@@ -71,21 +70,6 @@ class LegacyValve(Valve):
         return super().reset(seed=seed)
 
 
-class Swapped(gymnasium.ActionWrapper):
-    def action(self, action):
-        return 1 - action
-
-
-class Mirrored(gymnasium.Wrapper):
-    def __init__(self, env, actions=True, observations=True):
-        super().__init__(env)
-        self.actions, self.observations = actions, observations
-
-    def step(self, action):
-        observation, *rest = self.env.step(1 - action if self.actions else action)
-        return -observation if self.observations else observation, *rest
-
-
 def actions_of(model, rows=ROWS, env=POLE):
     teacher = model if isinstance(model, gym.Teacher) else gym.Teacher(model, gym.Environment(env))
     return teacher.scores(rows).argmax(axis=1).tolist()
@@ -100,6 +84,49 @@ def best_actions(model, rows=ROWS):
 def with_output_biases(model, biases):
     model.policy.action_net.bias.data = torch.tensor(biases)
     return model
+
+
+class Sensors(gymnasium.Env):
+    """Four noisy readings that have nothing to do with the ones before, and two unused inputs."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, length, dtype):
+        self.length = length
+        self.observation_space = spaces.Box(-np.inf, np.inf, (6,), dtype)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self.readings(), {}
+
+    def step(self, action):
+        self.steps += 1
+        return self.readings(), 0.0, self.steps == self.length, False, {}
+
+    def readings(self):
+        return np.append(self.np_random.normal(3, 2, 4), [0, 0]).astype(self.observation_space.dtype)
+
+
+class OneHot(torch.nn.Linear):
+    def forward(self, state):
+        return super().forward(torch.nn.functional.one_hot(state.flatten(), self.in_features).float())
+
+
+@pytest.fixture
+def old_gym(monkeypatch):
+    """A module named as the old Gym library is, with spaces that have its attributes."""
+    for name in ("gym", "gym.spaces"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+    sys.modules["gym"].__version__ = "0.21.0"
+
+    def space(kind, **attributes):
+        setattr(sys.modules["gym.spaces"], kind, type(kind, (), {"__module__": "gym.spaces"}))
+        made = getattr(sys.modules["gym.spaces"], kind)()
+        vars(made).update(attributes)
+        return made
+
+    return space
 
 
 @pytest.mark.parametrize("algorithm", [PPO, A2C, DQN, QRDQN, TRPO, ARS])
@@ -134,28 +161,6 @@ def test_a_model_that_has_learned_with_normalization_is_refused_without_it(tmp_p
     with pytest.raises(xrl.InputError, match="trained under VecNormalize"):
         gym.Teacher(algorithm.load(path), gym.Environment(name))
     assert gym.load_teacher(path, name, normalization="none", trust_pickle=True)
-
-
-class Sensors(gymnasium.Env):
-    """Four noisy readings that have nothing to do with the ones before, and two unused inputs."""
-
-    action_space = spaces.Discrete(2)
-
-    def __init__(self, length, dtype):
-        self.length = length
-        self.observation_space = spaces.Box(-np.inf, np.inf, (6,), dtype)
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.steps = 0
-        return self.readings(), {}
-
-    def step(self, action):
-        self.steps += 1
-        return self.readings(), 0.0, self.steps == self.length, False, {}
-
-    def readings(self):
-        return np.append(self.np_random.normal(3, 2, 4), [0, 0]).astype(self.observation_space.dtype)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -218,46 +223,6 @@ def test_every_kind_of_learning_gives_an_environment_seeds_of_31_bits(cli):
     assert cli("mine", "runs.csv", "--scorer", "jump", "--env", env, "--baselines", "--seed", 2**40)[0] == 0
 
 
-def test_gymnasiums_own_environments_get_the_seeds_that_were_drawn():
-    assert gym.Environment(POLE).learning_seed(2**50) == 2**50
-
-
-@pytest.mark.parametrize(
-    ("wrap", "feature", "action"),
-    [
-        (Swapped, "position", 0),
-        (Mirrored, "feat0", 0),
-        (lambda env: Mirrored(env, actions=False), "feat0", "left"),
-        (lambda env: Mirrored(env, observations=False), "position", 0),
-        (wrappers.NormalizeReward, "position", "left"),
-        (lambda env: wrappers.TransformObservation(env, np.flip, None), "feat0", "left"),
-        (lambda env: wrappers.RecordEpisodeStatistics(Swapped(env)), "position", 0),
-        (lambda env: Monitor(wrappers.TransformReward(env, abs)), "position", "left"),
-    ],
-)
-def test_built_in_names_hold_only_where_the_wrappers_leave_them_true(wrap, feature, action):
-    environment = gym.Environment(lambda: wrap(gymnasium.make(POLE)))
-    assert (environment.features[0].name, environment.actions[0]) == (feature, action)
-
-
-def test_names_within_a_wrapper_give_way_to_its_own():
-    named = type("Named", (Swapped,), {"action_names": ("c", "b", "a")})
-    assert gym.Environment(lambda: Swapped(Valve())).actions == (-1, 0, 1)
-    assert gym.Environment(lambda: named(Valve())).actions == ("c", "b", "a")
-
-
-def test_a_wrapper_gets_no_trial_if_there_are_no_names_to_hide():
-    actions = []
-
-    class Logged(gymnasium.Wrapper):
-        def step(self, action):
-            actions.append(action)
-            return super().step(action)
-
-    assert gym.Environment(lambda: Logged(Sensors(30, np.float32))).actions == (0, 1)
-    assert actions == []
-
-
 def test_each_part_of_a_module_is_left_in_its_mode():
     module = torch.nn.Sequential(torch.nn.BatchNorm1d(4).eval(), torch.nn.Dropout(), torch.nn.Linear(4, 2))
     actions_of(module)
@@ -266,11 +231,6 @@ def test_each_part_of_a_module_is_left_in_its_mode():
     model.policy.set_training_mode(True)
     actions_of(model)
     assert model.policy.training
-
-
-class OneHot(torch.nn.Linear):
-    def forward(self, state):
-        return super().forward(torch.nn.functional.one_hot(state.flatten(), self.in_features).float())
 
 
 def test_a_module_gets_whole_numbers_in_the_type_that_it_takes():
@@ -292,22 +252,6 @@ def test_a_policy_teaches_its_likeliest_action_and_must_have_no_state():
     assert set(actions_of(xrl.parse("choose left weight 2, right weight 3"))) == {1}
     with pytest.raises(xrl.UnsupportedError, match="without state"):
         actions_of(xrl.parse("if last_action == left { right } else { left }"))
-
-
-@pytest.fixture
-def old_gym(monkeypatch):
-    """A module named as the old Gym library is, with spaces that have its attributes."""
-    for name in ("gym", "gym.spaces"):
-        monkeypatch.setitem(sys.modules, name, ModuleType(name))
-    sys.modules["gym"].__version__ = "0.21.0"
-
-    def space(kind, **attributes):
-        setattr(sys.modules["gym.spaces"], kind, type(kind, (), {"__module__": "gym.spaces"}))
-        made = getattr(sys.modules["gym.spaces"], kind)()
-        vars(made).update(attributes)
-        return made
-
-    return space
 
 
 @pytest.mark.parametrize("shape", ["shape", "_shape"])

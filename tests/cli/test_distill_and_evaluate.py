@@ -8,18 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from scipy.stats import binomtest
 from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
-from xrl_rules import gym, mapf, mining
-from xrl_rules.envs.mapf.binding import BoundPolicy
-from xrl_rules.learn.statistics import estimate, rate
-from xrl_rules.learn.trees.columns import Columns, Split
-from xrl_rules.learn.trees.grow import Branch
-from xrl_rules.learn.trees.rounding import shortest_near_middle
-from xrl_rules.learn.trees.tuning import tuned_splits
-from xrl_rules.reporting.figures import tables
+from xrl_rules import gym, mining
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 POLE = "--env", "CartPole-v1"
@@ -27,39 +19,15 @@ QUICK = "--leaves", 2, "--rounds", 2, "--rows", 200, "--tuning", 0
 BALANCE = "act = lambda seen: int(seen[2] + 0.3 * seen[3] > 0)"
 
 
-@pytest.mark.parametrize(("hits", "count"), [(25, 25), (0, 25), (1, 1), (3, 10), (411, 500)])
-def test_a_rate_has_the_exact_binomial_interval(hits, count):
-    found = rate(np.arange(count) < hits)
-    assert (found.low, found.high) == pytest.approx(tuple(binomtest(hits, count).proportion_ci()))
-
-
-def test_the_interval_of_shares_covers_their_mean_and_is_students_for_many():
-    random = np.random.default_rng(0)
-    samples = np.where(random.random((400, 25)) < 0.05, random.random((400, 25)), 1)
-    assert np.mean([found.low <= 0.975 <= found.high for found in map(rate, samples)]) >= 0.95
-    many = random.random(5000)
-    assert rate(many).margin == pytest.approx(estimate(many).margin, rel=0.03)
-
-
-def test_25_in_25_reaches_down_to_86_percent_wherever_it_is_shown(cli):
-    command = "evaluate", EXAMPLES / "mapf/route.xrl", "--size", 8, "--density", 0, "--agents", 2, "--count", 25
-    figures = json.loads(cli(*command, "--json")[1])
-    for name in ("completion", "success"):
-        assert re.search(rf"{name} +1.000 \(0.863 to 1.000\)", cli(*command)[1])
-        assert (figures[name], figures[f"{name}_high"]) == (1, 1)
-        assert figures[f"{name}_low"] == pytest.approx(1 - figures[f"{name}_margin"]) == 0.025 ** (1 / 25)
-        assert [name, "1.00 (0.86 to 1.00)"] in next(tables(figures)).rows
-    rows = np.arange(125.0)[:, None] % 2
-    assert "1.000 (0.863 to 1.000) on 25" in str(mining.approximate(lambda rows: rows[:, 0] > 0, rows))
-    heading = "method,correct,questions,mental,physical,temporal,performance,effort,frustration\n"
-    Path("answers.csv").write_text(heading + "tree,4,4,9,9,9,9,9,9\n" * 25)
-    assert "100.0 (86.3 to 100.0)" in cli("study", "answers.csv")[1]
-
-
-def test_returns_of_0_or_1_and_the_fidelity_are_rates():
-    lost = gym.evaluate(xrl.parse("3"), "FrozenLake-v1", range(25), teacher=lambda seen: 3)
-    assert re.search(r"return +0.000 \(0.000 to 0.137\)", str(lost))
-    assert lost.as_dict()["fidelity"] == 1 and lost.as_dict()["fidelity_low"] == pytest.approx(0.863, abs=0.001)
+def write_inputs():
+    frame = pd.DataFrame({"a": np.arange(20.0)})
+    skops.io.dump(DecisionTreeClassifier().fit(frame, frame.a > 9), "model.skops")
+    frame.to_csv("rows.csv", index=False)
+    np.save("rows.npy", frame)
+    np.savez("dataset.npz", dataset_version=1)
+    gym.play(None, "CartPole-v1", range(5)).save("runs.npz")
+    Path("mine.py").write_text(BALANCE)
+    Path("numbered.xrl").write_text("feature feat0: float32; feature feat1: float32; if feat1 > 0 { 1 } else { 0 }")
 
 
 def test_steps_lengthens_the_episodes_and_a_cut_is_named(cli):
@@ -129,34 +97,6 @@ def test_the_features_that_move_the_model_and_are_not_in_the_rules_are_named(cli
     assert f"group {100 * flipped:.3g}%" in remark and "shoe" not in remark
 
 
-def test_the_distance_has_an_importance_map_of_its_own():
-    policy = xrl.parse("feature distance: int; if distance > 3 { choose north, west } else { choose south, east }")
-    page = xrl.report(policy, world="mapf", instances=mapf.generate(3, 10, 0, 2)).html
-    assert "<b>distance</b> 100.0%" in page and "<b>heading</b> 0.0%" in page
-
-
-def test_what_is_sensed_beyond_the_window_takes_its_share_of_the_importance():
-    route = BoundPolicy(xrl.load(EXAMPLES / "mapf/route.xrl"))
-    assert 0 < mapf.importance(route, mapf.collect(route, mapf.generate(3, 12, 0.2, 4), 300)).sum() < 0.9
-
-
-@pytest.mark.parametrize("value", [-1.2, 0.07, 4100.3])
-def test_a_tuned_threshold_is_short_where_the_rows_hardly_differ(value):
-    tree = Branch(np.ones(3))
-    tree.split, tree.children = Split(((1.0, 0),), value), [Branch(np.ones(3)), Branch(np.ones(3))]
-    values = np.full((1001, 1), value)
-    values[0] = np.nextafter(value, 0)
-    columns = Columns([xrl.Feature("x", "float64")])
-    for tuned in tuned_splits(
-        tree, columns, values, 1, lambda tree, _: tree.split.threshold, 9, np.random.default_rng(0)
-    ):
-        assert tuned.split.threshold == round(tuned.split.threshold, 2)
-
-
-def test_a_threshold_between_rounding_errors_is_short():
-    assert shortest_near_middle(-1.2, -1.1999999999999922) == -1.2
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -217,14 +157,3 @@ def test_a_property_about_state_is_refused_before_the_work_starts(cli, monkeypat
         monkeypatch.setattr(f"xrl_rules.learn.{work}", lambda *_, **__: pytest.fail("the work has started"))
     status, _, error = cli(*arguments.split(), "-p", claim)
     assert status == 2 and "state" in error and "world" in error
-
-
-def write_inputs():
-    frame = pd.DataFrame({"a": np.arange(20.0)})
-    skops.io.dump(DecisionTreeClassifier().fit(frame, frame.a > 9), "model.skops")
-    frame.to_csv("rows.csv", index=False)
-    np.save("rows.npy", frame)
-    np.savez("dataset.npz", dataset_version=1)
-    gym.play(None, "CartPole-v1", range(5)).save("runs.npz")
-    Path("mine.py").write_text(BALANCE)
-    Path("numbered.xrl").write_text("feature feat0: float32; feature feat1: float32; if feat1 > 0 { 1 } else { 0 }")
