@@ -78,7 +78,7 @@ def test_a_tuned_threshold_is_short_where_the_rows_hardly_differ(value):
     for variant in tuned_splits(
         tree, columns, values, 1, lambda tree, _: tree.split.threshold, 9, np.random.default_rng(0)
     ):
-        assert tuned.split.threshold == round(tuned.split.threshold, 2)
+        assert variant.split.threshold == round(variant.split.threshold, 2)
 
 
 def test_a_threshold_between_rounding_errors_is_short():
