@@ -21,7 +21,7 @@ from xrl_rules.importers.btcpp.tags import DIALECTS
 from xrl_rules.ir.conditions import all_of
 from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
-from xrl_rules.lowering.stateful import lower_timed
+from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.tables import csv_files
 from xrl_rules.tables.observations import blocks
 from xrl_rules.tables.sheets import Sheet
@@ -62,7 +62,7 @@ def keeps_its_promises(policy):
 
 
 def lower_with_spec(policy):
-    lower_timed(policy, list(map(violation, policy.spec.properties)), all_of(policy.spec.assumptions))
+    lower_stateful(policy, list(map(violation, policy.spec.properties)), all_of(policy.spec.assumptions))
 
 
 def policy_seeds(random):
@@ -174,8 +174,8 @@ def xml_seeds(random):
             head = f'{root} main_tree_to_execute="M">\n<include path="parts.xml"/>\n<BehaviorTree ID="M">'
             yield from [(PARTS, f"{head}\n<Sequence>\n{body}\n</Sequence>\n</BehaviorTree>\n</root>\n")] * 5
     for _ in range(150):
-        timed = re.sub(r"variable (n: int).*", r"key \1", TimedWriter(random).policy(2))
-        for text in (timed, Writer(random).policy(SMALL.replace(" or missing", ""), 1))[: random.choice([1, 1, 1, 2])]:
+        system = re.sub(r"variable (n: int).*", r"key \1", TimedWriter(random).policy(2))
+        for text in (system, Writer(random).policy(SMALL.replace(" or missing", ""), 1))[: random.choice([1, 1, 1, 2])]:
             with suppress(xrl.UnsupportedError):
                 yield PARTS, xrl.export(replace(xrl.parse(text), dialect=random.choice(DIALECTS)), "btcpp")
 

@@ -133,7 +133,7 @@ def same_over_time(policy, mutant):
     runners = xrl.Runner(policy), xrl.Runner(mutant)
 
     def states():
-        return tuple(tuple({**r._memory.state, r._memory.timed.answer: 0}.items()) for r in runners)
+        return tuple(r._memory.state for r in runners)
 
     seen = set(waiting := [states()])
     while waiting:
@@ -141,7 +141,7 @@ def same_over_time(policy, mutant):
         while pending:
             choices, ticks = Choices(pending.pop(), options, pending), []
             for runner, state in zip(runners, before, strict=True):
-                runner._memory.state = dict(state)
+                runner._memory.state = state
                 ticks.append(runner.tick(choices, choices.tasks()))
             if ticks[0] != ticks[1]:
                 return False

@@ -1,6 +1,5 @@
 """`Runner.predict` and `Runner.act`, beside scikit-learn and onnxruntime."""
 
-import math
 import os
 from functools import cache, partial
 from unittest import mock
@@ -12,7 +11,7 @@ from timing import each_row, seconds, table, turns
 from trees import SHAPES, rows, tree
 
 import xrl_rules as xrl
-from xrl_rules.runner import kernel, sweep
+from xrl_rules.runner import blocks
 
 BATCH, SINGLE = 1_000_000, 20_000
 
@@ -39,15 +38,13 @@ def batch(features, leaves):
     def speed(predict, given=data, repeats=9):
         return BATCH / seconds(partial(predict, given), repeats) / 1e6
 
-    with mock.patch.object(sweep, "PYTHON_STEPS", math.inf):
-        at_first, plain = speed(runner.predict, repeats=2), speed(model.predict)
-    with mock.patch.object(sweep, "PYTHON_STEPS", -1):
-        ours, by_name = speed(runner.predict), speed(runner.predict, frame)
-        with mock.patch.object(kernel, "THREADS", 1):
-            alone = speed(runner.predict)
+    plain = speed(model.predict)
+    ours, by_name = speed(runner.predict), speed(runner.predict, frame)
+    with mock.patch.object(blocks, "THREADS", 1):
+        alone = speed(runner.predict)
     peer, peer_alone = speed(onnx(features, leaves)), speed(onnx(features, leaves, 1))
     ratios = ours / max(plain, peer), alone / max(plain, peer_alone)
-    return features, leaves, ours, by_name, plain, peer, ratios[0], alone, peer_alone, ratios[1], at_first
+    return features, leaves, ours, by_name, plain, peer, ratios[0], alone, peer_alone, ratios[1]
 
 
 def single(features, leaves):
@@ -61,8 +58,8 @@ def single(features, leaves):
 
 
 if __name__ == "__main__":
-    print(f"{os.cpu_count()} cores; predict uses {kernel.THREADS}")
+    print(f"{os.cpu_count()} cores; predict uses {blocks.THREADS}")
     header = ["features", "leaves", "predict, million rows/s", "a data frame", "scikit-learn", "onnxruntime", "ratio"]
-    table([*header, "predict, one thread", "onnxruntime", "ratio", "before numba"], (batch(*shape) for shape in SHAPES))
+    table([*header, "predict, one thread", "onnxruntime", "ratio"], (batch(*shape) for shape in SHAPES))
     header = ["features", "leaves", "act, µs", "a dict", "onnxruntime", "scikit-learn", "ratio"]
     table(header, (single(*shape) for shape in SHAPES))

@@ -10,10 +10,11 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.program import SUCCESS
-from xrl_rules.lowering.stateful import lower_timed
+from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.lowering.stateless import lower, lower_test
-from xrl_rules.smt.encoding import Equations, all_of, any_of, in_arithmetic
-from xrl_rules.smt.unrolling import Unrolling, floating
+from xrl_rules.smt.encoding import Encoding, in_arithmetic
+from xrl_rules.smt.terms import all_of, any_of
+from xrl_rules.smt.unrolling import Unrolling, float_slots
 
 _HEADER = """\
 ; One tick of a policy, from xrl-rules. Check it with `z3 FILE` or `cvc5 --incremental FILE`.
@@ -32,47 +33,64 @@ _BOUNDED_HEADER = f"""\
 
 
 def export(policy: Policy) -> str:
+    """A script that asks, for each property, whether it can be broken. With state, it covers the first ticks only."""
     require_missing_tests(policy)
-    printer, spec = Printer(policy), policy.spec
-    for claim in (claim for claim in spec.properties if claim.mode == "eventually"):
-        raise UnsupportedError(f"a script cannot ask this: {printer.property(claim)}")
+    printer = Printer(policy)
+    spec = policy.spec
+    eventually = [claim for claim in spec.properties if claim.mode == "eventually"]
+    if eventually:
+        raise UnsupportedError(f"a script cannot ask this: {printer.property(eventually[0])}")
     if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(violation, spec.properties)]):
-        return _over_time(policy, printer)
+        lines = [_BOUNDED_HEADER, *_first_ticks(policy, printer)]
+    else:
+        lines = [_HEADER, *_one_tick(policy, printer)]
+    return "\n".join([f"; {stamp(policy)}", *lines, ""])
+
+
+def _one_tick(policy: Policy, printer: Printer) -> list[str]:
+    spec = policy.spec
     program = lower(policy)
     assumed = lower_test(policy, conditions.all_of(spec.assumptions))
-    broken = [lower_test(policy, violation(claim)) for claim in spec.properties]
-    equations = Equations(policy.features, in_arithmetic([program, assumed, *broken]))
-    lines = equations.lines
+    violations = [lower_test(policy, violation(claim)) for claim in spec.properties]
+    encoding = Encoding(policy.features, in_arithmetic([program, assumed, *violations]))
+    lines = encoding.lines
     lines += (f";   {code} is {printer.action(code)}" for code in range(NO_ACTION, len(policy.actions)))
     for at in range(len(policy.features)):
-        equations.variable(at)
+        encoding.variable(at)
     lines += ["", "; The policy: each t says that one of its steps is reached."]
-    lines.append(f"(assert {equations.program(program).gives_action()})")
+    encoding.require(encoding.program(program).gives_action())
     if spec.assumptions:
         lines += ["", *(f"; assume {printer.test(test)}" for test in spec.assumptions)]
-        lines.append(f"(assert {equations.program(assumed).stops[SUCCESS]})")
-    if spec.assumptions or not broken:
+        encoding.require(encoding.program(assumed).stops[SUCCESS])
+    if spec.assumptions or not violations:
         lines += ["", "; Is there any tick at all? If this is unsat, every answer after it is vacuous.", "(check-sat)"]
-    for claim, test in zip(spec.properties, broken, strict=True):
+    for claim, broken in zip(spec.properties, violations, strict=True):
         lines += ["", f"; {printer.property(claim)}", "(push 1)"]
-        lines.append(f"(assert {equations.program(test).stops[SUCCESS]})")
+        encoding.require(encoding.program(broken).stops[SUCCESS])
         lines += ["(check-sat)", "(pop 1)"]
-    return "\n".join([f"; {stamp(policy)}", _HEADER, *lines, ""])
+    return lines
 
 
-def _over_time(policy: Policy, printer: Printer) -> str:
+def _first_ticks(policy: Policy, printer: Printer) -> list[str]:
     spec = policy.spec
-    timed = lower_timed(policy, list(map(violation, spec.properties)), conditions.all_of(spec.assumptions))
-    equations = Equations(timed.tick.features, floating(timed))
-    lines, run = equations.lines, Unrolling(timed, equations)
-    for number in range(TICKS):
-        lines += ["", f"; Tick {number + 1}."]
+    violations = [violation(claim) for claim in spec.properties]
+    system = lower_stateful(policy, violations, conditions.all_of(spec.assumptions))
+    encoding = Encoding(system.slots, float_slots(system))
+    lines = encoding.lines
+    run = Unrolling(system, encoding)
+    for number in range(1, TICKS + 1):
+        lines += ["", f"; Tick {number}."]
         run.extend()
     if spec.assumptions or not spec.properties:
         lines += ["", *(f"; assume {printer.test(test)}" for test in spec.assumptions)]
-        lines += ["; Is there any run this long at all? If not, every answer after this one is vacuous.", "(push 1)"]
-        lines += [f"(assert {run.ticks[-1].assumed})", "(check-sat)", "(pop 1)"]
-    for at, claim in enumerate(spec.properties):
-        broken = any_of(all_of([tick.assumed, tick.results[at]]) for tick in run.ticks)
-        lines += ["", f"; {printer.property(claim)}", "(push 1)", f"(assert {broken})", "(check-sat)", "(pop 1)"]
-    return "\n".join([f"; {stamp(policy)}", _BOUNDED_HEADER, *lines, ""])
+        lines += ["; Is there any run this long at all? If not, every answer after this one is vacuous."]
+        lines += _question(run.ticks[-1].assumed)
+    for number, claim in enumerate(spec.properties):
+        broken = any_of(all_of([tick.assumed, tick.results[number]]) for tick in run.ticks)
+        lines += ["", f"; {printer.property(claim)}", *_question(broken)]
+    return lines
+
+
+def _question(term: str) -> list[str]:
+    """The commands that ask whether the term can hold, and then forget it."""
+    return ["(push 1)", f"(assert {term})", "(check-sat)", "(pop 1)"]

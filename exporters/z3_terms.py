@@ -11,12 +11,12 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_condition
 from xrl_rules.lowering.program import SUCCESS
 from xrl_rules.lowering.stateless import lower, lower_test
-from xrl_rules.smt.encoding import ACTION, Equations, in_arithmetic
-from xrl_rules.smt.solver import sort, value_in
+from xrl_rules.smt.encoding import ACTION, Encoding, in_arithmetic
+from xrl_rules.smt.solver import value_in, z3_sort
 
 
 class Z3Policy:
-    """One tick. Add `constraints` to a solver, then ask about `inputs`, `missing` and `action`.
+    """One tick of a policy in Z3. Add `constraints` to a solver, then ask about `inputs`, `missing` and `action`.
 
     `action` is a position in `policy.actions`, or -1 for none. With `floats`, every number is an IEEE float,
     which is slower but lets `test` take any arithmetic. Each instance has variables of its own.
@@ -24,12 +24,13 @@ class Z3Policy:
 
     def __init__(self, policy: Policy, *, floats: bool = False) -> None:
         require_stateless(policy, "to_z3")
-        self.policy, program = policy, lower(policy)
-        every = range(len(policy.features))
-        self._equations = equations = Equations(policy.features, every if floats else in_arithmetic([program]))
+        self.policy = policy
+        program = lower(policy)
+        every_feature = range(len(policy.features))
+        self._encoding = encoding = Encoding(policy.features, every_feature if floats else in_arithmetic([program]))
         self._symbols = {ACTION: z3.FreshInt(ACTION)}
         for at, feature in enumerate(policy.features):
-            self._symbols[equations.variable(at)] = z3.FreshConst(sort(equations.sort(at)), f"x{at}")
+            self._symbols[encoding.variable(at)] = z3.FreshConst(z3_sort(encoding.sort(at)), f"x{at}")
             if feature.missing:
                 self._symbols[f"m{at}"] = z3.FreshBool(f"m{at}")
         self.action: Any = self._symbols[ACTION]
@@ -37,16 +38,17 @@ class Z3Policy:
         self.missing: dict[str, Any] = {
             f.name: self._symbols.get(f"m{at}", z3.BoolVal(False)) for at, f in enumerate(policy.features)
         }
-        self.constraints: Any = self._parsed(equations.program(program).gives_action())
+        self.constraints: Any = self._parse(encoding.program(program).gives_action())
 
     def test(self, text: str) -> Any:
         """A test in the policy language, such as `speed > 1.9 and action == brake`, with its exact meaning."""
-        if spans_ticks(self.policy, [test := read_condition(self.policy, text)]):
+        test = read_condition(self.policy, text)
+        if spans_ticks(self.policy, [test]):
             raise UnsupportedError("these expressions are for one tick; verify takes tests about nodes and the past")
         program = lower_test(self.policy, test)
-        if any(self._equations.sort(at) in ("Int", "Real") for at in in_arithmetic([program])):
+        if any(self._encoding.sort(at) in ("Int", "Real") for at in in_arithmetic([program])):
             raise UnsupportedError("arithmetic on these features needs to_z3(policy, floats=True)")
-        return self._parsed(self._equations.program(program).stops[SUCCESS])
+        return self._parse(self._encoding.program(program).stops[SUCCESS])
 
     def observation(self, model: Any) -> dict[str, Value]:
         """The inputs in a solver's model, as values that a runner takes."""
@@ -57,7 +59,8 @@ class Z3Policy:
             for feature in self.policy.features
         }
 
-    def _parsed(self, term: str) -> Any:
-        lines = [line for line in self._equations.lines if not line.startswith("(declare-const")]
-        self._equations.lines.clear()
+    def _parse(self, term: str) -> Any:
+        """The term, with the lines that the encoding has added since the last call, as one Z3 expression."""
+        lines = [line for line in self._encoding.lines if not line.startswith("(declare-const")]
+        self._encoding.lines.clear()
         return z3.And(*z3.parse_smt2_string("\n".join([*lines, f"(assert {term})"]), decls=self._symbols))

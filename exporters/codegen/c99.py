@@ -47,7 +47,7 @@ class CCoder(CTickGenerator):
         """Return the text for each `$field` of the templates in `c_runtime`."""
         digest = policy_hash(self.policy)
         roll_back = _join_lines(self._roll_back_function())
-        commit = ["t->memory.last_action = action;", "t->state->memory = t->memory;"] if self.timed else []
+        commit = ["t->memory.last_action = action;", "t->state->memory = t->memory;"] if self.system else []
         return {
             "p": self.prefix,
             "hash": digest,
@@ -78,26 +78,26 @@ class CCoder(CTickGenerator):
 
     def _memory_type(self) -> Iterator[str]:
         """Yield the struct of the variables and registers that last from tick to tick, if the policy has state."""
-        if not self.timed:
+        if not self.system:
             return
         yield ""
         yield "/* Nodes are numbered from 0, in reading order. */"
         yield "typedef struct {"
         for slot, name in self.memory_names.items():
-            is_register = slot >= self.timed.action
+            is_register = slot >= self.system.action
             c_type = "int32_t" if is_register and self.slots[slot].whole else "double"
             yield f"{INDENT}{c_type} {name};"
         yield f"}} {self.prefix}_memory;"
 
     def _state_fields(self) -> Iterator[str]:
-        if self.timed:
+        if self.system:
             yield f"{self.prefix}_memory memory;"
         if self.key_at:
             yield f"double keys[{self.constant('keys')}]; /* the blackboard, which you and the tasks may write */"
 
     def _turn_fields(self) -> Iterator[str]:
         """Yield the fields that this policy adds to `turn`, the struct of a tick in progress."""
-        if self.timed:
+        if self.system:
             yield f"{self.prefix}_memory memory;"
         if self.key_at:
             yield f"double keys_before[{self.constant('keys')}];"
@@ -135,7 +135,7 @@ class CCoder(CTickGenerator):
         yield f"void {self.prefix}_reset({self.prefix}_state *state)"
         yield "{"
         yield f"{INDENT}state->ticks = 0;"
-        initial_state = self.timed.state if self.timed else {}
+        initial_state = self.system.initial_state if self.system else {}
         for slot, name in self.memory_names.items():
             yield f"{INDENT}state->memory.{name} = {self.literal(slot, initial_state[slot])};"
         for slot in self.key_at:

@@ -40,7 +40,7 @@ class CTickGenerator(CodeGenerator):
             self.input_names[slot] = self.constant("key_") + bare_name
         self.task_ids = self._callback_constants((task.number for task in self.tasks), "task_")
         self.timer_ids = self._callback_constants(sorted(self.deadlines), "timer_")
-        registers = self.timed.registers if self.timed else {}
+        registers = self.system.registers if self.system else {}
         reachable_tasks = [task.number for task in self.tasks if (task.number, "running") in registers]
         self.running_index = {place: index for index, place in enumerate(reachable_tasks)}
         self.used_helpers: set[str] = set()
@@ -53,7 +53,7 @@ class CTickGenerator(CodeGenerator):
         """Return the lines of the function."""
         body = list(self._block(self.code.body, INDENT))  # first, as the variables to declare depend on it
         prefix = self.prefix
-        memory = ", .memory = state->memory" if self.timed else ""
+        memory = ", .memory = state->memory" if self.system else ""
         lines = [
             f"{prefix}_result {prefix}_tick({prefix}_state *state, const double *inputs, const {prefix}_hooks *hooks)",
             "{",

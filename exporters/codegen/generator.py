@@ -20,10 +20,11 @@ from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Less, Term, Write, is_step, total
+from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Less, Term, Write, evaluate_term, is_step
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
-from xrl_rules.lowering.stateful import Timed, caller_name, lower_timed
+from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.lowering.stateless import HasState, lower
+from xrl_rules.lowering.system import TransitionSystem
 
 
 class CodeGenerator(ABC):
@@ -41,18 +42,18 @@ class CodeGenerator(ABC):
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.timed: Timed | None = None
+        self.system: TransitionSystem | None = None
         try:
             program = lower(policy)
         except HasState:
-            self.timed = lower_timed(policy, clocks=True)
-            program = self.timed.tick
+            self.system = lower_stateful(policy, clocks=True)
+            program = self.system.tick
         self.slots = program.features
         self.default_action = program.default
         self.rule_count = len(leaves(policy.root))
-        self.deadlines = self.timed.deadlines if self.timed else {}
-        self.reads_ahead = reads_ahead(policy, self.timed) if self.timed else ReadsAhead({}, {})
-        self.tasks = [place for place in self.timed.places if isinstance(place.node, Task)] if self.timed else []
+        self.deadlines = self.system.deadlines if self.system else {}
+        self.reads_ahead = reads_ahead(self.system) if self.system else ReadsAhead({}, {})
+        self.tasks = [place for place in self.system.places if isinstance(place.node, Task)] if self.system else []
 
         self.graph = ControlFlowGraph(program, self.deadlines)
         self.code = structure_control_flow(self.graph)
@@ -71,10 +72,10 @@ class CodeGenerator(ABC):
         """Name each slot that keeps its value from tick to tick."""
         variables = identifiers((variable.name for variable in self.policy.variables), "variable_")
         names = dict(enumerate(variables, len(self.policy.features)))
-        if self.timed:
-            for (place, register), slot in self.timed.registers.items():
+        if self.system:
+            for (place, register), slot in self.system.registers.items():
                 names[slot] = f"node{place}_{register}"
-            names[self.timed.last_action] = "last_action"
+            names[self.system.last_action] = "last_action"
         return names
 
     def _name_members(self) -> dict[int, list[str]]:
@@ -139,8 +140,8 @@ class CodeGenerator(ABC):
 
     def callback_name(self, place: int) -> str:
         """Return the name by which the user's callbacks know the task or the timer at the node with this number."""
-        assert self.timed
-        return caller_name(self.timed, place)
+        assert self.system
+        return self.system.caller_name(place)
 
     def slot_value(self, slot: int) -> str:
         """Return the expression for the current value of a slot."""
@@ -148,7 +149,7 @@ class CodeGenerator(ABC):
             return self.read_input(slot)
         if slot in self.memory_names:
             return self.memory_field(self.memory_names[slot])
-        if self.timed and slot == self.timed.answer:
+        if self.system and slot == self.system.answer:
             return "answer"
         return self.clock()
 
@@ -165,16 +166,16 @@ class CodeGenerator(ABC):
         feature = self.slots[slot]
         if not (feature.whole and feature.least <= value <= feature.most):
             return self.number(value)
-        if self.timed and slot == self.timed.answer:
+        if self.system and slot == self.system.answer:
             return self.status(int(value))
-        if self.timed and slot == self.timed.last_action:
+        if self.system and slot == self.system.last_action:
             return self.action_names[int(value)]
         return self.member_names[slot][int(value)] if feature.members else str(int(value))
 
     def written_value(self, write: Write) -> str:
         """Return the right-hand side of an assignment."""
         if not write.sources:
-            return self.literal(write.target, total(write.value, float))
+            return self.literal(write.target, evaluate_term(write.value, float))
         if is_step(write.value, self.slots) and self.slots[write.target].whole:
             (_, source), (step, _) = write.value
             sign = "-" if step < 0 else "+"

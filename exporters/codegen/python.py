@@ -37,7 +37,7 @@ inside. A float32 feature is rounded, so the numbers that meet it are written ou
 def export(policy: Policy) -> str:
     """Return the source of a Python module whose class `Controller` runs the policy."""
     generator = PythonTickGenerator(policy)
-    runtime = runtime_source(_STATEFUL_RUNTIME if generator.timed else _RUNTIME)
+    runtime = runtime_source(_STATEFUL_RUNTIME if generator.system else _RUNTIME)
     declarations = "\n".join(_declarations(generator))
     sections = [
         "\n\n".join([_DOCSTRING, runtime.imports, declarations]),
@@ -64,8 +64,8 @@ def _declarations(generator: PythonTickGenerator) -> Iterator[str]:
     for names in generator.member_names.values():
         for index, name in enumerate(names):
             yield f"{name} = {index}"
-    if generator.timed:
-        yield from _state_declarations(generator, generator.timed.state)
+    if generator.system:
+        yield from _state_declarations(generator, generator.system.initial_state)
 
 
 def _state_declarations(generator: PythonTickGenerator, initial_state: dict[int, float]) -> Iterator[str]:
@@ -86,10 +86,10 @@ def _state_declarations(generator: PythonTickGenerator, initial_state: dict[int,
 
 def _controller(generator: PythonTickGenerator) -> Iterator[str]:
     """Yield the lines of the class `Controller`, which ties the tables and the tick function to a base class."""
-    base = "MemoryController" if generator.timed else "BaseController"
+    base = "MemoryController" if generator.system else "BaseController"
     yield f"class Controller({base}):"
     yield f"{INDENT}features, actions = FEATURES, ACTIONS"
-    if generator.timed:
+    if generator.system:
         yield f"{INDENT}first_memory, first_keys, stable_keys, task_names = MEMORY, KEYS, STABLE_KEYS, TASKS"
         yield f"{INDENT}takes_text = {generator.policy.dialect is not None}"
     if generator.returns_label:

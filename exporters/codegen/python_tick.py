@@ -34,7 +34,7 @@ class PythonTickGenerator(CodeGenerator):
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy)
         self.statuses = self.graph.statuses()
-        self.returns_label = not self.timed and not self.has_draws and len(self.statuses) == 1
+        self.returns_label = not self.system and not self.has_draws and len(self.statuses) == 1
         self._local_names = {
             slot: "v" + self.input_names[slot].removeprefix("INPUT")
             for slot, count in self.graph.split_counts().most_common(MAX_LOCALS)
@@ -54,7 +54,7 @@ class PythonTickGenerator(CodeGenerator):
                 f"{INDENT * 2}x = self.row(x)",
             ]
         else:
-            self._lines.append("def decide(self, x, memory):" if self.timed else "def decide(self, x):")
+            self._lines.append("def decide(self, x, memory):" if self.system else "def decide(self, x):")
         if self.sets_action:
             self._lines.append(f"{INDENT}action = {self.action_names[self.default_action]}")
         if self.has_draws:
@@ -197,9 +197,9 @@ class PythonTickGenerator(CodeGenerator):
         return f"self.store({key}, {value})"
 
     def _task_call(self, place: int) -> str:
-        assert self.timed
+        assert self.system
         name = self.callback_name(place)
-        task_type = type_of(self.timed.places[place].node)
+        task_type = type_of(self.system.places[place].node)
         arguments = [str(place), string_literal(name)]
         if task_type != name:
             arguments.append(label_literal(task_type))

@@ -33,7 +33,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import bound
 from xrl_rules.lowering.controls.definitions import Definitions, seconds_of, test_count, test_of
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
-from xrl_rules.lowering.stateful import lower_timed
+from xrl_rules.lowering.stateful import lower_stateful
 
 MAX_DEPTH = 6  # a deeper subtree gets a function of its own, as Python limits how deeply brackets nest
 
@@ -52,7 +52,7 @@ class TreePrinter:
         self.has_state = bool(state_of(policy))
         self.tasks = [place.node for place in self.places if isinstance(place.node, Task)]
         self._definitions = Definitions(self.places) if self.has_state else None
-        self._reads_ahead = reads_ahead(policy, lower_timed(policy)) if self.tasks else ReadsAhead({}, {})
+        self._reads_ahead = reads_ahead(lower_stateful(policy)) if self.tasks else ReadsAhead({}, {})
         self._function_roots = self.places[:1]
         self._class_names: dict[str, str] = {}  # by the body of the class
 

@@ -16,14 +16,16 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.runner import sweep
+from xrl_rules.runner import batch_engine, blocks
 from xrl_rules.testing import CompiledC, boundary_rows, fitted_trees, policies
 
 
-def swept(steps_before_numba):
+def in_a_batch(steps_before_numba):
     def predict(policy, rows, seed):
-        limits = {"PYTHON_STEPS": steps_before_numba, "FEW_STEPS": -1, "ROWS_A_THREAD": 4, "ROWS_A_SLICE": 16}
-        with mock.patch.multiple(sweep, **limits), mock.patch.object(sweep.Sweep, "spent", 0):
+        with (
+            mock.patch.object(batch_engine, "PYTHON_STEPS", steps_before_numba),
+            mock.patch.object(blocks, "ROWS_A_THREAD", 4),
+        ):
             return xrl.Runner(policy, seed).predict(rows).tolist()
 
     return predict
@@ -54,9 +56,8 @@ def built(policy, seed):
 
 EXECUTORS = {
     "predict": lambda policy, rows, seed: xrl.Runner(policy, seed).predict(rows).tolist(),
-    "numpy": swept(math.inf),
-    "numpy, then compiled": swept(100),
-    "compiled": swept(-1),
+    "batch in Python": in_a_batch(math.inf),
+    "compiled": in_a_batch(-1),
     "act": lambda policy, rows, seed: one_by_one(xrl.Runner(policy, seed).act, rows),
     "xrl text": reparsed("xrl"),
     "rule text": reparsed("rules"),
@@ -101,7 +102,8 @@ def test_a_fitted_tree_on_both_sides_of_every_threshold(model, missing):
     assert_equals_model(model, policy, rows, slice(None))
     assert xrl.Runner(xrl.simplify(policy)).predict(rows).tolist() == model.predict(rows).tolist()
     single = rows.astype(np.float32)
-    assert swept(-1)(policy, single, 0) == xrl.Runner(policy).predict(single).tolist() == model.predict(single).tolist()
+    expected = model.predict(single).tolist()
+    assert in_a_batch(-1)(policy, single, 0) == xrl.Runner(policy).predict(single).tolist() == expected
 
 
 @given(fitted_trees(), st.sampled_from(["float64", "int", "bool", "{a, b, c}"]))

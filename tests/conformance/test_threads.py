@@ -11,7 +11,7 @@ import pytest
 
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.runner import sweep
+from xrl_rules.runner import batch_engine
 
 AVOIDING = xrl.parse("""
     actions left, right; group moves = left, right; feature blocked[moves]: bool
@@ -62,8 +62,7 @@ def test_the_threads_use_each_draw_once(way):
 
 
 def test_the_change_to_compiled_code_may_come_in_any_thread(monkeypatch):
-    monkeypatch.setattr(sweep.Sweep, "spent", 0)
-    monkeypatch.setattr(sweep, "PYTHON_STEPS", 20_000)
+    monkeypatch.setattr(batch_engine, "PYTHON_STEPS", 20_000)
     runner = xrl.Runner(xrl.parse("feature x, y: float64; if x + y > 1 { over } else { under }"))
 
     def agrees(seed):
@@ -71,7 +70,7 @@ def test_the_change_to_compiled_code_may_come_in_any_thread(monkeypatch):
         return all((runner.predict(rows) == np.where(rows.sum(axis=1) > 1, "over", "under")).all() for rows in batches)
 
     assert in_threads(agrees, range(4)) == [True] * 4
-    assert sweep.Sweep.spent > sweep.PYTHON_STEPS
+    assert "_compiled_program" in vars(runner._batch._engine)
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda runner: pickle.loads(pickle.dumps(runner))])

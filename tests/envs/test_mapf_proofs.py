@@ -13,8 +13,8 @@ import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf.abstraction import Agent, Patch
 from xrl_rules.envs.mapf.binding import column
+from xrl_rules.envs.mapf.fleet_runs import WITHIN_TWO_STEPS
 from xrl_rules.envs.mapf.sensors import MOVES, SENSORS, Sensing
-from xrl_rules.envs.mapf.world import OFFSETS
 from xrl_rules.smt.relaxation import Relaxation
 
 EXAMPLES = Path(__file__).parents[2] / "examples/mapf"
@@ -31,7 +31,7 @@ def random_steps(instances, steps):
 
 def admits(patch, facts):
     solver = z3.Solver()
-    solver.from_string("\n".join([*patch.equations.lines, *(f"(assert {fact})" for fact in facts)]))
+    solver.from_string("\n".join([*patch.encoding.lines, *(f"(assert {fact})" for fact in facts)]))
     return solver.check() == z3.sat
 
 
@@ -39,7 +39,7 @@ def test_the_world_admits_what_two_real_agents_sense():
     columns, pairs = [at for at in range(len(SENSORS)) if at != len(mapf.FEATURES)], 0
     for seen, positions, *_ in random_steps(mapf.generate(1, 6, 0.2, 8, 3), 12):
         for other in range(1, 8):
-            if (offset := tuple((positions[other] - positions[0]).tolist())) in OFFSETS:
+            if (offset := tuple((positions[other] - positions[0]).tolist())) in WITHIN_TWO_STEPS:
                 patch = Patch(Relaxation(()))
                 agents = {0: Agent(patch, (0, 0)), other: Agent(patch, offset)}
                 facts = [f"(= {a.sensed(at)} {seen[row, at]:.40f})" for row, a in agents.items() for at in columns]

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.runner import splitmix, sweep
+from xrl_rules.runner import batch_engine, splitmix
 
 POLICY = xrl.parse("""
     feature speed: float32 in [0, 0.1]; feature lanes: int; feature wet: bool or missing; feature mode: {slow, fast}
@@ -20,11 +20,9 @@ GOOD = {"speed": 0.0, "lanes": 2, "wet": False, "mode": "fast", "unused": float(
 DICE = xrl.parse("choose a, b weight 3")
 
 
-@pytest.fixture(params=["python", "numpy", "compiled"])
+@pytest.fixture(params=["python", "compiled"])
 def predict(request, monkeypatch):
-    monkeypatch.setattr(sweep, "PYTHON_STEPS", -1 if request.param == "compiled" else np.inf)
-    monkeypatch.setattr(sweep, "FEW_STEPS", 10**9 if request.param == "python" else -1)
-    monkeypatch.setattr(sweep, "ROWS_A_SLICE", 100)
+    monkeypatch.setattr(batch_engine, "PYTHON_STEPS", -1 if request.param == "compiled" else np.inf)
     return lambda rows, policy=POLICY: xrl.Runner(policy).predict(rows).tolist()
 
 

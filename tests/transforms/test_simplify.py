@@ -111,7 +111,7 @@ def test_a_test_on_a_missing_member_and_its_negation(text):
 def test_a_learned_tree_of_sums_needs_no_reasoning_about_rounding(monkeypatch, name):
     policy = xrl.load(Path(__file__).parents[2] / "examples" / name)
     asked, model = set(), Solver.model
-    monkeypatch.setattr(Solver, "model", lambda self, *a, **k: asked.add(type(self.equations)) or model(self, *a, **k))
+    monkeypatch.setattr(Solver, "model", lambda self, *a, **k: asked.add(type(self.encoding)) or model(self, *a, **k))
     smaller, rows = xrl.simplify(policy), np.random.default_rng(0).normal(0, 1, (2000, len(policy.features)))
     rows = np.where([feature.whole for feature in policy.features], np.round(100 * rows), rows)
     rows = np.clip(rows, *np.transpose([(feature.least, feature.most) for feature in policy.features]))

@@ -5,7 +5,7 @@ import z3
 
 import xrl_rules as xrl
 from xrl_rules.errors import Undecided
-from xrl_rules.verification import prover
+from xrl_rules.verification.runs import PolicyRuns
 
 GO = "actions stop, go; feature b: bool; go"
 CORRIDOR = """world corridor
@@ -140,7 +140,7 @@ def test_a_warning_that_cannot_be_decided_says_so(monkeypatch):
     def give_up(*_):
         raise Undecided("the solver ran out of time")
 
-    monkeypatch.setattr(prover.Prover, "can_hold", give_up)
+    monkeypatch.setattr(PolicyRuns, "can_hold", give_up)
     (result,) = xrl.verify(xrl.parse(GO), "always b implies action == go")
     assert result.warnings[0] == "it is not known whether the premise can hold: b"
 

@@ -1,6 +1,5 @@
 import itertools
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
@@ -12,6 +11,7 @@ from hypothesis import strategies as st
 import xrl_rules as xrl
 from xrl_rules.ir.policy import Spec
 from xrl_rules.testing.strategies.inputs import policies, timed_writers
+from xrl_rules.verification import lint
 from xrl_rules.verification.engines import model_checker
 
 OUTCOMES = ["success", "failure", "running"]
@@ -34,10 +34,9 @@ def every_tick(runner, state):
                 calls.append((name, OUTCOMES[pick(3)]))
                 return calls[-1][1]
 
-            runner._memory.state = dict(state)
+            runner._memory.state = state
             tick = runner.tick({"a": a, "b": b, "k": k}, task, timers=lambda _, pick=pick: pick(2))
-            runner._memory.state[runner._memory.timed.answer] = 0
-            yield a, calls, tick, tuple(runner._memory.state.items())
+            yield a, calls, tick, runner._memory.state
 
 
 # Each is a property, and the same as a function from the past and this tick to the new past and whether it is broken.
@@ -59,7 +58,7 @@ def claims(first, second):
 
 
 def shortest_violation(policy, monitor, ticks):
-    frontier = seen = {(tuple(xrl.Runner(policy)._memory.state.items()), False)}
+    frontier = seen = {(xrl.Runner(policy)._memory.state, False)}
     length = 0
     while frontier:
         length += 1
@@ -112,7 +111,7 @@ def test_spacer_proves_what_induction_cannot(monkeypatch):
     text = "variable i, j: int in [0, 90] = 0; selector { when go: set i = i + 1, j = j + 1; check true }"
     text = text.replace("variable", "feature go: bool; variable") + "; never i == 20 and j == 25"
     assert result_of(text)
-    monkeypatch.setattr(model_checker, "unreachable", lambda *_: False)
+    monkeypatch.setattr(model_checker, "is_unreachable", lambda *_: False)
     assert result_of(text, ticks=8).verdict == "bounded"
 
 
@@ -200,7 +199,7 @@ def test_lint_finds_the_same_by_a_walk_as_by_the_solver(policy, assuming):
     if assuming and policy.forbids and isinstance(policy.forbids[0].action, int):
         policy = replace(policy, spec=Spec((policy.forbids[0].test,)))
     found = xrl.lint(policy)
-    with mock.patch.object(import_module("xrl_rules.verification.lint"), "_walked", return_value=None):
+    with mock.patch.object(lint, "_answer_by_walking", return_value=None):
         assert xrl.lint(policy) == found
 
 
@@ -214,7 +213,7 @@ def test_a_wide_int_may_be_copied_and_summed(summed):
 
 
 def test_lint_needs_no_solver_for_a_large_tree(monkeypatch):
-    monkeypatch.delattr(model_checker, "Timeline")
+    monkeypatch.delattr(model_checker, "ModelChecker")
     arms = " el".join(f"if x <= {at - 7 * (at == 500)} {{ {at} }}" for at in range(1000))
     findings = xrl.lint(xrl.parse(f"assume x <= 998; {arms}"))
     texts = {finding.text.partition(",")[0] for finding in findings}

@@ -17,7 +17,7 @@ def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
 
 
 def state_of(policy: Policy) -> str:
-    """Something that makes a tick depend on more than its observation, in words; or nothing."""
+    """What gives the policy state, in words such as "a task". It is empty if the policy has none."""
     if policy.variables or any(feature.role != "feature" for feature in policy.features):
         return "variables or blackboard keys"
     for node in descendants(policy.root):
@@ -36,5 +36,6 @@ def has_requirement(node: Node) -> bool:
 
 
 def require_stateless(policy: Policy, job: str, remedy: str = "") -> None:
+    """Raise `UnsupportedError` if the policy has state. The message names the `job`, and ends with the `remedy`."""
     if state := state_of(policy):
         raise UnsupportedError(f"{job} takes a policy without state, and this one has {state}{remedy}")

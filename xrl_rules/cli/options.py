@@ -12,7 +12,7 @@ import click
 
 from xrl_rules.cli.loader import Loader
 from xrl_rules.errors import XrlError
-from xrl_rules.verification.prover import TICKS, TIMEOUT
+from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
 
 Callback = Callable[..., None]
 

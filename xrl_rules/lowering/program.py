@@ -13,6 +13,8 @@ from xrl_rules.ir.features import Feature
 
 
 class Status(StrEnum):
+    """How a tick of a node, or of a whole tree, ends."""
+
     FAILURE = "failure"
     SUCCESS = "success"
     RUNNING = "running"
@@ -35,7 +37,10 @@ class Split(NamedTuple):
 
 
 Term = tuple[tuple[float, int], ...]
-"""Parts `(coefficient, feature)`, added left to right in float64. The feature `ONE` makes a constant."""
+"""A weighted sum, as parts `(coefficient, feature)` that are added left to right in float64.
+
+A part whose feature is `ONE` is a constant.
+"""
 
 
 class Less(NamedTuple):
@@ -73,6 +78,8 @@ class Draw(NamedTuple):
 
 
 class Stop(NamedTuple):
+    """End the program with a status."""
+
     status: Status
 
 
@@ -85,11 +92,12 @@ class Write(NamedTuple):
 
     @property
     def sources(self) -> list[int]:
+        """The features that the sum reads."""
         return [feature for _, feature in self.value if feature != ONE]
 
     @property
     def copied(self) -> int | None:
-        """The feature, if the sum is just that."""
+        """The feature whose value is copied, if the sum is just one feature; otherwise None."""
         (coefficient, feature), *others = self.value
         return feature if coefficient == 1 and feature != ONE and not others else None
 
@@ -121,7 +129,10 @@ _CODES: dict[str, int] = {stop.status: code for code, stop in enumerate(STOPS)}
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """`default` is the action of a tick that emits nothing. It may be `NO_ACTION`."""
+    """One tick, as instructions that start at the position `entry` and read `features` by position.
+
+    `default` is the action of a tick that emits nothing. It may be `NO_ACTION`.
+    """
 
     features: tuple[Feature, ...]
     code: list[Instruction]
@@ -129,7 +140,7 @@ class Program:
     default: int
 
 
-def total(term: Term, read: Callable[[int], float]) -> float:
+def evaluate_term(term: Term, read: Callable[[int], float]) -> float:
     """The value of a sum, given a way to read a feature."""
     result = 0.0
     for coefficient, feature in term:
@@ -146,10 +157,12 @@ def is_step(term: Term, features: Sequence[Feature]) -> bool:
 
 
 def code_of(status: str) -> int:
+    """The number of a status such as "success", which is also the position of its `Stop`."""
     return _CODES[status]
 
 
 def successors(instruction: Instruction) -> tuple[int, ...]:
+    """The positions of the instructions that can come next."""
     match instruction:
         case Split(_, _, low, high, missing):
             return (low, high) if missing == NOWHERE else (low, high, missing)
@@ -163,6 +176,7 @@ def successors(instruction: Instruction) -> tuple[int, ...]:
 
 
 def features_read(instruction: Instruction) -> tuple[int, ...]:
+    """The positions of the features that an instruction tests. The sum of a `Write` does not count."""
     if isinstance(instruction, Less):
         return tuple(feature for _, feature in instruction.left + instruction.right if feature != ONE)
     return (instruction.feature,) if isinstance(instruction, Split) else ()

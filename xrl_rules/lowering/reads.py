@@ -7,10 +7,8 @@ would be refused later is refused before any task hears of it.
 from collections import defaultdict
 from dataclasses import dataclass
 
-from xrl_rules.ir.nodes import Task
-from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import Ask, Halted, Write, features_read, successors
-from xrl_rules.lowering.stateful import Timed
+from xrl_rules.lowering.system import TransitionSystem
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,22 +19,26 @@ class ReadsAhead:
     halts: dict[int, list[int]]
 
     def after(self, event: Ask | Halted) -> list[int]:
-        """Those that can be read after this call or halt."""
+        """The positions of the inputs that the tick can read after this call or halt."""
         return (self.calls if isinstance(event, Ask) else self.halts)[event.place]
 
 
-def reads_ahead(policy: Policy, timed: Timed) -> ReadsAhead:
-    """Find the live inputs at each call and halt of a task. A key that the tree first writes is not live."""
-    inputs = len(policy.features)
-    calls, halts = defaultdict[int, int](int), defaultdict[int, int](int)
+def reads_ahead(system: TransitionSystem) -> ReadsAhead:
+    """Find the inputs that can be read after each call and halt of a task, by a standard liveness analysis.
+
+    A key that the tree is sure to write before it reads it does not count.
+    """
+    inputs = system.input_count
+    calls: defaultdict[int, int] = defaultdict(int)
+    halts: defaultdict[int, int] = defaultdict(int)
     live_before: list[int] = []  # for each instruction, a bit for each live input
-    for instruction in timed.tick.code:
+    for instruction in system.tick.code:
         live = 0
         for successor in successors(instruction):
             live |= live_before[successor]
         if isinstance(instruction, Halted):
             halts[instruction.place] |= live
-        elif isinstance(instruction, Ask) and isinstance(timed.places[instruction.place].node, Task):
+        elif isinstance(instruction, Ask) and system.is_task(instruction.place):
             calls[instruction.place] |= live
         elif isinstance(instruction, Write) and instruction.target < inputs:
             live &= ~(1 << instruction.target)

@@ -1,21 +1,25 @@
-"""Lowering over time: a tick with tasks and state, and a monitor that follows tests about it."""
+"""Lowering a policy with tasks or memory to a transition system, with a monitor for conditions about its runs.
+
+Lowering runs backwards, as in `stateless`: each method is given the positions to go on to, adds its instructions, and
+gives the position of the first of them.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from xrl_rules.analysis.places import Place, meant, name_of, places
+from xrl_rules.analysis.places import Place, meant, places
 from xrl_rules.analysis.usage import reached_atoms
 from xrl_rules.garbage_collection import collector_paused
-from xrl_rules.ir import conditions as c
+from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, Condition
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Assigned, Assignment, Control, Either, Script, Set, Task, leaves
 from xrl_rules.ir.policy import Policy
-from xrl_rules.lowering.controls import steps as s
+from xrl_rules.lowering.controls import steps
 from xrl_rules.lowering.controls.definitions import Definitions, seconds_of, test_of
 from xrl_rules.lowering.program import (
     ERROR,
@@ -26,85 +30,64 @@ from xrl_rules.lowering.program import (
     SUCCESS,
     Ask,
     Halted,
+    Instruction,
     Program,
     Write,
+    evaluate_term,
     is_step,
-    total,
 )
 from xrl_rules.lowering.stateless import Bindings, Lowering
+from xrl_rules.lowering.system import TransitionSystem
 
 EVENTS = {SUCCESS: "succeeded", FAILURE: "failed", RUNNING: "running", SKIPPED: "skipped"}
-THREW = c.Happened("threw", 0)  # the tick ended with the status error
+THREW = conditions.Happened("threw", 0)  # the tick ended with the status error
+_NO_PLACE = -1  # of the flags that belong to no node
+_BIT = Feature("register", FeatureType.BOOL)
 
 Exits = dict[int, int]
-"""Where to go on to, by status."""
-
-
-@dataclass(frozen=True, slots=True)
-class Timed:
-    """`tick` and then `monitor` make one step. They share their features: the policy's, then registers.
-
-    `state` has the first value of each register that lasts. `flags` last for one tick, and start at 0. The
-    monitor succeeds if the assumptions hold, and leaves each test's truth in its flag in `results`.
-    `past` has the registers of operators about the past, and `nearby` those and other state close to the tests.
-    `registers` has those of the nodes, by place and name.
-    """
-
-    tick: Program
-    monitor: Program
-    places: list[Place]
-    state: dict[int, float]
-    flags: dict[tuple[int, str], int]
-    results: list[int]
-    past: list[int]
-    nearby: list[int]
-    action: int
-    last_action: int
-    answer: int
-    registers: dict[tuple[int, str], int]
-
-    @property
-    def deadlines(self) -> dict[int, int]:
-        """The register that each timer writes when it restarts, by place. There are none without `clocks`."""
-        return {place: at for (place, name), at in self.registers.items() if name == "deadline"}
-
-
-def caller_name(timed: Timed, place: int) -> str:
-    """What the executors call the task or the timer at a place."""
-    node = timed.places[place].node
-    return name_of(node) or getattr(node, "kind", "")
+"""The position to go on to, for each status of a node."""
 
 
 @collector_paused()
-def lower_timed(
+def lower_stateful(
     policy: Policy,
-    tests: Sequence[Condition] = (),
-    assumed: Condition = c.TRUE,
+    watched: Sequence[Condition] = (),
+    assumed: Condition = conditions.TRUE,
     *,
     trace: bool = False,
     clocks: bool = False,
-) -> Timed:
-    """With `trace`, there are flags for what every node did, and not only those that the tests name.
+) -> TransitionSystem:
+    """The transition system of any policy. Its monitor checks `assumed`, and evaluates each `watched` condition.
 
+    With `trace`, there are flags for what every node did, and not only for the events that the conditions name.
     With `clocks`, a timer that restarts writes its register "deadline", from a slot that stands for the time.
     """
-    lowering = _TimedLowering(policy, [*tests, assumed], trace)
-    lowering.clock = lowering.slot(Feature("now")) if clocks else None
-    entry = lowering.whole_tick()
-    tick, lowering.code, lowering.error = lowering.code, lowering.code[: ERROR + 1], None
-    results = [lowering.flag(-1, f"result {at}") for at in range(len(tests))]
-    monitor = lowering.test(assumed, {}, SUCCESS, FAILURE)
-    for test, result in zip(tests, results, strict=True):
-        monitor = lowering.test(test, {}, lowering.write(result, 1, monitor), monitor)
-    while lowering.updates:  # outer operators first: lowering runs backwards, and inner ones must be up to date
-        monitor = heappop(lowering.updates)[-1](monitor)
-    features, default = tuple(lowering.features), NO_ACTION if policy.default is None else policy.default
-    programs = Program(features, tick, entry, default), Program(features, lowering.code, monitor, NO_ACTION)
-    past = [at for key, at in lowering.registers.items() if not isinstance(key[0], int)]
-    own = {(key[0], str(key[1])): at for key, at in lowering.registers.items() if isinstance(key[0], int)}
-    slots = lowering.action, lowering.last_action, lowering.answer
-    return Timed(
-        *programs, lowering.places, lowering.state, lowering.flags, results, past, past + lowering.nearby(), *slots, own
+    lowering = _StatefulLowering(policy, [*watched, assumed], trace)
+    if clocks:
+        lowering.clock = lowering.new_slot(Feature("now"))
+    tick_entry = lowering.whole_tick()
+    tick_code = lowering.start_monitor()
+    results = [lowering.flag(_NO_PLACE, f"result {number}") for number in range(len(watched))]
+    monitor_entry = lowering.monitor(assumed, dict(zip(results, watched, strict=True)))
+
+    slots = tuple(lowering.features)
+    default = NO_ACTION if policy.default is None else policy.default
+    past = [slot for key, slot in lowering.registers.items() if not isinstance(key[0], int)]
+    registers = {(key[0], str(key[1])): slot for key, slot in lowering.registers.items() if isinstance(key[0], int)}
+    return TransitionSystem(
+        tick=Program(slots, tick_code, tick_entry, default),
+        monitor=Program(slots, lowering.code, monitor_entry, NO_ACTION),
+        input_count=len(policy.features),
+        initial_state=lowering.initial_state,
+        action=lowering.action,
+        last_action=lowering.last_action,
+        answer=lowering.answer,
+        results=results,
+        places=lowering.places,
+        flags=lowering.flags,
+        registers=registers,
+        past=past,
+        nearby=past + lowering.nearby(),
     )
 
 
@@ -116,36 +99,41 @@ class _Site(NamedTuple):
     known: dict[tuple[object, ...], int]
 
 
-class _TimedLowering(Lowering):
+class _StatefulLowering(Lowering):
+    """Adds tasks, scripts, control nodes and operators about the past to the lowering of stateless nodes.
+
+    A register of a node is keyed by the node's place and a name, and one of an operator by the operator's condition.
+    """
+
     def __init__(self, policy: Policy, tests: list[Condition], trace: bool) -> None:
         super().__init__(policy, [*policy.features, *policy.variables])
         self.places = places(policy.root)
         self.definitions = Definitions(self.places)
         first = len(policy.features)
-        self.state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
+        self.initial_state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
         self.flags: dict[tuple[int, str], int] = {}
         self.registers: dict[tuple[object, ...], int] = {}
         self.clock: int | None = None
         self.reached: set[int] = set()  # the places that have been lowered, which leaves out a loop of no rounds
         self.updates: list[tuple[int, int, Callable[[int], int]]] = []
-        self.action = self.slot(Feature("action", FeatureType.INT, NO_ACTION, len(policy.actions) - 1))
-        self.last_action = self.slot(replace(self.features[self.action], name="last_action"))
-        self.answer = self.slot(Feature("answer", FeatureType.INT, 0, RUNNING))
-        self.state[self.last_action] = NO_ACTION
-        for event in (atom for atom in reached_atoms(policy, tests) if isinstance(atom, c.Happened)):
+        self.action = self.new_slot(Feature("action", FeatureType.INT, NO_ACTION, len(policy.actions) - 1))
+        self.last_action = self.new_slot(replace(self.features[self.action], name="last_action"))
+        self.answer = self.new_slot(Feature("answer", FeatureType.INT, 0, RUNNING))
+        self.initial_state[self.last_action] = NO_ACTION
+        for event in (atom for atom in reached_atoms(policy, tests) if isinstance(atom, conditions.Happened)):
             for place in meant(self.places, event):
                 self.flag(place.number, event.event)
         for place in self.places if trace else ():
             for name in (*EVENTS.values(), "halted"):
                 self.flag(place.number, name)
         watched = {number for number, _ in self.flags}
-        self.plain = [True] * len(self.places)  # no state, and nothing to watch, here or below
+        self.is_plain = [True] * len(self.places)  # no state, and nothing to watch, here or below
         for place in reversed(self.places):
-            own = not isinstance(place.node, Task | Set | Control) and place.number not in watched
-            self.plain[place.number] = own and all(self.plain[child.number] for child in place.children)
+            is_plain = not isinstance(place.node, Task | Set | Control) and place.number not in watched
+            self.is_plain[place.number] = is_plain and all(self.is_plain[child.number] for child in place.children)
         self.total_rules = len(leaves(policy.root))
-        self.error: int | None = self.noting(self.places[0], THREW.event, ERROR)  # a monitor has none
-        self.count_step(to_come=self.copies())
+        self.error: int | None = self.set_flag(self.places[0], THREW.event, ERROR)  # a monitor has none
+        self.count_step(to_come=self.count_unrolled())
 
     def whole_tick(self) -> int:
         """What the nodes do between ticks, each after those below it, and then the tick of the root."""
@@ -155,13 +143,30 @@ class _TimedLowering(Lowering):
                 start = self.block(definition.before, _Site(place, {}, {}), start)
         return start
 
-    def copies(self) -> int:
+    def start_monitor(self) -> list[Instruction]:
+        """Begin a new program, in which nothing throws. Gives the code of the one before."""
+        tick_code = self.code
+        self.code = tick_code[: ERROR + 1]
+        self.error = None
+        return tick_code
+
+    def monitor(self, assumed: Condition, watched: dict[int, Condition]) -> int:
+        """Update the operators about the past, flag each watched condition that holds, and test `assumed`."""
+        start = self.test(assumed, {}, SUCCESS, FAILURE)
+        for slot, condition in watched.items():
+            start = self.test(condition, {}, self.write(slot, 1, start), start)
+        while self.updates:  # outer operators first: lowering runs backwards, and inner ones must be up to date
+            _, _, update = heappop(self.updates)
+            start = update(start)
+        return start
+
+    def count_unrolled(self) -> int:
         """How many nodes there are with loops unrolled. Nested loops multiply, so it pays to know beforehand."""
         counts = [1] * len(self.places)
         for place in reversed(self.places):
-            if (definition := self.definitions.get(place)) and not self.plain[place.number]:
-                steps = s.reachable(definition.tick, self.definitions.skips_below(place))
-                ticked = (place.children[step.child] for step in steps if isinstance(step, s.Tick))
+            if (definition := self.definitions.get(place)) and not self.is_plain[place.number]:
+                reachable = steps.reachable(definition.tick, self.definitions.skips_below(place))
+                ticked = (place.children[step.child] for step in reachable if isinstance(step, steps.Tick))
                 counts[place.number] += sum(counts[child.number] for child in ticked)
         return counts[0]
 
@@ -169,38 +174,43 @@ class _TimedLowering(Lowering):
         """The variables, and the registers of watched nodes and of those above them."""
         watched = [number for number, _ in self.flags]
         above = {
-            p.number
-            for p in self.places
-            if not self.plain[p.number] and any(p.number <= n < p.end for n in watched[:100])
+            place.number
+            for place in self.places
+            if not self.is_plain[place.number] and any(place.number <= number < place.end for number in watched[:100])
         }
-        nodes = [at for key, at in self.registers.items() if key[0] in above]
-        return [*nodes, *(at for at in self.state if at <= self.last_action)]
+        of_nodes = [slot for key, slot in self.registers.items() if key[0] in above]
+        variables = [slot for slot in self.initial_state if slot <= self.last_action]
+        return of_nodes + variables
 
-    def slot(self, feature: Feature) -> int:
+    def new_slot(self, feature: Feature) -> int:
         self.features.append(feature)
         return len(self.features) - 1
 
-    def flag(self, number: int, event: str) -> int:
-        if (number, event) not in self.flags:
-            self.flags[number, event] = self.slot(_BIT)
-        return self.flags[number, event]
+    def flag(self, place: int, event: str) -> int:
+        """The slot that says whether this happened to the node at this place. It is made on first use."""
+        if (place, event) not in self.flags:
+            self.flags[place, event] = self.new_slot(_BIT)
+        return self.flags[place, event]
 
     def register(self, *key: object, least: int = 0, most: int = 1) -> int:
+        """The slot of the state variable with this key. It is made on first use, and starts at 0."""
         if key not in self.registers:
             is_bit = (least, most) == (0, 1)
-            self.registers[key] = self.slot(
-                _BIT if is_bit else Feature("register", FeatureType.INT, least, max(most, 0))
-            )
-            self.state[self.registers[key]] = 0
+            slot = self.new_slot(_BIT if is_bit else Feature("register", FeatureType.INT, least, max(most, 0)))
+            self.registers[key] = slot
+            self.initial_state[slot] = 0
         return self.registers[key]
 
     def write(self, slot: int, value: float, then: int, source: int = ONE) -> int:
         """Set a slot to the value, plus another slot if there is a `source`."""
         self.count_step()
-        constant, copy = (float(value), ONE), (1.0, source)
-        return self.add(Write(slot, (constant,) if source == ONE else (copy, constant) if value else (copy,), then))
+        parts = [] if source == ONE else [(1.0, source)]
+        if value or not parts:
+            parts.append((float(value), ONE))
+        return self.add(Write(slot, tuple(parts), then))
 
-    def noting(self, place: Place, event: str, then: int) -> int:
+    def set_flag(self, place: Place, event: str, then: int) -> int:
+        """Record that this happened to the node, if any condition watches for it."""
         flag = self.flags.get((place.number, event))
         return then if flag is None else self.write(flag, 1, then)
 
@@ -210,10 +220,12 @@ class _TimedLowering(Lowering):
         return isinstance(place.node, Task) or (is_watched and not self.definitions.states[place.number])
 
     def tick(self, place: Place, exits: Exits) -> int:
+        """Tick the node at a place, and go on to the exit for its status."""
         self.count_step()
         self.reached.add(place.number)
-        node, definition = place.node, self.definitions.get(place)
-        exits = {status: self.noting(place, EVENTS[status], then) for status, then in exits.items()}
+        node = place.node
+        definition = self.definitions.get(place)
+        exits = {status: self.set_flag(place, EVENTS[status], then) for status, then in exits.items()}
         if self.tracks_running(place):
             running = self.register(place.number, "running")
             exits = {status: self.write(running, status == RUNNING, then) for status, then in exits.items()}
@@ -222,23 +234,25 @@ class _TimedLowering(Lowering):
             start = self.add(Ask(place.number, self.compare(self.answer, "<", RUNNING, finished, exits[RUNNING])))
         elif isinstance(node, Set):
             start = self.script(node.script, exits[SUCCESS], exits[FAILURE])
-        elif definition is None or self.plain[place.number]:
+        elif definition is None or self.is_plain[place.number]:
             after = self.places[place.end : place.end + 1]
             self.rules = self.total_rules - after[0].rules_before if after else 0
             self.running = exits[RUNNING]
             start = self.node(node, exits[SUCCESS], exits[FAILURE])
         else:
             start = self.block(definition.tick, _Site(place, exits, {}), ERROR)
-        return self.noting(place, "ticked", start)
+        return self.set_flag(place, "ticked", start)
 
     def halt(self, place: Place, then: int) -> int:
-        if self.plain[place.number]:
+        """Halt the node at a place, with whatever is running below it."""
+        if self.is_plain[place.number]:
             return then
         self.count_step()
         if self.tracks_running(place):
             running = self.register(place.number, "running")
-            stopped = self.noting(place, "halted", self.write(running, 0, then))
-            stopped = self.add(Halted(place.number, stopped)) if isinstance(place.node, Task) else stopped
+            stopped = self.set_flag(place, "halted", self.write(running, 0, then))
+            if isinstance(place.node, Task):
+                stopped = self.add(Halted(place.number, stopped))
             then = self.compare(running, ">", 0, stopped, then)
         definition = self.definitions.get(place)
         if definition is None:
@@ -246,74 +260,88 @@ class _TimedLowering(Lowering):
         site = _Site(place, {}, {})
         start = self.block(definition.halt, site, then)
         if self.definitions.states[place.number] and (place.number, "halted") in self.flags:
-            return self.compare(self.own(site, s.STATE), "==", s.ACTIVE, self.noting(place, "halted", start), start)
+            return self.compare(
+                self.node_register(site, steps.STATE), "==", steps.ACTIVE, self.set_flag(place, "halted", start), start
+            )
         return start
 
-    def block(self, steps: s.Steps, site: _Site, then: int) -> int:
-        for step in reversed(steps):
-            if isinstance(step, s.Halt):
-                # Halting from one child on is the tail of halting from an earlier one, so the tails are shared.
-                start = next(
-                    (at for at in range(step.start, step.stop) if (at, step.stop, then) in site.known), step.stop
-                )
-                rest = site.known.get((start, step.stop, then), then)
-                for at in reversed(range(step.start, start)):
-                    rest = site.known[at, step.stop, then] = self.halt(site.place.children[at], rest)
-                then = rest
-            elif isinstance(step, s.Let):
+    def block(self, block: steps.Steps, site: _Site, then: int) -> int:
+        """Carry out some steps of a control node's definition, in order."""
+        for step in reversed(block):
+            if isinstance(step, steps.Halt):
+                then = self.halt_children(step, site, then)
+            elif isinstance(step, steps.Let):
                 key = step, then
                 then = site.known[key] = site.known.get(key) or self.step(step, site, then)
             else:
                 then = self.step(step, site, then)
         return then
 
-    def own(self, site: _Site, name: str) -> int:
-        place, name = (site.place.children[0], s.STATE) if name == s.CHILD_STATE else (site.place, name)
+    def halt_children(self, step: steps.Halt, site: _Site, then: int) -> int:
+        """Halting from one child on is the tail of halting from an earlier one, so the tails are shared."""
+        children = range(step.start, step.stop)
+        first_known = next((child for child in children if (child, step.stop, then) in site.known), step.stop)
+        start = site.known.get((first_known, step.stop, then), then)
+        for child in reversed(range(step.start, first_known)):
+            start = site.known[child, step.stop, then] = self.halt(site.place.children[child], start)
+        return start
+
+    def node_register(self, site: _Site, name: str) -> int:
+        """The slot of a register that a definition names: the node's own, or the state of its only child."""
+        place = site.place
+        if name == steps.CHILD_STATE:
+            place = place.children[0]
+            name = steps.STATE
         definition = self.definitions.get(place)
         assert definition is not None
         least, most = definition.ranges.get(name, (0, 1))
         return self.register(place.number, name, least=least, most=most)
 
-    def step(self, step: s.Step, site: _Site, then: int) -> int:
+    def step(self, step: steps.Step, site: _Site, then: int) -> int:
         place = site.place
         match step:
-            case s.Tick(at, success, failure, running, skipped):
-                child, blocks = place.children[at], {SUCCESS: success, FAILURE: failure, RUNNING: running}
-                blocks |= {SKIPPED: skipped} if self.definitions.skips[child.number] else {}
-                return self.tick(child, {status: self.block(steps, site, then) for status, steps in blocks.items()})
-            case s.Let(name, value, source):
-                return self.write(self.own(site, name), value, then, ONE if source is None else self.own(site, source))
-            case s.Return(status):
+            case steps.Tick(at, success, failure, running, skipped):
+                child = place.children[at]
+                blocks = {SUCCESS: success, FAILURE: failure, RUNNING: running}
+                if self.definitions.skips[child.number]:
+                    blocks[SKIPPED] = skipped
+                return self.tick(child, {status: self.block(block, site, then) for status, block in blocks.items()})
+            case steps.Let(name, value, source):
+                target = self.node_register(site, name)
+                return self.write(target, value, then, ONE if source is None else self.node_register(site, source))
+            case steps.Return(status):
                 return site.exits.get(status, self.error or ERROR)
-            case s.Load(name, key, otherwise):
-                return self.copy(self.own(site, name), self.positions[key], 0, then, self.block(otherwise, site, then))
-            case s.Run(at):
+            case steps.Load(name, key, otherwise):
+                target = self.node_register(site, name)
+                return self.copy(target, self.positions[key], 0, then, self.block(otherwise, site, then))
+            case steps.Run(at):
                 assert isinstance(place.node, Control)
                 return self.script(place.node.scripts[at][1], then, then)
-            case s.Restart() if self.clock is not None:
+            case steps.Restart() if self.clock is not None:
                 deadline = self.register(place.number, "deadline")
                 self.features[deadline] = self.features[self.clock]
                 return self.write(deadline, seconds_of(place.node) or 0.0, then, self.clock)
-            case s.Branch(question, yes_steps, no_steps):
-                yes, no = self.block(yes_steps, site, then), self.block(no_steps, site, then)
-                if isinstance(question, s.Is):
+            case steps.Branch(question, yes_steps, no_steps):
+                yes = self.block(yes_steps, site, then)
+                no = self.block(no_steps, site, then)
+                if isinstance(question, steps.Is):
                     return self.register_test(site, question, yes, no)
-                if isinstance(question, s.Expired):
+                if isinstance(question, steps.Expired):
                     return self.add(Ask(place.number, self.compare(self.answer, ">", 0, yes, no)))
-                yes, no = (
-                    self.noting(place, f"true {question.test}", yes),
-                    self.noting(place, f"false {question.test}", no),
-                )
+                yes = self.set_flag(place, f"true {question.test}", yes)
+                no = self.set_flag(place, f"false {question.test}", no)
                 return self.test(test_of(place.node, question.test), {}, yes, no)
         return then  # without clocks, a timer that restarts changes nothing: it may expire at any time
 
-    def register_test(self, site: _Site, question: s.Is, yes: int, no: int) -> int:
-        register = self.own(site, question.register)
+    def register_test(self, site: _Site, question: steps.Is, yes: int, no: int) -> int:
+        register = self.node_register(site, question.register)
         if isinstance(question.value, int):
             return self.compare(register, question.operator, question.value, yes, no)
-        return self.linear(((1.0, register),), question.operator, ((1.0, self.own(site, question.value)),), yes, no)
+        other = self.node_register(site, question.value)
+        return self.linear(((1.0, register),), question.operator, ((1.0, other),), yes, no)
 
     def script(self, script: Script, success: int, failure: int) -> int:
+        """Run the statements in order. The script fails at the first assignment or condition that does."""
         for statement in reversed(script):
             if isinstance(statement, Assignment):
                 success = self.assignment(self.positions[statement.target], statement.value, success, failure)
@@ -322,18 +350,20 @@ class _TimedLowering(Lowering):
         return success
 
     def assignment(self, target: int, value: Assigned, success: int, failure: int) -> int:
-        """It fails, and writes nothing, if a sum has a missing value in it or is outside the target's domain."""
+        """Write a value. That fails, and writes nothing, if it reads a missing value or leaves the target's domain."""
         if isinstance(value, Either):
-            yes, no = (self.assignment(target, branch, success, failure) for branch in (value.yes, value.no))
+            yes = self.assignment(target, value.yes, success, failure)
+            no = self.assignment(target, value.no, success, failure)
             return self.test(value.test, {}, yes, no)
-        if not isinstance(value, c.Sum):
+        if not isinstance(value, conditions.Sum):
             return self.write(target, math.nan if value is None else value, success)
-        write, feature = Write(target, self.term(value, {}), success), self.features[target]
+        write = Write(target, self.term(value, {}), success)
+        feature = self.features[target]
         if write.copied is not None or (feature.whole and is_step(write.value, self.features)):
             step = sum(coefficient for coefficient, _ in write.value[1:])
             return self.copy(target, write.sources[0], step, success, failure)
         start = self.add(write)
-        largest = total(tuple((abs(factor), at) for factor, at in write.value), self.largest_size)
+        largest = evaluate_term(tuple((abs(factor), at) for factor, at in write.value), self.largest_size)
         if largest > min(-feature.least, feature.most):
             start = self.linear(write.value, "<=", ((feature.most, ONE),), start, failure)
             return self.linear(write.value, ">=", ((feature.least, ONE),), start, failure)
@@ -350,19 +380,20 @@ class _TimedLowering(Lowering):
         start = self.compare(source, "<=", feature.most - step, self.write(target, step, success, source), failure)
         return self.compare(source, ">=", feature.least - step, start, failure)
 
-    def timely(self, test: c.Timely, bindings: Bindings, yes: int, no: int) -> int:
+    def timely(self, test: conditions.Timely, bindings: Bindings, yes: int, no: int) -> int:
+        """Test a condition that reads state: the last action, a `require`, an event, or the past."""
         match test:
-            case c.LastActionIs():
+            case conditions.LastActionIs():
                 return super().timely(test, bindings, yes, no)
-            case c.Require(operand):
+            case conditions.Require(operand):
                 return self.requirement(operand, bindings, yes, no if self.error is None else self.error)
-            case c.Happened(event):
+            case conditions.Happened(event):
                 for place in meant(self.places, test):
                     no = self.compare(self.flags[place.number, event], ">", 0, yes, no)
                 return no
         key = (test, *sorted(bindings.items()))
         if key not in self.registers:
-            nested = len({atom for atom in reached_atoms(self.policy, [test]) if isinstance(atom, c.Past)})
+            nested = len({atom for atom in reached_atoms(self.policy, [test]) if isinstance(atom, conditions.Past)})
             update: Callable[[int], int] = partial(self.update, test, bindings, key)
             heappush(self.updates, (-nested, len(self.registers), update))
         return self.compare(self.register(*key), ">", 0, yes, no)
@@ -373,7 +404,7 @@ class _TimedLowering(Lowering):
         self.is_required = False
         return start
 
-    def update(self, test: c.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:
+    def update(self, test: conditions.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:
         """Bring the register of an operator about the past up to this tick."""
         now = self.register(*key)
         if test.operator == "previously":
@@ -382,6 +413,3 @@ class _TimedLowering(Lowering):
             return self.write(now, 0, store, stored)
         lasted = self.test(test.lasting, bindings, then, self.write(now, 0, then))
         return self.test(test.operand, bindings, self.write(now, 1, then), lasted)
-
-
-_BIT = Feature("register", FeatureType.BOOL)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from xrl_rules.envs.worlds import has_maps, world_text
 from xrl_rules.errors import XrlError
 from xrl_rules.files import AnyPath, require_folder, write
 from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.policy import Policy, require_policy
-from xrl_rules.proving import verify_texts, world_text
+from xrl_rules.proving import verify_texts
 from xrl_rules.reporting.figures import given_sections
-from xrl_rules.verification.prover import TICKS, TIMEOUT
 from xrl_rules.verification.results import Results
+from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -113,14 +114,14 @@ def report_texts(
     has_claims = specs or world is not None or policy.spec.properties
     results = verify_texts(policy, specs, world, timeout, ticks) if has_claims else Results()
     importance = None
-    if measure and (world == "mapf" or instances is not None):
+    if measure and (has_maps(world) or instances is not None):
         from xrl_rules.reporting.path_finding import measure_policy
 
         measured_section, importance = measure_policy(policy, instances, seed)
         figure_sections.insert(0, measured_section)
     source_texts = {
         "The spec that was given, in place of the policy's own": "\n".join(text for text, _ in specs),
-        "The world": "" if world is None or world == "mapf" else world_text(world)[0],
+        "The world": world_text(world),
     }
     html = render_page(
         policy,
@@ -129,7 +130,7 @@ def report_texts(
         source_texts=source_texts,
         figure_sections=figure_sections,
         importance=importance,
-        is_mapf=world == "mapf",
+        is_mapf=has_maps(world),
     )
     if path is not None:
         write(path, html)

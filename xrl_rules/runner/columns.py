@@ -1,4 +1,4 @@
-"""Whole columns of users' values as the numbers that the machine reads."""
+"""Whole columns of users' values as the numbers that the interpreter reads."""
 
 from typing import Any
 

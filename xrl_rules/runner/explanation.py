@@ -16,9 +16,10 @@ from xrl_rules.lowering.program import NO_RULE
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """`rule` counts the policy's leaves from 1, and is None where no rule gave the action.
+    """Why a tick gave its action. Printing it gives a few lines of text.
 
-    `inputs` has the features that the tick read, and `chances` the actions that it could have drawn.
+    `rule` counts the policy's leaves from 1, and is None where no rule gave the action. `inputs` has the features that
+    the tick read, and `chances` each action that it could have drawn, with its probability.
     """
 
     action: Label | None
@@ -37,15 +38,17 @@ class Explanation:
 
     @property
     def reason(self) -> str:
+        """The rule's text, after its number if it has one."""
         return self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
 
 
 def action_text(action: Label | None) -> str:
+    """An action as the language spells it, or "none"."""
     return "none" if action is None else label_text(action)
 
 
 class Explainer:
-    """Puts the machine's outcomes into the words of one policy."""
+    """Puts the interpreter's results into the words of one policy."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
@@ -54,6 +57,7 @@ class Explainer:
         self.flat = None if state_of(policy) else flat_rules(policy)
 
     def explain(self, read: dict[int, float], action: int, rule: int, chances: dict[int, Fraction]) -> Explanation:
+        """The explanation of a tick that read these numbers, by position, and ended as the other arguments say."""
         inputs = {}
         for at, number in read.items():
             feature = self.policy.features[at]

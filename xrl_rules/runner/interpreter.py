@@ -1,7 +1,7 @@
-"""Follows one path through a program.
+"""The interpreter, which follows one path through a program.
 
-`step` is the only executor. It runs as plain Python for one observation, and numba compiles the same
-function for a batch, so it keeps to the Python that numba knows.
+`step` runs as plain Python for one observation, and numba compiles the same function for a batch. So `step` and
+`run_rows` keep to the Python that numba knows, and read the program in a flat form, as a list of cells.
 """
 
 import math
@@ -11,11 +11,12 @@ from typing import Any, assert_never
 
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.features import OTHER, Feature, FeatureType
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32, round32
 from xrl_rules.ir.values import in_domain
 from xrl_rules.lowering.program import (
     NO_RULE,
+    NOWHERE,
     ONE,
     Ask,
     Draw,
@@ -33,8 +34,15 @@ from xrl_rules.lowering.program import (
     successors,
 )
 
-SPLIT, ADD, ADD_ROUNDED, CONSTANT, TURN, LESS, AT_MOST, EMIT, OFFER, DRAW, STOP, EFFECT = range(12)
-REFUSED, PAUSED = -1, -2
+# The operations of cells. A `Less` takes several: those that add up its left sum, SWITCH_SIDES, those of its right
+# sum, and LESS or AT_MOST. The first three are those that read a feature.
+SPLIT, ADD, ADD_ROUNDED, CONSTANT, SWITCH_SIDES, LESS, AT_MOST, EMIT, OFFER, DRAW, STOP, EFFECT = range(12)
+
+# What `step` gives in place of a status.
+REFUSED = -1
+PAUSED = -2
+
+_CERTAIN = Fraction(1)
 
 
 @dataclass(slots=True)
@@ -42,9 +50,9 @@ class Cell:
     """An instruction in the one shape that both Python and numba can hold."""
 
     operation: int
-    first: int = 0  # the successors
-    second: int = 0
-    third: int = 0  # where a missing value goes; negative if there may be none
+    first: int = 0  # where to go on to; after a test, if it holds
+    second: int = 0  # where to go if the test fails, or if a draw has no candidate
+    third: int = 0  # where a missing value goes, or NOWHERE; for an action, its rule
     index: int = 0  # a feature, or an action
     number: float = 0.0  # a threshold, a coefficient or a weight
     least: float = 0.0  # the feature's domain, before rounding
@@ -53,129 +61,156 @@ class Cell:
 
 
 def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) -> tuple[int, int, int, int]:
-    """Run one tick: `(status, action, rule, number of offers)`, or `(REFUSED, feature, 0, 0)`.
+    """Run a program from the position `at` on one row of values, and give `(status, action, rule, offered)`.
 
-    The positions of the candidates that were offered are left in `offers`. At an instruction with an effect it
-    pauses, with `PAUSED` less that position for a status.
+    `default` is the action if none is emitted, and `random` the number that a draw uses. The positions of the
+    candidates of a draw are left in the first `offered` items of `offers`.
+
+    It can also end early, in two ways. At a value outside its domain, the status is `REFUSED` and the action is that
+    value's feature. At an instruction with an effect, the status is `PAUSED` minus that instruction's position.
     """
-    action, rule, offered, weight = default, NO_RULE, 0, 0
-    left = total = 0.0
+    action = default
+    rule = NO_RULE
+    offered = total_weight = 0
+    left_sum = running_sum = 0.0
     while True:
         cell = cells[at]
         operation = cell.operation
         if operation <= ADD_ROUNDED:
             value = float(row[cell.index])
-            if not cell.least <= value <= cell.most or (cell.whole and value != math.floor(value)):
-                if value == value or cell.third < 0:
-                    return REFUSED, cell.index, 0, 0
-                at, total = cell.third, total if operation == SPLIT else value
-            elif operation == SPLIT:
-                at = cell.first if value <= cell.number else cell.second
+            # This is `in_domain`, written out because a call would take longer than all the rest of a split.
+            if value >= cell.least and value <= cell.most and not (cell.whole and value != math.floor(value)):
+                if operation == SPLIT:
+                    at = cell.first if value <= cell.number else cell.second
+                else:
+                    running_sum += cell.number * (round32(value) if operation == ADD_ROUNDED else value)
+                    at = cell.first
+            elif math.isnan(value) and cell.third != NOWHERE:
+                if operation != SPLIT:
+                    running_sum = value
+                at = cell.third
             else:
-                total += cell.number * (round32(value) if operation == ADD_ROUNDED else value)
-                at = cell.first
+                return REFUSED, cell.index, 0, 0
         elif operation == EMIT:
-            action, rule, at = cell.index, cell.third, cell.first
+            action = cell.index
+            rule = cell.third
+            at = cell.first
         elif operation == STOP:
             return at, action, rule, offered
         elif operation == OFFER:
             offers[offered] = at
-            offered, weight, at = offered + 1, weight + int(cell.number), cell.first
+            offered += 1
+            total_weight += int(cell.number)
+            at = cell.first
         elif operation == DRAW:
             at = cell.second
             if offered:
-                remaining, chosen = random % weight, 0
+                remaining = random % total_weight
+                chosen = 0
                 while remaining >= cells[offers[chosen]].number:
                     remaining -= int(cells[offers[chosen]].number)
                     chosen += 1
-                action, rule, at = cells[offers[chosen]].index, cell.third, cell.first
+                action = cells[offers[chosen]].index
+                rule = cell.third
+                at = cell.first
         elif operation == EFFECT:
             return PAUSED - at, action, rule, offered
         elif operation == CONSTANT:
-            total, at = total + cell.number, cell.first
-        elif operation == TURN:
-            left, total, at = total, 0.0, cell.first
+            running_sum += cell.number
+            at = cell.first
+        elif operation == SWITCH_SIDES:
+            left_sum = running_sum
+            running_sum = 0.0
+            at = cell.first
         else:
-            holds = left < total if operation == LESS else left <= total
-            total, at = 0.0, cell.first if holds else cell.second
+            holds = left_sum < running_sum if operation == LESS else left_sum <= running_sum
+            running_sum = 0.0
+            at = cell.first if holds else cell.second
 
 
-def run(cells: Any, entries: Any, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any) -> None:
-    """Fill in the action of each row. For a refusal, count down from just below `NO_ACTION` to the feature.
+def run_rows(
+    cells: Any, entries: Any, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any
+) -> None:
+    """Run a program on each row, and fill in `actions`. A row whose feature f is refused gets `NO_ACTION - 1 - f`.
 
-    Each row has its own entry, as `Machine.settled` gives them. `draws` may be empty if nothing is drawn. Unless
-    `weights` is empty, it gets each candidate's weight.
+    `entries` has the position at which each row starts, or `~action` if its action is known already. `draws` has a
+    random number for each row, and may be empty if the program draws nothing. `weights` is either empty, or zeros that
+    get the weight of each action in each row.
     """
-    for at in range(len(rows)):
-        status, action, offered = 0, ~entries[at], 0
+    for row in range(len(rows)):
+        status = offered = 0
+        action = ~entries[row]
         if action < 0:
-            random = draws[at] if len(draws) else 0
-            status, action, _, offered = step(cells, entries[at], rows[at], default, random, offers)
-        actions[at] = NO_ACTION - 1 - action if status == REFUSED else action
-        if len(weights) and actions[at] > NO_ACTION:
-            weights[at, action] = offered == 0
+            random = draws[row] if len(draws) else 0
+            status, action, _, offered = step(cells, entries[row], rows[row], default, random, offers)
+        actions[row] = NO_ACTION - 1 - action if status == REFUSED else action
+        if len(weights) and actions[row] > NO_ACTION:
+            weights[row, action] = offered == 0
             for offer in range(offered):
-                weights[at, cells[offers[offer]].index] += cells[offers[offer]].number
+                weights[row, cells[offers[offer]].index] += cells[offers[offer]].number
 
 
 def accepted(feature: Feature) -> tuple[float, float]:
-    """The least and the most that an input may be before it is rounded."""
+    """The least and the most that an input may be, before it is rounded to the feature's type."""
     if feature.kind is FeatureType.FLOAT32:
         return -cut32(-feature.least), cut32(feature.most)
     return feature.least, feature.most
 
 
 class Interpreter:
-    """A program as cells. An instruction keeps its position; the further cells of a `Less` follow the rest."""
+    """A program as the cells that `step` reads, with the facts that its callers need.
+
+    Each instruction keeps its position, and the further cells of a `Less` come after all of those. `longest_path` is
+    the most instructions that one tick can run, and `most_offers` the most candidates that it can draw from.
+    """
 
     @collector_paused()
     def __init__(self, program: Program) -> None:
-        self.features, self.entry, self.default = program.features, program.entry, program.default
-        self.has_other = any(OTHER in feature.members for feature in program.features)
-        self.has_float32 = any(feature.kind is FeatureType.FLOAT32 for feature in program.features)
-        self.has_misleading_positions = any(feature.has_misleading_positions for feature in program.features)
+        self.program = program
+        self.features = program.features
+        self.entry = program.entry
+        self.default = program.default
+        self.features_read = sorted({at for instruction in program.code for at in features_read(instruction)})
         self._accepted = [accepted(feature) for feature in program.features]
         self.cells = [Cell(STOP)] * len(program.code)
         lengths: list[int] = []  # along the worst path from each instruction
         offers: list[int] = []
-        for at, instruction in enumerate(program.code):
-            self.cells[at] = self._cell(instruction)
+        for position, instruction in enumerate(program.code):
+            self.cells[position] = self._cell(instruction)
             after = successors(instruction)
             lengths.append(1 + max([lengths[target] for target in after], default=0))
             offers.append(isinstance(instruction, Offer) + max([offers[target] for target in after], default=0))
-        self.features_read = sorted({at for instruction in program.code for at in features_read(instruction)})
         self.longest_path: int = lengths[self.entry]
         self.most_offers: int = offers[self.entry]
 
-    def accepts(self, at: int, number: float) -> bool:
-        """Whether a tick that reads this number for the feature at this position goes on."""
-        feature = self.features[at]
-        return bool(in_domain(number, *self._accepted[at], feature.whole, feature.missing))
-
-    def settled(self, at: int) -> int:
-        """`~action` if all that is left from this position is to emit the action; else the position."""
-        cell = self.cells[at]
-        return ~cell.index if cell.operation == EMIT and self.cells[cell.first].operation == STOP else at
+    def accepts(self, feature: int, number: float) -> bool:
+        """Whether the number is in the domain of the feature at this position, so that `step` would not refuse it."""
+        declared = self.features[feature]
+        return bool(in_domain(number, *self._accepted[feature], declared.whole, declared.missing))
 
     def chances(self, action: int, offers: list[int]) -> dict[int, Fraction]:
-        """How likely each action was in a tick that `step` ended with this action and these offers."""
-        total = sum(int(self.cells[at].number) for at in offers)
+        """The probability of each action, in a tick that `step` ended with this action and these offers."""
+        if not offers:
+            return {action: _CERTAIN}
+        candidates = [self.cells[position] for position in offers]
+        total_weight = sum(int(cell.number) for cell in candidates)
         chances: dict[int, Fraction] = {}
-        for cell in (self.cells[at] for at in offers):
-            chances[cell.index] = chances.get(cell.index, 0) + Fraction(int(cell.number), total)
-        return chances or {action: Fraction(1)}
+        for cell in candidates:
+            chances[cell.index] = chances.get(cell.index, 0) + Fraction(int(cell.number), total_weight)
+        return chances
 
     def _cell(self, instruction: Instruction) -> Cell:
         match instruction:
             case Split(feature, threshold, low, high, missing):
                 if self.features[feature].kind is FeatureType.FLOAT32:
                     threshold = cut32(threshold)
-                return self._reading(SPLIT, feature, threshold, low, high, missing)
+                return self._reading_cell(SPLIT, feature, threshold, low, high, missing)
             case Emit(action, rule, then):
                 return Cell(EMIT, then, third=rule, index=action)
             case Less(left, right, strict, yes, no):
-                compare = self._add(Cell(LESS if strict else AT_MOST, yes, no))
-                return self.cells[self._sum(left, self._add(Cell(TURN, self._sum(right, compare))))]
+                comparison = self._append(Cell(LESS if strict else AT_MOST, yes, no))
+                right_side = self._append(Cell(SWITCH_SIDES, self._append_sum(right, comparison)))
+                return self.cells[self._append_sum(left, right_side)]
             case Offer(action, weight, then):
                 return Cell(OFFER, then, index=action, number=weight)
             case Draw(rule, then, empty):
@@ -187,19 +222,22 @@ class Interpreter:
             case _:
                 assert_never(instruction)
 
-    def _reading(self, operation: int, at: int, number: float, first: int, second: int, missing: int) -> Cell:
-        return Cell(operation, first, second, missing, at, number, *self._accepted[at], self.features[at].whole)
+    def _reading_cell(self, operation: int, feature: int, number: float, first: int, second: int, missing: int) -> Cell:
+        least, most = self._accepted[feature]
+        return Cell(operation, first, second, missing, feature, number, least, most, self.features[feature].whole)
 
-    def _sum(self, term: Term, then: int) -> int:
-        for coefficient, at in reversed(term):
-            if at == ONE:
-                then = self._add(Cell(CONSTANT, then, number=coefficient))
+    def _append_sum(self, term: Term, then: int) -> int:
+        """Append the cells that add up a term and go on to `then`. Gives the position of the first."""
+        for coefficient, feature in reversed(term):
+            if feature == ONE:
+                then = self._append(Cell(CONSTANT, then, number=coefficient))
             else:
-                feature = self.features[at]
-                operation = ADD_ROUNDED if feature.kind is FeatureType.FLOAT32 else ADD
-                then = self._add(self._reading(operation, at, coefficient, then, 0, then if feature.missing else -1))
+                declared = self.features[feature]
+                operation = ADD_ROUNDED if declared.kind is FeatureType.FLOAT32 else ADD
+                missing = then if declared.missing else NOWHERE
+                then = self._append(self._reading_cell(operation, feature, coefficient, then, 0, missing))
         return then
 
-    def _add(self, cell: Cell) -> int:
+    def _append(self, cell: Cell) -> int:
         self.cells.append(cell)
         return len(self.cells) - 1

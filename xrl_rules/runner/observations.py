@@ -1,4 +1,4 @@
-"""Users' values as the numbers that the machine reads, and the errors for those that do not fit."""
+"""Users' values as the numbers that the interpreter reads, and the errors for those that do not fit."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.values import EXACT_INTEGERS, PLAIN, UNFIT, is_misleading_position, number_for
+from xrl_rules.ir.values import EXACT_INTEGERS, OTHER, PLAIN, UNFIT, is_misleading_position, number_for
 from xrl_rules.language.printer import domain_text
 
 Observation = Any  # a mapping by name, or a sequence in declared order
@@ -16,14 +16,14 @@ _VIEWABLE = set("?bBhHiIlLqQfd")
 
 
 def encode(feature: Feature, value: Any) -> float:
-    """The number that the machine reads for a user's value of this feature. See `number_for`."""
+    """The number that the interpreter reads for a user's value of this feature. See `number_for`."""
     if type(value) in PLAIN and not feature.members and abs(value) <= EXACT_INTEGERS:
         return float(value)
     return number_for(value, feature.members, feature.kind is FeatureType.FLOAT32)
 
 
 def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
-    """Why the value cannot be read, and what to do about it."""
+    """The error for a value that the interpreter refused: why it cannot be read, and what to do about it."""
     number = encode(feature, value)
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     declared = f"its declared domain, {domain_text(feature)}"
@@ -47,11 +47,13 @@ def refusal(feature: Feature, value: Any, place: str = "") -> InputError:
 
 
 def absence(name: str, given: Any, place: str) -> InputError:
+    """The error for a feature that is not among the names `given`. `place` says where it was looked for."""
     hint = did_you_mean(name, map(str, given)).replace("did you mean", "is it")
     return InputError(f"{place} has no value for the feature '{name}'" + (f"; {hint}" if hint else ""))
 
 
 def refuse_image(what: str, shape: Any) -> None:
+    """Raise `UnsupportedError` if an observation of this shape is an image. `what` names it in the message."""
     if len(shape) > 2 or (len(shape) == 2 and shape[0] * shape[1] > MOST_PLAIN_CELLS):
         raise UnsupportedError(
             f"{what} is an image of shape {shape}, and rules on pixels explain nothing; give named features instead"
@@ -59,24 +61,30 @@ def refuse_image(what: str, shape: Any) -> None:
 
 
 def no_action(place: str = "") -> InputError:
+    """The error for a tick that had to give an action and gave none."""
     return InputError(f"{place}no rule gives an action for this input; give the policy a 'default'")
 
 
 def wrong_length(features: Sequence[Feature], length: int, what: str) -> InputError:
-    names = ", ".join(feature.name for feature in features[:6]) + ", ..." * (len(features) > 6)
+    """The error for a row that has too many or too few values. `what` names it in the message."""
+    names = ", ".join(feature.name for feature in features[:6])
+    if len(features) > 6:
+        names += ", ..."
     return InputError(f"{what} has {length} values, but the policy has {len(features)} features: {names}")
 
 
 class Row:
-    """One observation, converted a feature at a time as the machine asks. It remembers what was read."""
+    """One observation, converted a feature at a time as the interpreter asks. It remembers what was read."""
 
     __slots__ = ("by_name", "features", "observation", "read")
 
     def __init__(self, features: Sequence[Feature], observation: Observation) -> None:
-        self.features, self.observation = features, observation
+        self.features = features
+        self.observation = observation
         self.read: dict[int, float] = {}
         if (values := plain_values(observation, len(features))) is not None:
-            self.by_name, self.observation = False, values
+            self.by_name = False
+            self.observation = values
             return
         self.by_name = hasattr(observation, "keys") and 0 not in observation  # a pandas row may have numbers for names
         if self.by_name:
@@ -89,6 +97,7 @@ class Row:
         self.observation = getattr(observation, "iloc", observation)  # by position, not by pandas' labels
 
     def given(self, at: int) -> Any:
+        """The value of the feature at this position, as the user gave it."""
         if not self.by_name:
             return self.observation[at]
         name = self.features[at].name
@@ -98,12 +107,21 @@ class Row:
             raise absence(name, self.observation.keys(), "the observation") from None
 
     def __getitem__(self, at: int) -> float:
-        number = self.read[at] = encode(self.features[at], self.given(at))
+        feature = self.features[at]
+        try:
+            value = self.observation[feature.name if self.by_name else at]
+        except KeyError:
+            value = self.given(at)  # it raises the error that names the feature
+        is_encoded = value.__class__ is float and not feature.members  # the usual case is worth saving a call
+        number = self.read[at] = value if is_encoded else encode(feature, value)
         return number
 
 
 def plain_values(observation: Observation, width: int) -> Any:
-    """A list, a tuple, or a view of a NumPy row, which gives Python's numbers fastest; else None."""
+    """The observation as something to index by position, if it is a list, a tuple or a NumPy row of this width.
+
+    Of a NumPy row it gives a view, from which Python's own numbers come fastest. For anything else it gives None.
+    """
     kind = observation.__class__
     if kind is list or kind is tuple:
         return observation if len(observation) == width else None
@@ -114,3 +132,14 @@ def plain_values(observation: Observation, width: int) -> Any:
             return None
         return view if view.format in _VIEWABLE else None
     return None
+
+
+def encoded_formats(features: Sequence[Feature]) -> set[str]:
+    """The formats of a view in which every number stands for itself, so that the interpreter can read it directly."""
+    if any(OTHER in feature.members for feature in features):
+        return set()
+    if any(feature.has_misleading_positions for feature in features):
+        return set("fd")
+    if any(feature.kind is FeatureType.FLOAT32 for feature in features):
+        return _VIEWABLE - set("lLqQ")  # a 64-bit integer may round to either of two float32 values
+    return _VIEWABLE

@@ -14,14 +14,13 @@ from xrl_rules.analysis.state import require_stateless
 from xrl_rules.errors import InputError, located
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy, require_policy, typed
-from xrl_rules.lowering.program import RUNNING, STOPS, Status
+from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.lowering.stateless import HasState, lower
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.interpreter import REFUSED, Interpreter, step
-from xrl_rules.runner.memory import Callback, Clock, Memory, Outside, Turn
-from xrl_rules.runner.observations import Observation, Row, no_action, plain_values, refusal
-from xrl_rules.runner.shortcut import Shortcut
+from xrl_rules.runner.memory import Callback, Clock, Memory, Outside, PendingTick
+from xrl_rules.runner.observations import Observation, Row, encoded_formats, no_action, plain_values, refusal
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -43,13 +42,22 @@ class Tick:
 
 
 class Runner:
-    """Runs a policy. A seed gives the same draws in every executor; each `stream` has draws of its own.
+    """Runs a policy on observations: one at a time with `act` and `tick`, or many at once with `predict` and `run`.
+
+    A seed gives the same draws in every executor, and each `stream` has draws of its own. Threads may share a runner.
 
     A value is checked against its declared domain when the tick reads it, or earlier if the tick would first call or
-    halt a task. A tick that is refused uses no draw and changes nothing. Threads may share a runner.
+    halt a task. A value that does not fit raises `InputError`, and that tick uses no draw and changes nothing.
 
     `blackboard` holds the keys: an observation's are copied there, and tasks may write to it. Timers follow `clock`,
     a function that gives the time in seconds.
+
+    >>> import xrl_rules as xrl
+    >>> runner = xrl.Runner(xrl.parse("feature speed: float64; if speed > 2 { brake } else { go }"))
+    >>> runner.act({"speed": 3.5})
+    'brake'
+    >>> runner.predict([[1.0], [4.0]]).tolist()
+    ['go', 'brake']
     """
 
     def __init__(self, policy: Policy, seed: int = 0, *, stream: int = 0) -> None:
@@ -58,12 +66,13 @@ class Runner:
         self.clock: Clock = time.monotonic
         self._memory: Memory | None = None
         try:
-            self._machine = Interpreter(lower(policy))
+            self._interpreter = Interpreter(lower(policy))
         except HasState:
             self._memory = Memory(policy)
-            self._machine = self._memory.driver.machine
+            self._interpreter = self._memory.stepper.interpreter
         self.blackboard = self._memory.blackboard if self._memory else {}
-        self._draws = self._machine.most_offers > 0
+        self._draws = self._interpreter.most_offers > 0
+        self._encoded_formats = encoded_formats(policy.features)
         self._start = splitmix.start(index(seed), index(stream))
         self._ticks = 0  # counted only where a draw or the memory depends on it
         self._lock = RLock()  # held by whatever uses the count of ticks or the memory
@@ -78,7 +87,7 @@ class Runner:
     @property
     def features_read(self) -> list[int]:
         """The positions of the features that some tick can read."""
-        return [at for at in self._machine.features_read if at < len(self.policy.features)]
+        return [at for at in self._interpreter.features_read if at < len(self.policy.features)]
 
     def reset(self, seed: int | None = None, *, stream: int = 0) -> None:
         """Go back to the state before the first tick, draws included. With a seed, the draws are that seed's."""
@@ -92,22 +101,17 @@ class Runner:
     def remember(self, action: Label) -> None:
         """Say which action was really taken, if not the one that was given. It becomes `last_action`."""
         if self._memory:
-            self._memory.state[self._memory.timed.last_action] = list(map(typed, self.policy.actions)).index(
-                typed(action)
-            )
+            position = [typed(label) for label in self.policy.actions].index(typed(action))
+            self._memory.state = self._memory.stepper.with_last_action(self._memory.state, position)
 
     def act(self, observation: Observation) -> Label:
-        """The action for one observation: a mapping by name, or a sequence in declared order."""
+        """The action for one observation: a mapping by name, or a sequence in declared order.
+
+        Raises `InputError` if the policy gives no action for it.
+        """
         if self._memory:
             return _action_of(self.tick(observation))
-        shortcut = self._shortcut
-        if observation.__class__ is dict and 0 not in observation:
-            at = shortcut.follow(observation, shortcut.names)
-        elif (values := plain_values(observation, len(shortcut.names))) is not None:
-            at = shortcut.follow(values, shortcut.positions)
-        else:
-            at = self._machine.entry
-        action = ~at if at < 0 and not self._draws else self._decide(observation, at)[1]
+        _, action = self._decide(observation)
         if action == NO_ACTION:
             raise no_action()
         return self.policy.actions[action]
@@ -130,25 +134,31 @@ class Runner:
         if self._memory:
             outside = Outside(self.blackboard, self.clock, tasks, halts, timers)
             return self._tick_with(self._memory, observation, outside)
-        status, action = self._decide(observation, self._machine.entry)
+        status, action = self._decide(observation)
         return Tick(self.policy.label(action), STOPS[status].status, [], [])
 
     def explain(self, observation: Observation, tasks: Callback = None) -> Explanation:
         """What the next tick would do with this observation, and why. It does not count as a tick."""
         if self._memory:
             with self._lock:
-                turn = Turn(self._memory.fork(), observation, Outside(self.blackboard, self.clock, tasks))
-                ending = turn.run(self._next_draw())
-                turn.journal.roll_back()
-            return self._explainer.explain(turn.row.read, ending.action, ending.rule, ending.chances)
+                pending = PendingTick(self._memory.fork(), observation, Outside(self.blackboard, self.clock, tasks))
+                result = pending.run(self._next_draw())
+                pending.journal.roll_back()
+            return self._explainer.explain(pending.row.read, result.action, result.rule, result.chances)
         with self._lock:
             random = self._next_draw()
-        row, offers = Row(self.policy.features, observation), [0] * self._machine.most_offers
-        _, action, rule, offered = self._step(row, row, self._machine.entry, random, offers)
-        return self._explainer.explain(row.read, action, rule, self._machine.chances(action, offers[:offered]))
+        row = Row(self.policy.features, observation)
+        interpreter = self._interpreter
+        offers = [0] * interpreter.most_offers
+        status, action, rule, offered = step(
+            interpreter.cells, interpreter.entry, row, interpreter.default, random, offers
+        )
+        if status == REFUSED:
+            raise self._refusal(observation, action)
+        return self._explainer.explain(row.read, action, rule, self._interpreter.chances(action, offers[:offered]))
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
-        """The action for each row of an array or a data frame, as `act` would give them in turn.
+        """The action for each row of an array or a data frame, as `act` would give them in pending.
 
         A data frame's columns are found by name. `place` words the position of a row in an error. If there is an
         error, no row counts as a tick.
@@ -182,7 +192,9 @@ class Runner:
         seconds = Fraction(str(period or 0))
         outside = Outside(self.blackboard, lambda: self._ticks * seconds)
         with self._lock:
-            memory, ticks, keys = self._memory.fork(), self._ticks, dict(self.blackboard)
+            memory = self._memory.fork()
+            ticks = self._ticks
+            keys = dict(self.blackboard)
             try:
                 labels = []
                 for at in range(len(rows)):
@@ -199,50 +211,40 @@ class Runner:
     def _tick_with(self, memory: Memory, observation: Observation, outside: Outside) -> Tick:
         """One tick of a policy with state."""
         with self._lock:
-            turn = Turn(memory, observation, outside)
-            ending = turn.run(self._next_draw())
-            turn.commit(ending.action)
+            pending = PendingTick(memory, observation, outside)
+            result = pending.run(self._next_draw())
+            pending.commit(result.action)
             self._ticks += 1
             journal = memory.journal
-            return Tick(self.policy.label(ending.action), STOPS[ending.status].status, journal.ticked, journal.halted)
+            return Tick(self.policy.label(result.action), STOPS[result.status].status, journal.ticked, journal.halted)
 
-    def _decide(self, observation: Observation, at: int) -> tuple[int, int]:
-        """The status and the action of a tick without state, from where the shortcut left it."""
-        if at < 0:
+    def _decide(self, observation: Observation) -> tuple[int, int]:
+        """The status and the action of one tick of a policy without state."""
+        interpreter = self._interpreter
+        values = plain_values(observation, len(interpreter.features))
+        if values.__class__ is not memoryview or values.format not in self._encoded_formats:
+            values = Row(interpreter.features, observation)
+        if self._draws:
             with self._lock:
-                self._ticks += 1
-            return RUNNING, ~at
-        row = Row(self.policy.features, observation)
-        values = row.observation if self._reads_directly(row.observation, observation) else row
-        if not self._draws:
-            return self._step(row, values, at, 0, [])[:2]
-        with self._lock:
-            outcome = self._step(row, values, at, self._next_draw(), [0] * self._machine.most_offers)
-            self._ticks += 1
-        return outcome[:2]
+                offers = [0] * interpreter.most_offers
+                status, action, _, _ = step(
+                    interpreter.cells, interpreter.entry, values, interpreter.default, self._next_draw(), offers
+                )
+                if status != REFUSED:
+                    self._ticks += 1
+        else:
+            status, action, _, _ = step(interpreter.cells, interpreter.entry, values, interpreter.default, 0, ())
+        if status == REFUSED:
+            raise self._refusal(observation, action)
+        return status, action
 
-    def _reads_directly(self, view: Any, observation: Observation) -> bool:
-        """A view of a NumPy row needs no conversion, unless `encode` may make something else of a number."""
-        if view.__class__ is not memoryview or view is observation or self._machine.has_other:
-            return False
-        if self._machine.has_misleading_positions:
-            return view.format in "fd"
-        return not (self._machine.has_float32 and view.format in "lLqQ")
-
-    def _step(self, row: Row, values: Any, at: int, random: int, offers: list[int]) -> tuple[int, int, int, int]:
-        machine = self._machine
-        outcome = step(machine.cells, at, values, machine.default, random, offers)
-        if outcome[0] == REFUSED:
-            raise refusal(self.policy.features[outcome[1]], row.given(outcome[1]))
-        return outcome
+    def _refusal(self, observation: Observation, feature: int) -> InputError:
+        value = Row(self.policy.features, observation).given(feature)
+        return refusal(self.policy.features[feature], value)
 
     def _next_draw(self) -> int:
         random: int = splitmix.draw(self._start, self._ticks + 1) if self._draws else 0
         return random
-
-    @cached_property
-    def _shortcut(self) -> Shortcut:
-        return Shortcut(self._machine)
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -252,10 +254,11 @@ class Runner:
     def _batch(self) -> "Batch":
         from xrl_rules.runner.batch import Batch
 
-        return Batch(self.policy, self._machine)
+        return Batch(self.policy, self._interpreter)
 
 
 def _action_of(tick: Tick) -> Label:
+    """The action of a tick that has to give one."""
     if tick.action is None:
         raise no_action()
     return tick.action

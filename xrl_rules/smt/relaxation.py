@@ -1,6 +1,6 @@
-"""Float arithmetic as real arithmetic with an error at each operation.
+"""Float arithmetic as real arithmetic with a bounded error at each operation.
 
-Every float computation is one of the real ones that this admits, so what cannot happen here cannot happen.
+Every float computation is one of the real ones that this admits, so what cannot happen here cannot happen at all.
 Solvers decide it far faster than IEEE floats. What can happen here may be spurious, and must be replayed.
 """
 
@@ -9,7 +9,8 @@ from typing import NamedTuple
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.floats import FLOAT64_MAX, INT_MAX
 from xrl_rules.lowering.program import ONE, Less, Term
-from xrl_rules.smt.encoding import Equations, all_of, any_of, joined, real
+from xrl_rules.smt.encoding import Encoding
+from xrl_rules.smt.terms import all_of, any_of, apply, equal, if_then_else, implies, joined, negation, real
 
 ROUNDING = 2.0**-53  # the largest relative error of one float64 operation
 UNDERFLOW = 2.0**-300  # more than the absolute error of a product near zero
@@ -17,77 +18,107 @@ MARGIN = 2.0**-16  # more than rounding the inputs to float32 can move a sum, re
 
 
 class _Number(NamedTuple):
+    """A real term, a bound on its size, whether it is always whole, and the terms under which it has overflowed."""
+
     text: str
     largest: float
     whole: bool
     overflows: tuple[str, ...] = ()
 
 
-def _size(text: str) -> str:
-    return f"(ite (< {text} 0.0) (- {text}) {text})"
+def _absolute(term: str) -> str:
+    return if_then_else(apply("<", term, "0.0"), apply("-", term), term)
 
 
-class Relaxation(Equations):
+class Relaxation(Encoding):
+    """An encoding in which each float operation may give any real that is within rounding error of the exact result."""
+
     def __init__(self, features: tuple[Feature, ...]) -> None:
         super().__init__(features)
         self._sums: dict[object, _Number] = {}
-        self._tests: dict[object, str] = {}
-        self._clear: list[str] = []
+        self._comparisons: dict[object, str] = {}
+        self._clear_of_edges: list[str] = []
 
     def clear_of_edges(self) -> str:
-        """No comparison is close, so a model still holds after its inputs are rounded."""
-        return all_of(self._clear)
+        """The term that says that no comparison is close, so that a model still holds once its inputs are rounded."""
+        return all_of(self._clear_of_edges)
 
-    def less(self, step: Less) -> str:
-        key = self._named(step.left), self._named(step.right), step.strict
-        if key not in self._tests:
-            left, right = self._total(step.left), self._total(step.right)
-            test = f"({'<' if step.strict else '<='} {left.text} {right.text})"
-            if overflows := left.overflows + right.overflows:  # then the comparison may go either way
-                test = f"(ite {any_of(overflows)} {self.unknown('Bool')} {test})"
-            self._tests[key] = test
-            parts = (_size(self._total((part,)).text) for part in step.left + step.right)
-            margin = f"(* {real(MARGIN)} {joined('+', ['1.0', *parts], '')})"
-            apart = f"(> {_size(f'(- {left.text} {right.text})')} {margin})"
-            self._clear += [] if left.whole and right.whole else [apart, f"(not {any_of(overflows)})"]
-        return self._tests[key]
+    def less(self, comparison: Less) -> str:
+        key = self._key(comparison.left), self._key(comparison.right), comparison.strict
+        if key not in self._comparisons:
+            self._comparisons[key] = self._compare(comparison)
+        return self._comparisons[key]
 
     def stored(self, term: Term, target: int) -> str:
-        return self.from_real(self._total(term).text, target)
+        return self.from_real(self._sum(term).text, target)
 
-    def _named(self, term: Term) -> tuple[tuple[float, str], ...]:
+    def _compare(self, comparison: Less) -> str:
+        left = self._sum(comparison.left)
+        right = self._sum(comparison.right)
+        holds = apply("<" if comparison.strict else "<=", left.text, right.text)
+        overflows = left.overflows + right.overflows
+        if overflows:  # then the comparison may go either way
+            holds = if_then_else(any_of(overflows), self.unknown("Bool"), holds)
+        sizes = [_absolute(self._sum((part,)).text) for part in comparison.left + comparison.right]
+        if not (left.whole and right.whole):
+            margin = apply("*", real(MARGIN), joined("+", ["1.0", *sizes], ""))
+            distance = _absolute(apply("-", left.text, right.text))
+            self._clear_of_edges += [apply(">", distance, margin), negation(any_of(overflows))]
+        return holds
+
+    def _key(self, term: Term) -> tuple[tuple[float, str], ...]:
+        """The sum with each feature's present symbol. Sums with equal keys round alike."""
         return tuple((coefficient, "" if at == ONE else self.variable(at)) for coefficient, at in term)
 
-    def _total(self, term: Term) -> _Number:
-        """Equal terms get one symbol: they round alike."""
-        named = self._named(term)
-        for length in range(1, len(term) + 1):
-            last, start = named[length - 1 : length], named[:length]
-            if last not in self._sums:
-                self._sums[last] = self._part(*term[length - 1])
-            if start not in self._sums:
-                a, b = self._sums[start[:-1]], self._sums[last]
-                exact = _Number(f"(+ {a.text} {b.text})", a.largest + b.largest, a.whole and b.whole)
-                self._sums[start] = self._rounded(exact._replace(overflows=a.overflows + b.overflows), 0.0)
-        return self._sums[named]
+    def _sum(self, term: Term) -> _Number:
+        """The parts of a sum, added from left to right. Each product and each partial sum is encoded once."""
+        key = self._key(term)
+        for length, (coefficient, at) in enumerate(term, 1):
+            part = key[length - 1 : length]
+            prefix = key[:length]
+            if part not in self._sums:
+                self._sums[part] = self._product(coefficient, at)
+            if prefix not in self._sums:
+                self._sums[prefix] = self._add(self._sums[prefix[:-1]], self._sums[part])
+        return self._sums[key]
 
-    def _part(self, coefficient: float, at: int) -> _Number:
+    def _add(self, left: _Number, right: _Number) -> _Number:
+        exact = _Number(
+            text=apply("+", left.text, right.text),
+            largest=left.largest + right.largest,
+            whole=left.whole and right.whole,
+            overflows=left.overflows + right.overflows,
+        )
+        return self._round(exact, 0.0)
+
+    def _product(self, coefficient: float, at: int) -> _Number:
         if at == ONE:
             return _Number(real(coefficient), abs(coefficient), coefficient.is_integer())
-        feature, value = self.features[at], self.as_real(at)
-        largest = abs(coefficient) * max(abs(feature.least), abs(feature.most))
-        exact = _Number(f"(* {real(coefficient)} {value})", largest, feature.whole and coefficient.is_integer())
-        return exact if abs(coefficient) in (0, 1) or self.sort(at) == "Bool" else self._rounded(exact, UNDERFLOW)
+        feature = self.features[at]
+        exact = _Number(
+            text=apply("*", real(coefficient), self.as_real(at)),
+            largest=abs(coefficient) * max(abs(feature.least), abs(feature.most)),
+            whole=feature.whole and coefficient.is_integer(),
+        )
+        return exact if abs(coefficient) in (0, 1) or self.sort(at) == "Bool" else self._round(exact, UNDERFLOW)
 
-    def _rounded(self, exact: _Number, slack: float) -> _Number:
+    def _round(self, exact: _Number, absolute_error: float) -> _Number:
+        """The number after rounding, as an unknown: it is near, keeps its sign, and is exact for small integers."""
         if exact.whole and exact.largest < INT_MAX:
             return exact
-        value, result = self.define(exact.text, "Real"), self.unknown("Real")
-        error = f"(+ (* {real(ROUNDING)} {_size(value)}) {real(slack)})"
-        facts = [f"(<= (- {value} {error}) {result} (+ {value} {error}))"]
-        facts += [f"(=> (>= {value} 0.0) (>= {result} 0.0))", f"(=> (<= {value} 0.0) (<= {result} 0.0))"]
+        value = self.define(exact.text, "Real")
+        rounded = self.unknown("Real")
+        size = _absolute(value)
+        error = apply("+", apply("*", real(ROUNDING), size), real(absolute_error))
+        facts = [
+            apply("<=", apply("-", value, error), rounded, apply("+", value, error)),
+            implies(apply(">=", value, "0.0"), apply(">=", rounded, "0.0")),
+            implies(apply("<=", value, "0.0"), apply("<=", rounded, "0.0")),
+        ]
         if exact.whole:
-            facts.append(f"(=> (<= {_size(value)} {real(INT_MAX)}) (= {result} {value}))")
-        self.lines.append(f"(assert {all_of(facts)})")
-        overflow = (f"(> {_size(value)} {real(FLOAT64_MAX)})",) if exact.largest > FLOAT64_MAX / 2 else ()
-        return _Number(result, exact.largest * (1 + 4 * ROUNDING), exact.whole, exact.overflows + overflow)
+            facts.append(implies(apply("<=", size, real(INT_MAX)), equal(rounded, value)))
+        self.require(all_of(facts))
+        overflows = exact.overflows
+        if exact.largest > FLOAT64_MAX / 2:
+            overflows += (apply(">", size, real(FLOAT64_MAX)),)
+        return _Number(rounded, exact.largest * (1 + 4 * ROUNDING), exact.whole, overflows)

@@ -1,44 +1,58 @@
-"""Several ticks in a row, as SMT-LIB terms.
+"""The steps of a transition system, one after another, as SMT-LIB terms.
 
-One path is taken through a program, and instructions are met in the order in which any path would meet them. So
-a register's value is its last write so far, if that was reached, and otherwise its value before that.
+A step takes one path through a program, and the encoding meets instructions in the order in which any path would. So
+a slot's value is its last write so far, if that was reached, and otherwise its value before that write.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from xrl_rules.ir.features import Feature
-from xrl_rules.ir.nodes import Task
-from xrl_rules.lowering.program import SUCCESS, Ask, Halted, Program, Write, is_step, total
-from xrl_rules.lowering.stateful import Timed
-from xrl_rules.smt.encoding import Equations, all_of, in_arithmetic, integer
+from xrl_rules.lowering.program import SUCCESS, Ask, Halted, Program, Write, evaluate_term, is_step
+from xrl_rules.lowering.system import TransitionSystem
+from xrl_rules.smt.encoding import Encoding, Frame, in_arithmetic
+from xrl_rules.smt.terms import FALSE, TRUE, all_of, apply, if_then_else, integer, to_float32
 
 Symbols = dict[int, tuple[str, str]]
-"""By feature: its value, and whether it is missing."""
+"""By slot: the term for its value, and the term that says that it is missing."""
 
 
 @dataclass(slots=True)
 class TickTerms:
-    """What a tick leaves open, with answers and writes by the position of their instruction; and what follows."""
+    """The terms of one step. The first four fields are for the solver to choose, and the others follow from them.
+
+    Attributes:
+        inputs: The observation.
+        action: The action that is drawn.
+        answers: The answer to each call of a task and each look at a timer, by the position of its instruction.
+        writes: The keys after each call or halt of a task, by the position of its instruction.
+        events: For each call, halt and look at a timer, whether it happens.
+        state: The state variables after the step, by slot.
+        assumed: Whether the assumptions hold in this step and in all before it.
+        results: Whether each watched condition holds.
+    """
 
     inputs: Symbols
     action: str
     answers: dict[int, str] = field(default_factory=dict)
     writes: dict[int, Symbols] = field(default_factory=dict)
-    events: list[str] = field(default_factory=list)  # when each call, halt or look at a timer happens
-    state: dict[int, str] = field(default_factory=dict)  # when the tick is over
-    assumed: str = "true"  # in this tick and all before it
+    events: list[str] = field(default_factory=list)
+    state: dict[int, str] = field(default_factory=dict)
+    assumed: str = TRUE
     results: list[str] = field(default_factory=list)
 
 
-def floating(timed: Timed) -> set[int]:
-    """The features in arithmetic, and with them all that are linked to one by assignments."""
-    found, features = in_arithmetic([timed.tick, timed.monitor]), timed.tick.features
+def float_slots(system: TransitionSystem) -> set[int]:
+    """The slots that an exact encoding needs as floats: those in arithmetic, and all that assignments link to one."""
+    found = in_arithmetic([system.tick, system.monitor])
     links = defaultdict(set)
-    for write in (step for step in timed.tick.code if isinstance(step, Write)):
-        if write.sources and not _is_exact(write, features):
+    for write in system.tick.code:
+        if not isinstance(write, Write):
+            continue
+        if write.sources and not _is_exact(write, system.slots):
             found.add(write.target)
         for source in write.sources:
             links[source].add(write.target)
@@ -51,93 +65,123 @@ def floating(timed: Timed) -> set[int]:
     return found
 
 
-def _is_exact(write: Write, features: Sequence[Feature]) -> bool:
+def _is_exact(write: Write, slots: Sequence[Feature]) -> bool:
     """Whether the write copies a value or counts a whole one up or down, so that nothing is rounded."""
-    return write.copied is not None or (features[write.target].whole and is_step(write.value, features))
+    return write.copied is not None or (slots[write.target].whole and is_step(write.value, slots))
 
 
 class Unrolling:
-    """Starts after a reset or, with `anywhere`, in any state that the registers can hold."""
+    """One run of a transition system, which `extend` makes a step longer.
 
-    def __init__(self, timed: Timed, equations: Equations, *, anywhere: bool = False) -> None:
-        self.timed, self.equations = timed, equations
+    The run starts after a reset or, with `anywhere`, in any state that the state variables can hold. `start` has the
+    terms for that state. Each run has a frame of its own, so several can share an encoding and be related by
+    further terms. That is how the product of two runs is formed.
+    """
+
+    def __init__(self, system: TransitionSystem, encoding: Encoding, *, anywhere: bool = False) -> None:
+        self.system = system
+        self.encoding = encoding
         self.ticks: list[TickTerms] = []
-        roles = [feature.role for feature in timed.tick.features[: timed.action]]
-        self._inputs = [at for at, role in enumerate(roles) if role != "variable"]
-        self._keys = [at for at, role in enumerate(roles) if role == "key"]
-        for at, value in timed.state.items():
-            self._set(at, equations.declare(at) if anywhere else (self.constant(at, value), "false"))
+        self._frame = Frame()
+        self._keys = [slot for slot in range(system.input_count) if system.slots[slot].role == "key"]
+        for slot, value in system.initial_state.items():
+            self._set(slot, encoding.declare(slot) if anywhere else (self.constant(slot, value), FALSE))
+        self.start = self._state()
 
-    def constant(self, at: int, value: float) -> str:
-        sort = self.equations.sort(at)
-        term = str(bool(value)).lower() if sort == "Bool" else self.equations.number(at, value)
-        return f"((_ to_fp 8 24) RNE {term})" if sort == "Float32" else term
+    def constant(self, slot: int, value: float) -> str:
+        """A value as a literal of the slot's sort."""
+        sort = self.encoding.sort(slot)
+        if sort == "Bool":
+            return TRUE if value else FALSE
+        literal = self.encoding.number(slot, value)
+        return to_float32(literal) if sort == "Float32" else literal
 
     def extend(self) -> TickTerms:
-        timed, equations = self.timed, self.equations
-        tick = TickTerms({at: equations.declare(at) for at in self._inputs}, equations.declare(timed.action)[0])
-        for at in timed.flags.values():
-            self._set(at, ("false", "false"))
-        for at, symbols in tick.inputs.items():
-            self._set(at, symbols)
-        outcome = equations.program(timed.tick, lambda at, reached: self._effect(timed.tick, at, reached, tick))
-        equations.lines.append(f"(assert {outcome.gives_action(tick.action)})")
-        for at, symbols in (tick.inputs | {timed.action: (tick.action, "false")}).items():
-            self._set(at, symbols)  # a spec sees a key as it was when the tick began
-        outcome = equations.program(timed.monitor, lambda at, reached: self._effect(timed.monitor, at, reached, tick))
-        tick.assumed = equations.define(all_of([outcome.stops[SUCCESS], *(t.assumed for t in self.ticks[-1:])]))
-        tick.results = [equations.current[at] for at in timed.results]
-        self._set(timed.last_action, (tick.action, "false"))
-        tick.state = {at: equations.current[at] for at in timed.state}
+        """Encode one more step, in the three parts that `TransitionSystem` describes, and give its terms."""
+        system = self.system
+        encoding = self.encoding
+        inputs = {slot: encoding.declare(slot) for slot in range(system.input_count)}
+        action, _ = encoding.declare(system.action)
+        tick = TickTerms(inputs, action)
+        encoding.frame = self._frame
+
+        self._set_all(dict.fromkeys(system.flags.values(), (FALSE, FALSE)))
+        self._set_all(inputs)
+        outcome = encoding.program(system.tick, partial(self._effect, tick, system.tick))
+        encoding.require(outcome.gives_action(action))
+
+        self._set_all(inputs)  # the tick may have written keys, and a spec sees them as they were before
+        self._set(system.action, (action, FALSE))
+        outcome = encoding.program(system.monitor, partial(self._effect, tick, system.monitor))
+        assumed_before = self.ticks[-1].assumed if self.ticks else TRUE
+        tick.assumed = encoding.define(all_of([outcome.stops[SUCCESS], assumed_before]))
+        tick.results = [self._frame.values[slot] for slot in system.results]
+
+        self._set(system.last_action, (action, FALSE))
+        tick.state = self._state()
         self.ticks.append(tick)
         return tick
 
-    def _set(self, at: int, symbols: tuple[str, str]) -> None:
-        self.equations.current[at], self.equations.absent[at] = symbols
+    def first_ticks(self, count: int) -> list[TickTerms]:
+        """The terms of so many steps from the start. The run is extended as far as that needs."""
+        while len(self.ticks) < count:
+            self.extend()
+        return self.ticks[:count]
 
-    def _set_if(self, reached: str, at: int, value: str, missing: str) -> None:
-        equations = self.equations
-        old, was_missing = equations.current[at], equations.absent[at]
-        value = equations.define(f"(ite {reached} {value} {old})", equations.sort(at)) if value != old else old
-        self._set(
-            at,
-            (
-                value,
-                missing if missing == was_missing else equations.define(f"(ite {reached} {missing} {was_missing})"),
-            ),
-        )
+    def _state(self) -> dict[int, str]:
+        return {slot: self._frame.values[slot] for slot in self.system.initial_state}
 
-    def _effect(self, program: Program, position: int, reached: str, tick: TickTerms) -> None:
-        equations, step = self.equations, program.code[position]
-        if isinstance(step, Write):
-            if math.isnan(step.value[0][0]):
-                self._set_if(reached, step.target, equations.current[step.target], "true")
+    def _set(self, slot: int, symbols: tuple[str, str]) -> None:
+        self._frame.values[slot], self._frame.missing[slot] = symbols
+
+    def _set_all(self, symbols: Symbols) -> None:
+        for slot, pair in symbols.items():
+            self._set(slot, pair)
+
+    def _set_if(self, reached: str, slot: int, value: str, missing: str) -> None:
+        """Give the slot a new value where `reached` holds, and leave it as it is elsewhere."""
+        old_value = self._frame.values[slot]
+        was_missing = self._frame.missing[slot]
+        if value != old_value:
+            value = self.encoding.define(if_then_else(reached, value, old_value), self.encoding.sort(slot))
+        if missing != was_missing:
+            missing = self.encoding.define(if_then_else(reached, missing, was_missing))
+        self._set(slot, (value, missing))
+
+    def _effect(self, tick: TickTerms, program: Program, position: int, reached: str) -> None:
+        """Encode a write, a call or a halt. A task may answer anything, and write any key."""
+        effect = program.code[position]
+        if isinstance(effect, Write):
+            unsets = math.isnan(effect.value[0][0])
+            if unsets:
+                self._set_if(reached, effect.target, self._frame.values[effect.target], TRUE)
             else:
-                self._set_if(reached, step.target, self._written(step), "false")
+                self._set_if(reached, effect.target, self._written_value(effect), FALSE)
             return
-        assert isinstance(step, Ask | Halted)
+        assert isinstance(effect, Ask | Halted)
         tick.events.append(reached)
-        if isinstance(step, Ask):  # it is read at once, so it need not be merged with other answers
-            self._set(self.timed.answer, equations.declare(self.timed.answer))
-            tick.answers[position] = equations.current[self.timed.answer]
-        if isinstance(self.timed.places[step.place].node, Task):
-            tick.writes[position] = {at: equations.declare(at) for at in self._keys}
-            for at, symbols in tick.writes[position].items():
-                self._set_if(reached, at, *symbols)
+        if isinstance(effect, Ask):  # the answer is read at once, so it need not be merged with other answers
+            self._set(self.system.answer, self.encoding.declare(self.system.answer))
+            tick.answers[position] = self._frame.values[self.system.answer]
+        if self.system.is_task(effect.place):
+            tick.writes[position] = {slot: self.encoding.declare(slot) for slot in self._keys}
+            for slot, symbols in tick.writes[position].items():
+                self._set_if(reached, slot, *symbols)
 
-    def _written(self, write: Write) -> str:
+    def _written_value(self, write: Write) -> str:
         """The value of a write, in the sort of its target."""
-        equations, target = self.equations, write.target
         if not write.sources:
-            return self.constant(target, total(write.value, float))
-        source, wanted = write.sources[0], equations.sort(target)
-        if write.copied is not None and equations.sort(source) == wanted:
-            return equations.current[source]
-        if not _is_exact(write, equations.features) or not {equations.sort(source), wanted} <= {"Bool", "Int"}:
-            return equations.stored(write.value, target)
-        number = equations.current[source]
-        if equations.sort(source) == "Bool":  # a counter that only reaches 1 is held as a Bool
-            number = f"(ite {number} 1 0)"
-        for step, _ in write.value[1:]:
-            number = f"(+ {number} {integer(step)})"
-        return f"(> {number} 0)" if wanted == "Bool" else number
+            return self.constant(write.target, evaluate_term(write.value, float))
+        source = write.sources[0]
+        source_sort = self.encoding.sort(source)
+        target_sort = self.encoding.sort(write.target)
+        if write.copied is not None and source_sort == target_sort:
+            return self._frame.values[source]
+        if not _is_exact(write, self.system.slots) or not {source_sort, target_sort} <= {"Bool", "Int"}:
+            return self.encoding.stored(write.value, write.target)
+        number = self._frame.values[source]
+        if source_sort == "Bool":  # a counter that only reaches 1 is held as a Bool
+            number = if_then_else(number, 1, 0)
+        for increment, _ in write.value[1:]:
+            number = apply("+", number, integer(increment))
+        return apply(">", number, 0) if target_sort == "Bool" else number

@@ -159,7 +159,7 @@ def _runs(trial: Trial, ticks: int | None, refusals: bool) -> Iterator[list[Step
     features = trial.policy.features
     yield from boundary_runs(trial.policy)
     if ticks is None:
-        ticks = DEFAULT_TICKS_WITH_MEMORY if model.timed.registers else DEFAULT_TICKS
+        ticks = DEFAULT_TICKS_WITH_MEMORY if model.system.registers else DEFAULT_TICKS
     random = Random(0)
     keeps = not model.claims and not trial.subject.rows
     for run in steered_runs(model, ticks, random, keeps=keeps, writes=trial.subject.has_blackboard):

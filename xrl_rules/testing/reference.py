@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from xrl_rules.analysis.usage import violation
 from xrl_rules.ir.conditions import NO_ACTION, all_of
-from xrl_rules.ir.nodes import Task, leaves
+from xrl_rules.ir.nodes import leaves
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.lowering.program import NO_RULE, SUCCESS, Ask, Halted, code_of
+from xrl_rules.lowering.program import NO_RULE, Ask, Halted, code_of
 from xrl_rules.lowering.reads import reads_ahead
-from xrl_rules.lowering.stateful import EVENTS, caller_name, lower_timed
+from xrl_rules.lowering.stateful import EVENTS, lower_stateful
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.interpreter import REFUSED
-from xrl_rules.runner.stepper import Driver, Ending
+from xrl_rules.runner.stepper import Stepper, TickResult
 from xrl_rules.testing.inputs.steps import Outcomes, Step
 
 Calls = list[tuple[str, str]]
@@ -22,7 +22,10 @@ Calls = list[tuple[str, str]]
 
 
 class Expected(NamedTuple):
-    """`rule` counts from 1. If the status is `REFUSED`, `action` is the feature whose value was."""
+    """What the policy does in a tick: its status, action and rule, and the tasks that it calls and halts.
+
+    `rule` counts from 1. If the status is `REFUSED`, an input was outside its domain, and `action` is its position.
+    """
 
     status: int
     action: int
@@ -40,88 +43,92 @@ class _RefusedAhead(Exception):
 
 
 class Model:
-    """It drives the same machine as a `Runner`. `values` has every slot.
+    """The policy as the reference for a subject under test. It takes its steps with the stepper that a `Runner` uses.
 
-    A `tick` that is refused changes nothing. Any other is followed by a `judge`.
+    Each `tick` is followed by a `judge`, unless it is refused, in which case it changes nothing. `values` has every
+    slot of the transition system, and `keys` the slots of the keys. `tasks` and `timers` have names by place.
     """
 
     def __init__(self, policy: Policy, claims: Sequence[Property] = (), seed: int = 0) -> None:
-        self.policy, self.claims, self.rules = policy, claims, len(leaves(policy.root))
-        self.timed = timed = lower_timed(policy, list(map(violation, claims)), all_of(policy.spec.assumptions))
-        self._tick, self._monitor = Driver(timed.tick, timed.answer), Driver(timed.monitor, timed.answer)
-        asked = {step.place for step in timed.tick.code if isinstance(step, Ask)}
-        self.tasks = {p.number: caller_name(timed, p.number) for p in timed.places if isinstance(p.node, Task)}
-        self.timers = {place: caller_name(timed, place) for place in asked - self.tasks.keys()}
-        self.keys = [at for at, feature in enumerate(policy.features) if feature.role != "feature"]
-        self._reads_ahead = reads_ahead(policy, timed)
+        self.policy = policy
+        self.claims = claims
+        self.rules = len(leaves(policy.root))
+        violations = [violation(claim) for claim in claims]
+        self.system = system = lower_stateful(policy, violations, all_of(policy.spec.assumptions))
+        self._stepper = Stepper(system)
+        self.tasks = {place: system.caller_name(place) for place in range(len(system.places)) if system.is_task(place)}
+        asked = {instruction.place for instruction in system.tick.code if isinstance(instruction, Ask)}
+        self.timers = {place: system.caller_name(place) for place in asked - self.tasks.keys()}
+        self.keys = [slot for slot, feature in enumerate(policy.features) if feature.role != "feature"]
+        self._reads_ahead = reads_ahead(system)
         self._start = splitmix.start(seed, 0)
-        self._first = [timed.state.get(at, 0.0) for at in range(len(timed.tick.features))]
         self.reset()
 
     def reset(self) -> None:
-        self.values, self.ticks = list(self._first), 0
+        """Go back to the state before the first tick."""
+        self.values = list(self._stepper.initial)
+        self.ticks = 0
 
     def tick(self, step: Step) -> Expected:
-        values, outcomes, calls, halted = list(self.values), Outcomes(step.outcomes), Calls(), list[str]()
+        """Run the policy on these inputs, with these outcomes of its tasks and timers."""
+        self._observed = list(step.inputs)
+        for key in step.kept:
+            self._observed[key] = self.values[key]
+        slots = self._stepper.begin(tuple(self.values), self._observed)
+        outcomes = Outcomes(step.outcomes)
+        calls: Calls = []
+        halted: list[str] = []
 
-        def outside(_: int, event: Ask | Halted) -> int:
+        def respond(_position: int, event: Ask | Halted) -> int:
             if event.place in self.timers:
                 return self.timers[event.place] in step.expired
             name = self.tasks[event.place]
             if not calls and not halted:
-                self._check_ahead(event, values)
+                self._check_ahead(event, slots)
             if isinstance(event, Halted):
                 halted.append(name)
                 return 0
             for key, value in step.writes.get(name, {}).items():
-                values[key] = value
-            calls.append((name, outcomes(name)))
-            return code_of(calls[-1][1])
+                slots[key] = value
+            outcome = outcomes(name)
+            calls.append((name, outcome))
+            return code_of(outcome)
 
-        for flag in self.timed.flags.values():
-            values[flag] = 0
-        self._observed = list(step.inputs)
-        for key in step.kept:
-            self._observed[key] = values[key]
-        values[: len(step.inputs)] = self._observed
         try:
-            ending = self._tick.run(values, outside, splitmix.draw(self._start, self.ticks + 1))
+            result = self._stepper.tick(slots, respond, splitmix.draw(self._start, self.ticks + 1))
         except _RefusedAhead as refused:
-            ending = Ending(REFUSED, refused.feature, NO_RULE, {})
-        status, action, rule, chances = ending
-        if status != REFUSED:
-            self.values = values
+            result = TickResult(REFUSED, refused.feature, NO_RULE, {})
+        if result.status != REFUSED:
+            self.values = slots
             self.ticks += 1
-        return Expected(status, action, chances, None if rule == NO_RULE else self.rules + rule + 1, calls, halted)
+        rule = None if result.rule == NO_RULE else self.rules + result.rule + 1
+        return Expected(result.status, result.action, result.chances, rule, calls, halted)
 
     def _check_ahead(self, event: Ask | Halted, values: list[float]) -> None:
         for at in self._reads_ahead.after(event):
             is_unset_key = self.policy.features[at].role == "key" and math.isnan(values[at])
-            if not is_unset_key and not self._tick.machine.accepts(at, values[at]):
+            if not is_unset_key and not self._stepper.interpreter.accepts(at, values[at]):
                 raise _RefusedAhead(at)
 
     def overrule(self, calls: Calls, halted: list[str]) -> None:
-        """Let the spec see these tasks in place of the policy's own."""
+        """Make `judge` see these calls and halts, which are the subject's, in place of the policy's own."""
         events = {(name, event) for name, outcome in calls for event in ("ticked", EVENTS[code_of(outcome)])}
         events |= {(name, "halted") for name in halted}
-        for (place, event), flag in self.timed.flags.items():
+        for (place, event), flag in self.system.flags.items():
             if place in self.tasks:
                 self.values[flag] = (self.tasks[place], event) in events
 
     def admits(self) -> bool:
         """Whether the tick so far meets the assumptions. It does not end the tick."""
-        before, self.values = self.values, list(self.values)
-        admitted = self.judge(NO_ACTION) is not None
-        self.values = before
-        return admitted
+        return self._stepper.finish(self.values, self._observed, NO_ACTION).meets_assumptions
 
     def judge(self, action: int) -> list[Property] | None:
         """End the tick with this action, and give the claims that it breaks; None if it breaks an assumption."""
-        timed, values = self.timed, self.values
-        keys = [values[key] for key in self.keys]
-        values[: len(self._observed)], values[timed.action] = self._observed, action
-        assumed = self._monitor.run(values, lambda *_: 0).status == SUCCESS
-        values[timed.last_action] = action
-        for key, value in zip(self.keys, keys, strict=True):
-            values[key] = value
-        return [c for c, flag in zip(self.claims, timed.results, strict=True) if values[flag]] if assumed else None
+        transition = self._stepper.finish(self.values, self._observed, action)
+        left_behind = list(self._observed)  # the keys stay on the blackboard as the tick left them
+        for key in self.keys:
+            left_behind[key] = self.values[key]
+        self.values = self._stepper.begin(transition.state, left_behind)
+        if not transition.meets_assumptions:
+            return None
+        return [self.claims[number] for number in transition.true_conditions]

@@ -96,7 +96,7 @@ class Trial:
             return self._check_exception(error, expected)
         self.history.append((step, response))
         if expected.status == REFUSED:
-            name = self.model.timed.tick.features[expected.action].name
+            name = self.model.system.slots[expected.action].name
             return Fault(f"the policy refuses the value of '{name}', and the subject does not")
         if self.model.claims:
             fault = self._check_claims(response, expected)
@@ -197,7 +197,7 @@ def _key_text(key: Feature, number: float) -> str:
 def _require_observable(model: Model, subject: Subject) -> None:
     """Raise `UnsupportedError` if the spec speaks of more than the subject's inputs, action and tasks."""
     policy = model.policy
-    watched = {(place, event) for place, event in model.timed.flags if place >= 0}
+    watched = {(place, event) for place, event in model.system.flags if place >= 0}
     for place, event in watched:
         # A subject reports tasks by name, so the spec must not tell two tasks of one name apart.
         namesakes = [other for other, name in model.tasks.items() if name == model.tasks.get(place)]

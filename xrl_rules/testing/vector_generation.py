@@ -22,13 +22,11 @@ from xrl_rules.testing.inputs.steps import OUTCOMES, Outcomes
 from xrl_rules.verification.counterexamples.replay import TickInputs
 from xrl_rules.verification.counterexamples.shrink import named
 from xrl_rules.verification.engines.boxes import NeedsSolver
-from xrl_rules.verification.prover import TICKS, TIMEOUT
 from xrl_rules.verification.results import Event
+from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
 
 if TYPE_CHECKING:
     from xrl_rules.verification.engines.model_checker import ModelChecker
-
-SHORT_RUN_TICKS = 6  # runs up to this length are looked for directly, which is quicker than a full search
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,17 +116,17 @@ def _vectors_from_model_checker(policy: Policy, deadline: float) -> Iterator[Vec
 
     goals = _coverage_goals(policy)
     checker = ModelChecker(policy, goals, all_of(policy.spec.assumptions))
-    runs = _without_redundant_runs(_find_runs(policy, checker, len(goals), deadline))
+    runs = _without_redundant_runs(_find_runs(checker, len(goals), deadline))
     runs.sort(key=lambda run: min(run.goals))
     for run_number, (ticks, _) in enumerate(runs, 1):
-        replays = checker.replayer.play(ticks)
-        descriptions = checker.replayer.described(ticks, set(), set(), keep=True)
+        replays = checker.replayer.replay(ticks)
+        descriptions = checker.replayer.describe(ticks, set())
         for tick_number, (inputs, played, tick) in enumerate(zip(ticks, replays, descriptions, strict=True), 1):
             yield Vector(
                 inputs=tick.inputs,
                 rule=tick.rule,
                 action=tick.action,
-                others=tuple(policy.label(action) for action in played.ending.chances if action != inputs.action),
+                others=tuple(policy.label(action) for action in played.result.chances if action != inputs.action),
                 status=str(tick.status),
                 events=tick.events,
                 run=run_number,
@@ -147,25 +145,17 @@ def _coverage_goals(policy: Policy) -> list[Condition]:
     return goals
 
 
-def _find_runs(policy: Policy, checker: "ModelChecker", goal_count: int, deadline: float) -> list[_CoveringRun]:
+def _find_runs(checker: "ModelChecker", goal_count: int, deadline: float) -> list[_CoveringRun]:
     """Find runs, shortest first, until each goal is reached or proved to be out of reach."""
     replayer = checker.replayer
     unreached = set(range(goal_count))
     runs: list[_CoveringRun] = []
-
-    def keep(ticks: list[TickInputs]) -> None:
-        ticks = replayer.plainest(ticks, replayer.truths(ticks))
-        reached = {goal for end in range(len(ticks)) for goal in replayer.truths(ticks[: end + 1])}
-        runs.append(_CoveringRun(ticks, reached))
-        unreached.difference_update(reached)
-
     try:
-        if state_of(policy):
-            for length in range(1, SHORT_RUN_TICKS + 1):
-                while unreached and (ticks := checker.of_length(unreached, length, deadline)):
-                    keep(ticks)
-        while unreached and (ticks := checker.shortest(unreached, deadline - time.monotonic(), TICKS)):
-            keep(ticks)
+        for found in checker.covering_runs(unreached, deadline, TICKS):
+            ticks = replayer.shrink(found, replayer.true_conditions(found))
+            reached = {goal for end in range(len(ticks)) for goal in replayer.true_conditions(ticks[: end + 1])}
+            runs.append(_CoveringRun(ticks, reached))
+            unreached -= reached
     except Undecided as error:
         raise LimitError(f"cannot tell whether {len(unreached)} rules or tasks can be reached: {error}") from None
     return runs

@@ -10,104 +10,115 @@ from xrl_rules.analysis.size import counted
 from xrl_rules.analysis.state import spans_ticks
 from xrl_rules.analysis.usage import Mentions, reached_atoms
 from xrl_rules.errors import Undecided
-from xrl_rules.ir import conditions as c
-from xrl_rules.ir.conditions import TRUE, Condition, Ref, all_of
+from xrl_rules.ir.conditions import TRUE, Condition, Happened, IsAllowed, LastActionIs, Not, Ref, all_of, conjuncts
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import FAIL, Control, Task, descendants
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.world import World
+from xrl_rules.ir.world import World as WorldDescription
 from xrl_rules.language.printer import Printer
 from xrl_rules.verification.results import Bounded, Vacuous
+from xrl_rules.verification.worlds.base import Limits
 
 OUTCOMES = {"succeeded", "failed", "running"}
 ATTEMPT_SECONDS = 5.0
 
 
-def is_about_inputs(policy: Policy, test: Condition, world: World | None) -> bool:
-    """Whether the test reads only values that are free in each tick, now or in the past.
+def is_about_inputs(policy: Policy, condition: Condition, world: WorldDescription | None) -> bool:
+    """Whether the condition reads only values that are free in each tick, now or in the past.
 
     The policy's variables are not free, nor are a world's states and what is sensed. Whether a sensor fails is.
     """
-    settled = {variable.name for variable in policy.variables} | (world.determined if world else set())
-    return not _depends_on_tree(policy, test) and Mentions(policy, [test]).compared.isdisjoint(settled)
+    determined = {variable.name for variable in policy.variables} | (world.determined if world else set())
+    return not _depends_on_tree(policy, condition) and Mentions(policy, [condition]).compared.isdisjoint(determined)
 
 
-def is_about_states(policy: Policy, test: Condition, world: World) -> bool:
-    """Whether the test reads nothing but the world's states."""
+def is_about_states(policy: Policy, condition: Condition, world: WorldDescription) -> bool:
+    """Whether the condition reads nothing but the world's states."""
     states = {state.name for state in world.states}
-    return not _depends_on_tree(policy, test) and Mentions(policy, [test]).features <= states
+    return not _depends_on_tree(policy, condition) and Mentions(policy, [condition]).features <= states
 
 
-def _depends_on_tree(policy: Policy, test: Condition) -> bool:
-    return any(isinstance(atom, c.Happened | c.LastActionIs | c.IsAllowed) for atom in reached_atoms(policy, [test]))
+def _depends_on_tree(policy: Policy, condition: Condition) -> bool:
+    return any(isinstance(atom, Happened | LastActionIs | IsAllowed) for atom in reached_atoms(policy, [condition]))
 
 
-def excluded_outcome(policy: Policy, test: Condition) -> str | None:
-    """For a test such as `not running(Dock)`, the outcome that it rules out for a task. For any other test, None."""
-    match test:
-        case c.Not(c.Happened(outcome) as event) if outcome in OUTCOMES:
+def excluded_outcome(policy: Policy, condition: Condition) -> str | None:
+    """For a condition such as `not running(Dock)`, the outcome that it rules out for a task. Otherwise None."""
+    match condition:
+        case Not(Happened(outcome) as event) if outcome in OUTCOMES:
             if all(isinstance(place.node, Task) for place in meant(places(policy.root), event)):
                 return outcome
     return None
 
 
-def require_endless_run(policy: Policy, world: World | None, laws: Condition, timeout: float, most: int) -> None:
+def require_endless_run(policy: Policy, world: WorldDescription | None, laws: Condition, limits: Limits) -> None:
     """Raise `Vacuous` if the policy's assumptions end every run, and `Undecided` if that cannot be ruled out.
 
     Some first tick must be known to meet them. A world's `laws` hold in every tick. They end no run themselves, as
     long as every value stays within its range.
     """
-    parts = c.conjuncts(all_of(policy.spec.assumptions))
+    parts = conjuncts(all_of(policy.spec.assumptions))
     about_inputs = [part for part in parts if is_about_inputs(policy, part, world)]
     about_tasks = [part for part in parts if excluded_outcome(policy, part)]
     about_state = [part for part in parts if part not in about_inputs + about_tasks]
     if about_state:
         try:
-            _require_loop(policy, all_of([laws, *parts]), timeout, most)
+            _require_loop(policy, all_of([laws, *parts]), limits)
             return
         except Bounded:  # a long count hides every loop, but what holds anyway ends no run
-            if not _always_holds(policy, all_of(about_state), all_of([laws, *about_inputs, *about_tasks]), timeout):
+            if not _always_holds(
+                policy, all_of(about_state), all_of([laws, *about_inputs, *about_tasks]), limits.timeout
+            ):
                 raise
     if {excluded_outcome(policy, part) for part in about_tasks} != OUTCOMES:
         if not spans_ticks(policy, about_inputs):
             return  # the inputs of the first tick will do for every tick
         if world is None or is_about_states(policy, world.start, world):
             # Neither the tree nor the world plays a part, and a loop is far shorter without their state.
-            policy, about_tasks, laws = replace(policy, root=FAIL), [], TRUE
-    _require_loop(policy, all_of([laws, *about_inputs, *about_tasks]), timeout, most)
+            policy = replace(policy, root=FAIL)
+            about_tasks = []
+            laws = TRUE
+    _require_loop(policy, all_of([laws, *about_inputs, *about_tasks]), limits)
 
 
-def _always_holds(policy: Policy, test: Condition, assumed: Condition, timeout: float) -> bool:
-    """Whether a short attempt proves that the test holds in every tick."""
+def _always_holds(policy: Policy, condition: Condition, assumed: Condition, timeout: float) -> bool:
+    """Whether a short attempt proves that the condition holds in every tick."""
     from xrl_rules.verification.engines.model_checker import EARLY_TICKS, ModelChecker
 
+    checker = ModelChecker(policy, [Not(condition)], assumed)
     with suppress(Undecided):
-        return not ModelChecker(policy, [c.Not(test)], assumed).shortest(
-            {0}, min(timeout, ATTEMPT_SECONDS), EARLY_TICKS
-        )
+        return not checker.shortest_run({0}, min(timeout, ATTEMPT_SECONDS), EARLY_TICKS)
     return False
 
 
-def _require_loop(policy: Policy, assumed: Condition, timeout: float, most: int) -> None:
+def _require_loop(policy: Policy, assumed: Condition, limits: Limits) -> None:
+    """Raise `Vacuous` or `Bounded` unless some run that meets `assumed` ends in a loop."""
     from xrl_rules.verification.engines.model_checker import ModelChecker
 
     try:
-        lasso = ModelChecker(policy, [TRUE], assumed).lasso({0}, time.monotonic() + timeout, most)
+        lasso = ModelChecker(policy, [TRUE], assumed).lasso({0}, time.monotonic() + limits.timeout, limits.ticks)
     except Bounded as error:
         raise Bounded(f"the assumptions may end every run: among the runs that meet them there is {error}") from None
     if not lasso.run:
         raise Vacuous(f"the assumptions end every run: none meets them for {counted(lasso.length, 'tick')}")
 
 
+def stated_assumptions(policy: Policy) -> Iterator[str]:
+    """The spec's assumptions, and then those of `model_assumptions`, in words."""
+    yield from map(Printer(policy).test, policy.spec.assumptions)
+    yield from model_assumptions(policy)
+
+
 def model_assumptions(policy: Policy) -> Iterator[str]:
-    """What every proof about this policy rests on, in any world or in none."""
+    """What every proof about this policy rests on, in any world or in none, in words."""
     printer = Printer(policy)
     if policy.dialect:
         yield f"nodes behave as in the dialect {policy.dialect}"
         yield from _library_assumptions(policy)
     if any(feature.missing and feature.role != "feature" for feature in policy.features):
         yield "a key is missing only by being unset: none is set to None or NaN"
-    if stable := [printer.feature(Ref(feature.name)) for feature in policy.features if feature.role == "stable key"]:
+    stable = [printer.feature(Ref(feature.name)) for feature in policy.features if feature.role == "stable key"]
+    if stable:
         yield "stable (no task writes it): " + ", ".join(stable)
 
 

@@ -14,8 +14,8 @@ from xrl_rules.runner.runner import Runner
 from xrl_rules.verification.alignment import align_programs
 from xrl_rules.verification.counterexamples.shrink import named, notable, plainest
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.prover import TIMEOUT
 from xrl_rules.verification.results import inputs_text
+from xrl_rules.verification.worlds.base import TIMEOUT
 
 MAX_DIFFERENCES = 5
 

@@ -1,4 +1,4 @@
-"""What a proof found."""
+"""Verdicts, counterexamples, and the text in which users read them."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,17 @@ from xrl_rules.runner.explanation import action_text
 
 
 class Verdict(StrEnum):
+    """What is known of a property. Each member equals its name in lower case.
+
+    `PROVED`: it holds in every run. `REFUTED`: a replayed run breaks it. `BOUNDED`: no run of up to some length breaks
+    it, and longer ones are open. `UNKNOWN`: the search gave up. `VACUOUS`: no run meets the assumptions for ever.
+
+    >>> import xrl_rules as xrl
+    >>> (result,) = xrl.verify(xrl.parse("actions go, stop; go"), "never action == stop")
+    >>> result.verdict is xrl.Verdict.PROVED, result.verdict == "proved"
+    (True, True)
+    """
+
     PROVED = "proved"
     REFUTED = "refuted"
     BOUNDED = "bounded"
@@ -38,18 +49,21 @@ def verdict_of(error: Undecided) -> Verdict:
 
 
 def inputs_text(inputs: dict[str, Value], notable: tuple[str, ...]) -> str:
+    """The notable inputs with their values, and a few words on the rest."""
     shown = [f"{name} = {value_text(inputs[name])}" for name in notable]
     if len(notable) < len(inputs):
         rest = [value for name, value in inputs.items() if name not in notable]
-        plain = "0 or false" if not any(rest) else "at its first value, or the one nearest to 0"
-        shown.append(f"every {'other ' * bool(shown)}feature {plain}")
+        subject = "every other feature" if shown else "every feature"
+        plain = "at its first value, or the one nearest to 0" if any(rest) else "0 or false"
+        shown.append(f"{subject} {plain}")
     return ", ".join(shown) or "any"
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """A task gave "success", "failure" or "running", or was "halted"; or a timer was "expired" or "waiting".
+    """Something that a task or a timer did in a tick.
 
+    A task gave "success", "failure" or "running", or was "halted"; or a timer was "expired" or "waiting".
     `writes` has the blackboard keys that the task changed.
     """
 
@@ -64,8 +78,9 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class CounterexampleTick:
-    """`inputs` has every feature; `notable` names those that the property mentions or that had to be set.
+    """One tick of a counterexample.
 
+    `inputs` has every feature; `notable` names those that the property mentions or that had to be set.
     `chance` is how likely the policy is to draw `action` on these inputs. `rule` counts from 1. In a run over time,
     a tick also has the root's `status`, its `events` in order, and what became of the `nodes`, by their place.
     """
@@ -85,16 +100,29 @@ class CounterexampleTick:
 
     @property
     def outcome(self) -> str:
+        """The action in words, with its chance if it was drawn."""
         return action_text(self.action) + ("" if self.chance == 1 else f" (drawn with chance {self.chance})")
 
     @property
     def reason(self) -> str:
+        """The rule's text, after its number if it has one."""
         return self.rule_text if self.rule is None else f"rule {self.rule}: {self.rule_text}"
 
 
 @dataclass(frozen=True, slots=True)
 class Result(Displayed):
-    """The verdict on one property. It is true only if the property is proved."""
+    """The verdict on one property. It is true only if the property is proved.
+
+    `claim` is the property's text, and `assumptions` is all that a proof rests on, in words. A refuted property has
+    the ticks of a `counterexample`. `reason` says why a property is neither proved nor refuted. `warnings` are signs
+    that a proved one holds for a reason that its author did not intend.
+
+    >>> import xrl_rules as xrl
+    >>> policy = xrl.parse("feature blocked: bool; if blocked { stop } else { go }")
+    >>> (result,) = xrl.verify(policy, "never action == stop")
+    >>> bool(result), result.counterexample[0].inputs
+    (False, {'blocked': True})
+    """
 
     name: str
     claim: str
@@ -130,14 +158,19 @@ class Result(Displayed):
     def details(self) -> list[str]:
         """The lines of the counterexample, the reason and the warnings."""
         ticks = self.counterexample
-        details = table(ticks) if ticks and ticks[0].status else [line for t in ticks for line in str(t).splitlines()]
-        details = details if self.scene is None else str(self.scene).splitlines()
-        details += [self.reason] if self.reason else []
-        return details + [f"warning: {warning}" for warning in self.warnings]
+        if self.scene is not None:
+            lines = str(self.scene).splitlines()
+        elif ticks and ticks[0].status:
+            lines = table(ticks)
+        else:
+            lines = [line for tick in ticks for line in str(tick).splitlines()]
+        if self.reason:
+            lines.append(self.reason)
+        return lines + [f"warning: {warning}" for warning in self.warnings]
 
 
 class Results(list[Result], Displayed):
-    """True only if every property is proved, so that `assert verify(...)` means what it seems to.
+    """A list of results. It is true only if all are proved, so that `assert verify(...)` means what it seems to.
 
     Where a spec was given in place of the policy's own, `unchecked` names the own properties that it left out.
     """
@@ -153,33 +186,38 @@ class Results(list[Result], Displayed):
         return "\n".join([*lines, *self.unchecked_lines()])
 
     def unchecked_lines(self) -> list[str]:
+        """A line of text for each of the policy's own properties that was not checked."""
         return [f"not checked  the policy's own property {name}" for name in self.unchecked]
 
     def tally(self) -> str:
-        """How many have each verdict."""
+        """How many results have each verdict, as in "2 proved, 1 refuted"."""
         counts = Counter(result.verdict for result in self)
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict]) or "no properties"
 
     @property
     def assumptions(self) -> list[str]:
-        """What any of them assumed."""
+        """The assumptions of all the results, each once."""
         return list(dict.fromkeys(assumption for result in self for assumption in result.assumptions))
 
 
 def tick_columns(ticks: list[CounterexampleTick]) -> dict[str, list[list[str]]]:
-    """A cell for each tick, with a line for each input and event. A column with nothing to say is left out."""
+    """A run as the columns of a table, by title. A column has a cell for each tick, and a cell is a list of lines.
+
+    A column with nothing to say is left out.
+    """
     shown = dict.fromkeys(name for tick in ticks for name in tick.notable)
     columns = {
         "tick": [[str(number + 1)] for number in range(len(ticks))],
         "inputs": [[f"{name} = {value_text(tick.inputs[name])}" for name in shown] for tick in ticks],
         "tasks and timers": [list(map(str, tick.events)) for tick in ticks],
-        "action": [[action_text(tick.action)] * (tick.action is not None) for tick in ticks],
+        "action": [[] if tick.action is None else [action_text(tick.action)] for tick in ticks],
         "status": [[str(tick.status)] for tick in ticks],
     }
     return {title: cells for title, cells in columns.items() if any(cells)}
 
 
 def table(ticks: list[CounterexampleTick]) -> list[str]:
+    """A run as the lines of a text table, with a row for each tick."""
     columns = {title: [[title], *cells] for title, cells in tick_columns(ticks).items()}
     widths = [max(len(line) for cell in cells for line in cell) for cells in columns.values()]
     lines = (line for row in zip(*columns.values(), strict=True) for line in zip_longest(*row, fillvalue=""))

@@ -11,6 +11,7 @@ from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.loader import Loader
 from xrl_rules.cli.output import print_verdicts_as_json, progress
 from xrl_rules.cli.specs import GivenSpec
+from xrl_rules.envs.worlds import has_maps
 from xrl_rules.errors import XrlError
 from xrl_rules.exporters import PICTURES, format_of, save
 from xrl_rules.ir.policy import Policy
@@ -66,7 +67,7 @@ def verify(
 def _check_picture_name(picture: Path, world: str | None) -> None:
     if format_of(picture, None) not in ("dot", *PICTURES):
         raise XrlError(f"{picture}: a picture's name ends in .svg, .png or .dot")
-    if world == "mapf" and picture.suffix.lower() != ".png":
+    if has_maps(world) and picture.suffix.lower() != ".png":
         raise XrlError(f"{picture}: the picture of a map is a .png")
 
 

@@ -22,15 +22,19 @@ from xrl_rules.envs.mapf.sensors import (
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import domain_text
-from xrl_rules.smt.encoding import Equations, all_of, any_of, integer
+from xrl_rules.smt.encoding import Encoding
+from xrl_rules.smt.terms import all_of, any_of, apply, equal, if_then_else, implies, integer, negation
 from xrl_rules.smt.unrolling import TickTerms
 
 Cell = tuple[int, int]
+"""A row and a column, counted from the first agent."""
+
+ORIGIN: Cell = (0, 0)
 LARGEST = 2**24  # up to here the observation's float32 holds every whole number
 
 
 def require_domains(policy: Policy) -> None:
-    """A range that the policy declares is not taken as given: the world must keep within it."""
+    """Raise `InputError` if a map can give one of the policy's features a value outside its declared domain."""
     for feature in policy.features:
         sensor = SENSORS[column(feature.name)]
         fits = feature.least <= sensor.least and feature.most >= min(sensor.most, LARGEST)
@@ -41,113 +45,147 @@ def require_domains(policy: Policy) -> None:
 
 
 def moved(cell: Cell, move: Cell) -> Cell:
+    """The cell that lies so many rows and columns from this one."""
     return cell[0] + move[0], cell[1] + move[1]
 
 
 class Patch:
-    """Cells are declared as they are first mentioned. `standing` is 0, or the distance plus 1 of the agent there."""
+    """A part of any map, as symbols of an encoding. A cell is declared when it is first mentioned.
 
-    def __init__(self, equations: Equations) -> None:
-        self.equations = equations
+    `walls` says for each cell whether it is a wall. `standing` is 0 for a cell without an agent, and otherwise 1 more
+    than that agent's distance from its goal.
+    """
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.encoding = encoding
         self.walls: dict[Cell, str] = {}
         self.standing: dict[Cell, str] = {}
 
-    def hold(self, *facts: str) -> None:
-        self.equations.lines.append(f"(assert {all_of(facts)})")
+    def require(self, *facts: str) -> None:
+        """Assert that all the facts hold."""
+        self.encoding.require(all_of(facts))
 
-    def count(self) -> str:
-        self.hold(f"(<= 0 {(symbol := self.equations.unknown('Int'))} {LARGEST})")
+    def new_count(self) -> str:
+        """A new symbol for any whole number that a sensor can give."""
+        symbol = self.encoding.unknown("Int")
+        self.require(apply("<=", 0, symbol, LARGEST))
         return symbol
 
     def wall(self, cell: Cell) -> str:
+        """The symbol that says whether the cell is a wall."""
         if cell not in self.walls:
-            self.walls[cell], self.standing[cell] = self.equations.unknown("Bool"), self.count()
-            self.hold(f"(=> {self.walls[cell]} (= {self.standing[cell]} 0))")
+            self.walls[cell] = self.encoding.unknown("Bool")
+            self.standing[cell] = self.new_count()
+            self.require(implies(self.walls[cell], equal(self.standing[cell], 0)))
         return self.walls[cell]
 
     def agent(self, cell: Cell) -> str:
+        """The symbol for who stands on the cell, as in `standing`."""
         self.wall(cell)
         return self.standing[cell]
 
+    def empty_except(self, cells: list[Cell]) -> str:
+        """The term that says that no agent stands on any other of the cells that are declared so far."""
+        return all_of(equal(count, 0) for cell, count in self.standing.items() if cell not in cells)
+
 
 class Agent:
-    """One agent on the patch. Its goal lies `down` rows and `right` columns away."""
+    """One agent on a patch. Its goal lies `down` rows and `right` columns away."""
 
     def __init__(self, patch: Patch, place: Cell) -> None:
-        self.patch, self.place = patch, place
-        self.down, self.right = (patch.equations.unknown("Int") for _ in range(2))
-        self.distance = f"(+ (abs {self.down}) (abs {self.right}))"
-        patch.hold(f"(= {patch.agent(place)} (+ {self.distance} 1))")
+        self.patch = patch
+        self.place = place
+        self.down = patch.encoding.unknown("Int")
+        self.right = patch.encoding.unknown("Int")
+        self.distance = apply("+", apply("abs", self.down), apply("abs", self.right))
+        patch.require(equal(patch.agent(place), apply("+", self.distance, 1)))
         self._sensed: dict[int, str] = {}
 
     def sensed(self, at: int) -> str:
-        """The real number in this column of its observation."""
+        """The term, of the sort Real, for this column of the agent's observation."""
         if at not in self._sensed:
-            self._sensed[at] = self._window(at) if at < sensors.WIDTH else self._further(at)
+            self._sensed[at] = self._in_window(at) if at < sensors.WIDTH else self._trail_or_route(at)
         return self._sensed[at]
 
-    def _window(self, at: int) -> str:
-        patch, offset, channel = self.patch, OFFSETS[at % CELLS], at - at % CELLS
-        cell, here = moved(self.place, offset), offset == (0, 0)
-        wall, other = patch.wall(cell), "0" if here else patch.agent(cell)
-        on_goal = f"(and (= {self.down} {integer(offset[0])}) (= {self.right} {integer(offset[1])}))"
-        patch.hold(f"(=> {on_goal} (not {wall}))")
-        if channel == HEADING and offset in MOVES[1:]:
-            ahead = f"(+ (* {integer(offset[0])} {self.down}) (* {integer(offset[1])} {self.right}))"
-            across, size = self.right if offset[0] else self.down, patch.equations.unknown("Real")
-            larger = f"(=> (>= {ahead} (abs {across})) (> {size} 0.7)) (=> (<= {ahead} (abs {across})) (< {size} 0.71))"
-            patch.hold(
-                f"(< 0.0 {size})",
-                f"(<= {size} 1.0)",
-                f"(=> (> {ahead} 0) (and {larger} (=> (= {across} 0) (= {size} 1.0))))",
-            )
-            return f"(ite (and (> {ahead} 0) (= {other} 0)) {size} 0.0)"
-        if channel == CLAIMED:
-            patch.hold(f"(=> {wall} (= {(owner := patch.count())} 0))")
-            return f"(to_real (ite {on_goal} {self.distance} {owner}))"
-        terms = {
-            HEADING: self.distance if here else "0",
-            GOAL: f"(ite {on_goal} 1 0)",
-            BLOCKED: f"(ite (or {wall} (> {other} 0)) 1 0)",
-            AGENT: other,
-        }
-        return f"(to_real {terms[channel]})"
+    def follow(self, policy: Policy, tick: TickTerms) -> None:
+        """Make the agent take a tick of the policy, on what it senses.
 
-    def _further(self, at: int) -> str:
-        patch, value = self.patch, self.patch.count()
-        wall = patch.wall(moved(self.place, MOVES[1 + (at - VISITS) % 4]))
-        patch.hold(f"(=> {wall} (= {value} 0))")
-        if at >= ROUTE:
-            patch.hold(f"(<= {value} 1)", f"(=> (= {self.distance} 0) (= {value} 0))")
-        return f"(to_real {value})"
-
-    def runs(self, policy: Policy, tick: TickTerms) -> None:
-        """Tie the inputs of a tick to what this agent senses. `meets_test` is then the tick's one test, if any."""
+        Afterwards `asks` says for each of the game's actions whether the agent takes it, and `meets_condition`
+        whether the tick's watched condition holds.
+        """
         for at, (symbol, missing) in tick.inputs.items():
-            value = self.patch.equations.real_value(at, symbol)
-            self.patch.hold(f"(= {value} {self.sensed(column(policy.features[at].name))})", f"(not {missing})")
-        self.meets_test = all_of(tick.results)
+            sensed = self.sensed(column(policy.features[at].name))
+            self.patch.require(equal(self.patch.encoding.as_real(at, symbol), sensed), negation(missing))
+        self.meets_condition = all_of(tick.results)
         numbers = [action_number(label) for label in policy.actions]
         self.asks = [
-            any_of(f"(= {tick.action} {at})" for at, own in enumerate(numbers) if own == n) for n in range(len(MOVES))
+            any_of(equal(tick.action, action) for action, number in enumerate(numbers) if number == move)
+            for move in range(len(MOVES))
         ]
 
     def bumps(self) -> str:
-        return any_of(
-            f"(and {asks} {self.patch.wall(moved(self.place, move))})"
-            for asks, move in zip(self.asks, MOVES, strict=True)
-        )
+        """The term that says that the agent asks for a wall."""
+        walls = [self.patch.wall(moved(self.place, move)) for move in MOVES]
+        return any_of(all_of([asks, wall]) for asks, wall in zip(self.asks, walls, strict=True))
 
     def enters(self, cell: Cell) -> str:
-        """It asks for this cell, which is a free neighbour."""
-        moves = (number for number, move in enumerate(MOVES) if number and moved(self.place, move) == cell)
-        return any_of(f"(and {self.asks[number]} (not {self.patch.wall(cell)}))" for number in moves)
+        """The term that says that the agent asks for this cell, and that it is a neighbour without a wall."""
+        moves = [number for number, move in enumerate(MOVES) if number and moved(self.place, move) == cell]
+        return any_of(all_of([self.asks[number], negation(self.patch.wall(cell))]) for number in moves)
 
     def collides(self, other: "Agent") -> str:
-        """Both ask for one cell, or it asks for the other's cell while that stays or comes the other way."""
-        around = [moved(self.place, move) for move in MOVES[1:]]
-        leaves = any_of(
-            other.enters(cell) for cell in (moved(other.place, move) for move in MOVES[1:]) if cell != self.place
-        )
-        shared = (all_of([self.enters(cell), other.enters(cell)]) for cell in around)
-        return any_of([*shared, all_of([self.enters(other.place), f"(not {leaves})"])])
+        """Both ask for one cell, or this one asks for the other's cell while that stays or comes the other way."""
+        other_leaves = any_of(other.enters(cell) for cell in other.neighbours() if cell != self.place)
+        share_a_cell = [all_of([self.enters(cell), other.enters(cell)]) for cell in self.neighbours()]
+        return any_of([*share_a_cell, all_of([self.enters(other.place), negation(other_leaves)])])
+
+    def neighbours(self) -> list[Cell]:
+        """The four cells around the agent."""
+        return [moved(self.place, move) for move in MOVES[1:]]
+
+    def _in_window(self, at: int) -> str:
+        patch = self.patch
+        offset = OFFSETS[at % CELLS]
+        channel = at - at % CELLS
+        cell = moved(self.place, offset)
+        wall = patch.wall(cell)
+        other = "0" if offset == ORIGIN else patch.agent(cell)
+        is_goal = all_of([equal(self.down, integer(offset[0])), equal(self.right, integer(offset[1]))])
+        patch.require(implies(is_goal, negation(wall)))
+        if channel == HEADING and offset in MOVES[1:]:
+            return self._heading(offset, other)
+        if channel == CLAIMED:
+            owner = patch.new_count()
+            patch.require(implies(wall, equal(owner, 0)))
+            return apply("to_real", if_then_else(is_goal, self.distance, owner))
+        terms = {
+            HEADING: self.distance if offset == ORIGIN else "0",
+            GOAL: if_then_else(is_goal, 1, 0),
+            BLOCKED: if_then_else(any_of([wall, apply(">", other, 0)]), 1, 0),
+            AGENT: other,
+        }
+        return apply("to_real", terms[channel])
+
+    def _heading(self, move: Cell, other: str) -> str:
+        """The part of the unit vector to the goal that points along a move. It is 0 if another agent stands there."""
+        rows, columns = move
+        ahead = apply("+", apply("*", integer(rows), self.down), apply("*", integer(columns), self.right))
+        across = apply("abs", self.right if rows else self.down)
+        size = self.patch.encoding.unknown("Real")
+        bounds = [  # on the diagonal the size is 0.707
+            implies(apply(">=", ahead, across), apply(">", size, "0.7")),
+            implies(apply("<=", ahead, across), apply("<", size, "0.71")),
+            implies(equal(across, 0), equal(size, "1.0")),
+        ]
+        is_ahead = apply(">", ahead, 0)
+        self.patch.require(apply("<", "0.0", size), apply("<=", size, "1.0"), implies(is_ahead, all_of(bounds)))
+        return if_then_else(all_of([is_ahead, equal(other, 0)]), size, "0.0")
+
+    def _trail_or_route(self, at: int) -> str:
+        patch = self.patch
+        value = patch.new_count()
+        wall = patch.wall(self.neighbours()[(at - VISITS) % 4])
+        patch.require(implies(wall, equal(value, 0)))
+        if at >= ROUTE:
+            patch.require(apply("<=", value, 1), implies(equal(self.distance, 0), equal(value, 0)))
+        return apply("to_real", value)

@@ -1,4 +1,4 @@
-"""Maps that follow the solver's idea of a fault, for the simulator to try."""
+"""Real maps that resemble a model from the solver, on which the simulator can try to show the same fault."""
 
 import numpy as np
 
@@ -7,15 +7,18 @@ from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.smt.solver import Model
 
 MARGIN = 12  # rows and columns around the first agent
-WITH_THE_MODELS_GOALS, WITH_ITS_DISTANCES, MAPS = 30, 150, 300
+MAPS = 300
+WITH_THE_MODELS_GOALS = 30  # of those maps
+WITH_ITS_DISTANCES = 150
 
 
 def maps_following(model: Model, patch: Patch, agents: list[Agent]) -> Instances:
-    """The model's walls and agents, many times over: with its goals first, and then with others.
+    """Many maps with the model's walls and agents: with the model's own goals first, and then with others.
 
     Of an agent that is only seen by those in the proof, the model gives just the distance to its goal.
     """
-    random, side = np.random.default_rng(0), 2 * MARGIN + 1
+    random = np.random.default_rng(0)
+    side = 2 * MARGIN + 1
     walls = np.zeros((side, side), bool)
     for place, symbol in patch.walls.items():
         walls[moved(place, (MARGIN, MARGIN))] = model.holds(symbol)

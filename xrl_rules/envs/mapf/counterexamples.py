@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -22,8 +21,8 @@ from xrl_rules.verification.results import CounterexampleTick
 TICKS = 24
 TRIES = 200  # streams of draws for each smaller map
 
-Fault = Callable[[Step], Any]
-"""[instances, agents]: who is at fault in this step."""
+Detector = Callable[[Step], Any]
+"""Looks at each step of the simulator in turn, and says who is at fault in it, as bools [instances, agents]."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,6 +57,7 @@ class Scene:
 
     @property
     def letters(self) -> list[str]:
+        """The letter that stands for each agent in text and in pictures."""
         return [chr(ord("A") + agent % 26) for agent in range(len(self.goals))]
 
     @property
@@ -66,21 +66,22 @@ class Scene:
         return int(self.faulty.argmax())
 
     def __str__(self) -> str:
-        asks = (
-            ", ".join(f"{who} {action}" for who, action in zip(self.letters, tick, strict=True)) for tick in self.asked
-        )
-        grid = grid_text(self.obstacles, self.positions[0], self.goals)
-        return "\n".join(
-            [grid, "# is a wall, A an agent and a its goal", *(f"tick {at}: {text}" for at, text in enumerate(asks, 1))]
-        )
+        lines = [grid_text(self.obstacles, self.positions[0], self.goals), "# is a wall, A an agent and a its goal"]
+        for number, actions in enumerate(self.asked, 1):
+            moves = ", ".join(f"{letter} {action}" for letter, action in zip(self.letters, actions, strict=True))
+            lines.append(f"tick {number}: {moves}")
+        return "\n".join(lines)
 
     def save(self, path: AnyPath) -> None:
+        """Draw the map and the agents' moves in a PNG file."""
         save_moves(path, self.obstacles, self.positions, self.goals, self.actions[-1])
 
 
 def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
-    """The scene as the first agent at fault lived it, replayed in a runner."""
-    agent, runner, ticks = scene.culprit, Runner(policy), []
+    """The ticks of the first agent at fault in a scene, replayed in a `Runner`."""
+    agent = scene.culprit
+    runner = Runner(policy)
+    ticks = []
     for observations, actions in zip(scene.observations(), scene.actions, strict=True):
         seen = observations[agent]
         inputs = {feature.name: feature.decode(float(seen[column(feature.name)])) for feature in policy.features}
@@ -95,72 +96,94 @@ def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
 
 
 def small_maps(fleets: Iterable[int]) -> Iterator[Instances]:
+    """Batches of generated maps, from small to large, for each of these numbers of agents."""
     for size, count in ((4, 100), (7, 150), (14, 100), (40, 25)):
         for agents in fleets:
             yield generate(count, size, (0, 0.15, 0.3), agents, [size, agents])
 
 
 def find_scene(
-    actor: BoundPolicy, sensing: Sensing, candidates: Iterable[Instances], fault: Callable[[], Fault]
+    actor: BoundPolicy, sensing: Sensing, candidates: Iterable[Instances], detector: Callable[[], Detector]
 ) -> Scene | None:
-    """The first fault on any of the candidates, with as few agents, walls and cells as will do."""
-    first = partial(_first, actor, sensing)
-    scene = next(filter(None, (first(instances, fault(), TICKS) for instances in candidates)), None)
+    """The first fault on any of the candidates, shrunk to as few agents, walls and cells as will do; or None."""
+
+    def first_fault(batches: Iterable[Instances], ticks: int) -> Scene | None:
+        scenes = (_first_fault(actor, sensing, instances, detector(), ticks) for instances in batches)
+        return next(filter(None, scenes), None)
+
+    scene = first_fault(candidates, TICKS)
     while scene:
-        tries = (first(instance[[0] * TRIES], fault(), len(scene.actions)) for instance in _smaller(scene))
-        if (smaller := next(filter(None, tries), None)) is None:
+        copies = (instance[[0] * TRIES] for instance in _smaller_maps(scene))
+        smaller = first_fault(copies, len(scene.actions))
+        if smaller is None:
             break
         scene = smaller
     return scene
 
 
-def _first(actor: BoundPolicy, sensing: Sensing, instances: Instances, fault: Fault, ticks: int) -> Scene | None:
+def _first_fault(
+    actor: BoundPolicy, sensing: Sensing, instances: Instances, detector: Detector, ticks: int
+) -> Scene | None:
     simulator = Simulator(instances, sensing)
-    positions, actions = [simulator.positions], []
+    positions = [simulator.positions]
+    actions = []
     for step in play(simulator, actor.act, seed=0, horizon=ticks):
         actions.append(np.zeros(instances.starts.shape[:2], int))
         actions[-1][step.active] = step.actions
-        if (faults := fault(step)).any():
+        faults = detector(step)
+        if faults.any():
             row = int(faults.any(axis=1).argmax())
-            at = step.active[row]
+            instance = step.active[row]
             return Scene(
-                instances.obstacles[at],
-                instances.goals[at],
-                np.array(positions)[:, at],
-                np.array(actions)[:, at],
-                faults[row],
+                obstacles=instances.obstacles[instance],
+                goals=instances.goals[instance],
+                positions=np.array(positions)[:, instance],
+                actions=np.array(actions)[:, instance],
+                faulty=faults[row],
             )
         positions.append(simulator.positions)
     return None
 
 
-def _smaller(scene: Scene) -> Iterator[Instances]:
-    """Each has one agent, one edge or some walls less, or a nearer goal. None has more goals out of reach."""
-    walls, starts, goals = scene.obstacles, scene.positions[0], scene.goals
-    options = [(walls, np.delete(starts, at, 0), np.delete(goals, at, 0)) for at in range(len(goals)) if len(goals) > 1]
+def _smaller_maps(scene: Scene) -> Iterator[Instances]:
+    """The simpler versions of a scene's map in which no more goals are out of reach."""
+    most = _count_cut_off(Instances(scene.obstacles[None], scene.positions[:1], scene.goals[None]))
+    for walls, starts, goals in _simplifications(scene):
+        instance = Instances(walls[None], starts[None], goals[None])
+        if _count_cut_off(instance) <= most:
+            yield instance
+
+
+def _simplifications(scene: Scene) -> Iterator[tuple[Any, Any, Any]]:
+    """The walls, starts and goals with one agent less, one edge less, a nearer goal, or fewer walls."""
+    walls = scene.obstacles
+    starts = scene.positions[0]
+    goals = scene.goals
     used = np.vstack([*scene.positions, goals])
-    for axis, side in ((0, 0), (0, -1), (1, 0), (1, -1)):
+    if len(goals) > 1:
+        for agent in range(len(goals)):
+            yield walls, np.delete(starts, agent, 0), np.delete(goals, agent, 0)
+    for axis, side in product((0, 1), (0, -1)):
         if side % walls.shape[axis] not in used[:, axis]:
-            shift = np.eye(2, dtype=np.int32)[axis] * (side == 0)
-            options.append((np.delete(walls, side, axis), starts - shift, goals - shift))
+            shift = np.zeros(2, np.int32)
+            shift[axis] = 1 if side == 0 else 0
+            yield np.delete(walls, side, axis), starts - shift, goals - shift
     for agent, axis in product(range(len(goals)), (0, 1)):
         gap = goals[agent, axis] - starts[agent, axis]
-        for shift in dict.fromkeys((int(gap / 2), int(np.sign(gap)))):
+        for distance in dict.fromkeys((int(gap / 2), int(np.sign(gap)))):
             nearer = goals.copy()
-            nearer[agent, axis] -= shift
-            options += [(walls, starts, nearer)] * (
-                shift != 0 and not misplaced(walls[None], starts[None], nearer[None])
-            )
+            nearer[agent, axis] -= distance
+            if distance and not misplaced(walls[None], starts[None], nearer[None]):
+                yield walls, starts, nearer
     cells = np.argwhere(walls)
-    nearness = np.abs(cells[:, None] - used).sum(axis=2).min(axis=1, initial=999)
-    for gone in [cells[nearness > 3], cells[nearness > 1], *cells[:64, None]]:
-        fewer = walls.copy()
-        fewer[tuple(gone.T)] = False
-        options += [(fewer, starts, goals)] * bool(len(gone))
-    instances = (Instances(*(array[None] for array in option)) for option in options)
-    most = _cut_off(Instances(walls[None], starts[None], goals[None]))
-    return (instance for instance in instances if _cut_off(instance) <= most)
+    distances = np.abs(cells[:, None] - used).sum(axis=2).min(axis=1, initial=999)
+    for removed in [cells[distances > 3], cells[distances > 1], *cells[:64, None]]:
+        if len(removed):
+            fewer = walls.copy()
+            fewer[tuple(removed.T)] = False
+            yield fewer, starts, goals
 
 
-def _cut_off(instance: Instances) -> int:
+def _count_cut_off(instance: Instances) -> int:
+    """How many agents have no way to their goal."""
     return int((Simulator(instance).path_lengths() < 0).sum())

@@ -10,7 +10,7 @@ import numpy as np
 from xrl_rules.analysis.specialize import Given
 from xrl_rules.analysis.usage import reached_atoms
 from xrl_rules.envs.mapf.binding import BoundPolicy, action_number
-from xrl_rules.envs.mapf.counterexamples import Fault, Scene, find_scene
+from xrl_rules.envs.mapf.counterexamples import Detector, Scene, find_scene
 from xrl_rules.envs.mapf.episodes import Step
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.sensors import MOVES, WAIT, Sensing
@@ -35,7 +35,8 @@ class Fleet:
 
     @cached_property
     def actor(self) -> BoundPolicy:
-        return BoundPolicy(self._policy) if self._policy.default is not None else self._by_default(WAIT)
+        """The policy as the simulator runs it, waiting where it gives no action."""
+        return BoundPolicy(self._policy) if self._policy.default is not None else self._with_default(WAIT)
 
     @cached_property
     def _sensing(self) -> Sensing:
@@ -47,79 +48,95 @@ class Fleet:
         return self.actor.sensing
 
     @cached_property
-    def _restless(self) -> BoundPolicy:
-        return self._by_default(WAIT + 1)
+    def _moving_by_default(self) -> BoundPolicy:
+        return self._with_default(WAIT + 1)
 
-    def _by_default(self, number: int) -> BoundPolicy:
+    def _with_default(self, number: int) -> BoundPolicy:
         return BoundPolicy(replace(self._policy, default=self._numbers.index(number)))
 
     def without_action(self, observations: Any) -> Any:
-        """For each observation, whether the policy gives no action on it. Only then does a default matter."""
+        """For each observation, whether the policy gives no action on it, so that its default matters."""
         if self._policy.default is not None:
             return np.zeros(len(observations), bool)
-        return (self.actor.probabilities(observations) != self._restless.probabilities(observations)).any(axis=1)
+        return (self.actor.probabilities(observations) != self._moving_by_default.probabilities(observations)).any(
+            axis=1
+        )
 
     def _idle(self, step: Step) -> Any:
         return self.without_action(step.observations).reshape(step.actions.shape)
 
-    def bumps(self) -> Fault:
+    def bumps(self) -> Detector:
+        """A detector of agents that ask for an obstacle or the outside."""
         return lambda step: step.outcome.bumps
 
-    def conflicts(self) -> Fault:
+    def conflicts(self) -> Detector:
+        """A detector of agents that collide, in a step in which all give an action."""
         return lambda step: np.where(self._idle(step).any(axis=1, keepdims=True), False, step.outcome.conflicts)
 
-    def holding(self, test: Condition) -> Fault:
-        """Who meets the test in a step. For each action, a policy tells that by choosing between two of its own."""
-        if any(isinstance(atom, IsAllowed) for atom in reached_atoms(self._policy, [test])):
+    def holding(self, condition: Condition) -> Detector:
+        """A detector of agents in whose tick the condition holds."""
+        if any(isinstance(atom, IsAllowed) for atom in reached_atoms(self._policy, [condition])):
             raise UnsupportedError("the simulator cannot follow a property that tests what is allowed")
+        # For each action, a small policy evaluates the condition: it gives its first action just where that holds.
         policy = replace(self._policy, forbids=())
         actions = [*map(self._numbers.index, range(len(MOVES))), NO_ACTION]
-        tests = (Given(policy).test(test, action, True) for action in actions)
-        tellers = [BoundPolicy(replace(policy, root=If((When(given, Act(0)),), Act(1)))) for given in tests]
+        specialized = [Given(policy).test(condition, action, True) for action in actions]
+        evaluators = [BoundPolicy(replace(policy, root=If((When(test, Act(0)),), Act(1)))) for test in specialized]
 
-        def fault(step: Step) -> Any:
-            rows = [teller.probabilities(step.observations)[:, self._numbers[0]] > 0 for teller in tellers]
-            given = np.where(self._idle(step), actions.index(NO_ACTION), step.actions)
-            return np.choose(given.ravel(), rows).reshape(step.actions.shape)
+        def detect(step: Step) -> Any:
+            holds = [evaluator.probabilities(step.observations)[:, self._numbers[0]] > 0 for evaluator in evaluators]
+            taken = np.where(self._idle(step), actions.index(NO_ACTION), step.actions)
+            return np.choose(taken.ravel(), holds).reshape(step.actions.shape)
 
-        return fault
+        return detect
 
-    def find(self, candidates: Iterable[Instances], fault: Callable[[], Fault]) -> Scene | None:
-        """A small map that shows the fault, starting from the first of the candidates that does."""
-        scene = find_scene(self.actor, self._sensing, candidates, lambda: self._until_idle(fault()))
+    def find(self, candidates: Iterable[Instances], detector: Callable[[], Detector]) -> Scene | None:
+        """A small map on which a new `detector()` sees a fault, shrunk from one of the candidates; or None."""
+        scene = find_scene(self.actor, self._sensing, candidates, lambda: self._until_idle(detector()))
         if scene is None:
             return None
         *_, last_observations = scene.observations()
         return replace(scene, idle=self.without_action(last_observations))
 
-    def _until_idle(self, fault: Fault) -> Fault:
+    def _until_idle(self, detector: Detector) -> Detector:
+        """The detector, made to ignore an instance after the step in which one of its agents gave no action."""
         ended: set[int] = set()
 
-        def counted(step: Step) -> Any:
+        def detect(step: Step) -> Any:
             is_real = ~np.isin(step.active, list(ended))
             ended.update(step.active[self._idle(step).any(axis=1)].tolist())
-            return np.logical_and(fault(step), is_real[:, None])
+            return np.logical_and(detector(step), is_real[:, None])
 
-        return counted
+        return detect
 
 
-class Loops:
-    """An agent that has never met its aim has an observation again, and so is in the same place."""
+class LoopDetector:
+    """Detects a lone agent that has an earlier observation again, and so is in the same place, before it `meets_aim`.
 
-    def __init__(self, actor: BoundPolicy, met: Fault, certain: bool, moving: bool) -> None:
-        self.actor, self.met, self.certain, self.moving = actor, met, certain, moving
-        self.last: dict[int, int] = {}  # when each instance first had its latest observation
-        self.seen: dict[tuple[int, bytes], int] = {}
-        self.done: set[int] = set()
-        self.drew: dict[int, int] = {}  # when each instance last left something to chance
+    With `certain`, a loop must leave nothing to chance. With `moving`, standing still does not count.
+    """
+
+    def __init__(self, actor: BoundPolicy, meets_aim: Detector, certain: bool, moving: bool) -> None:
+        self.actor = actor
+        self.meets_aim = meets_aim
+        self.certain = certain
+        self.moving = moving
+        self._arrived: set[int] = set()
+        self._first_seen: dict[tuple[int, bytes], int] = {}  # when each instance first had each observation
+        self._latest_first_seen: dict[int, int] = {}  # that time, for each instance's latest observation
+        self._last_draw: dict[int, int] = {}  # when each instance last left something to chance
 
     def __call__(self, step: Step) -> Any:
-        looped, sure = [], self.actor.probabilities(step.observations).max(axis=1) == 1
-        self.done.update(step.active[self.met(step)[:, 0]].tolist())
-        for at, row, is_sure in zip(step.active.tolist(), step.observations, sure, strict=True):
-            first = self.seen.setdefault((at, row.tobytes()), step.time)
-            dull = (self.certain and self.drew.get(at, -1) >= first) or (self.moving and self.last.get(at) == first)
-            looped.append(first < step.time and at not in self.done and not dull)
-            self.last[at] = first
-            self.drew[at] = self.drew.get(at, -1) if is_sure else step.time
+        self._arrived.update(step.active[self.meets_aim(step)[:, 0]].tolist())
+        sure = self.actor.probabilities(step.observations).max(axis=1) == 1
+        looped = []
+        for instance, observation, is_sure in zip(step.active.tolist(), step.observations, sure, strict=True):
+            first_seen = self._first_seen.setdefault((instance, observation.tobytes()), step.time)
+            has_drawn = self._last_draw.get(instance, -1) >= first_seen
+            stood_still = self._latest_first_seen.get(instance) == first_seen
+            counts = not (self.certain and has_drawn) and not (self.moving and stood_still)
+            looped.append(first_seen < step.time and instance not in self._arrived and counts)
+            self._latest_first_seen[instance] = first_seen
+            if not is_sure:
+                self._last_draw[instance] = step.time
         return np.array(looped)[:, None]

@@ -15,7 +15,7 @@ from xrl_rules.envs.mapf.episodes import InstanceBatch
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.sensors import Sensing
 from xrl_rules.envs.mapf.simulator import HORIZON
-from xrl_rules.envs.mapf.world import verify_mapf
+from xrl_rules.envs.mapf.world import MapfWorld
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import Option
 from xrl_rules.ir.policy import Policy
@@ -26,7 +26,8 @@ from xrl_rules.learn.mapf.evaluate import measure_batch
 from xrl_rules.learn.mapf.fidelity import overlap
 from xrl_rules.learn.rule_lists import Rules, RuleSearch, Stage
 from xrl_rules.parallel import parallel_map, workers
-from xrl_rules.verification.prover import TIMEOUT
+from xrl_rules.verification.prover import prove
+from xrl_rules.verification.worlds.base import Limits
 
 LEVELS = ("window", "trail", "route")
 RULES = 8
@@ -117,7 +118,7 @@ def learn_rules(
         progress(done + round_steps)
 
     curve = _size_curve(search, best, improvements, seed=seed, trials=min(JUDGING_TRIALS, steps))
-    verdicts = [verify_mapf(point.policy, TIMEOUT) for point in curve]
+    verdicts = [prove(MapfWorld(point.policy), Limits()) for point in curve]
     if not any(verdicts):
         raise InputError(f"no list that was found is proved safe; see to the template's forbids:\n{verdicts[-1]}")
     proved = [point for point, results in zip(curve, verdicts, strict=True) if results]

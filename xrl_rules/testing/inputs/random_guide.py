@@ -62,7 +62,7 @@ class RandomGuide(Guide):
         self._writable_keys = writable_keys
         self._model = model
         self._random = random
-        self._features = model.timed.tick.features
+        self._features = model.system.slots
         self._width = len(domain)
         may_keep = keeps and model.ticks > 0
         self._kept = frozenset(at for at in model.keys if may_keep and random.random() < KEEP_KEY_CHANCE)
@@ -147,10 +147,10 @@ class RandomGuide(Guide):
 
     def answer(self, call: Ask) -> None:
         model = self._model
-        register = model.timed.answer
+        register = model.system.answer
         is_timer = call.place in model.timers
         answers = range(2 if is_timer else len(OUTCOMES))
-        answer = self._draw_index([skip_splits(model.timed.tick, call.then, register, value) for value in answers])
+        answer = self._draw_index([skip_splits(model.system.tick, call.then, register, value) for value in answers])
         if is_timer:
             answer = self._has_expired.setdefault(model.timers[call.place], bool(answer))
         else:

@@ -45,7 +45,7 @@ def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, write
     """
     steering = Steering(copy(model), keeps=keeps, writes=writes)
     goals = cycle(random.sample(steering.goals, len(steering.goals)))
-    keep_goal_chance = KEEP_GOAL_CHANCE if len(model.timed.state) > 1 else 0.0
+    keep_goal_chance = KEEP_GOAL_CHANCE if len(model.system.initial_state) > 1 else 0.0
     while ticks > 0:
         steering.model.reset()
         run: list[Step] = []

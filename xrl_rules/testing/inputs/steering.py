@@ -36,7 +36,7 @@ class Steering:
         self._domain = whole_domain(policy.features)
         self._writable_keys = [at for at in model.keys if writes and policy.features[at].role == "key"]
         self.goals = _goals(model)
-        self._tick = Reachability(model.timed.tick)
+        self._tick = Reachability(model.system.tick)
         self._assumed = Reachability(lower_test(policy, all_of(input_assumptions(policy))))
         violations = [test for test in map(violation, model.claims) if is_about_one_tick(policy, test)]
         self._violations = [Reachability(lower_test(policy, test)) for test in violations]
@@ -89,9 +89,9 @@ def _goals(model: Model) -> list[int]:
     """Return the positions of the tick's leaves, of its calls, and of its tests of anything but a node's memory."""
     goals = [
         at
-        for at, instruction in enumerate(model.timed.tick.code)
+        for at, instruction in enumerate(model.system.tick.code)
         if isinstance(instruction, Emit | Draw | Ask | Less)
-        or (isinstance(instruction, Split) and instruction.feature < model.timed.action)
+        or (isinstance(instruction, Split) and instruction.feature < model.system.action)
     ]
     return goals or [SUCCESS]
 
@@ -99,5 +99,5 @@ def _goals(model: Model) -> list[int]:
 def _input_tests_of_spec(model: Model) -> list[Split | Less]:
     """Return the tests in the spec's monitor that read nothing but the observation."""
     width = len(model.policy.features)
-    tests = [instruction for instruction in model.timed.monitor.code if isinstance(instruction, Split | Less)]
+    tests = [instruction for instruction in model.system.monitor.code if isinstance(instruction, Split | Less)]
     return [test for test in tests if all(at < width for at in features_read(test))]

@@ -19,9 +19,11 @@ from xrl_rules.lowering.stateless import lower, lower_test
 from xrl_rules.transforms.repair.guards import ForbidGuards, Guards, WhereGuards
 from xrl_rules.transforms.repair.replacements import Replacements, SafeActions
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.engines.one_tick import Search
-from xrl_rules.verification.prover import TIMEOUT, decide
+from xrl_rules.verification.engines.one_tick import OneTickSearch
+from xrl_rules.verification.prover import prove
 from xrl_rules.verification.results import Verdict
+from xrl_rules.verification.worlds.base import TIMEOUT, Limits
+from xrl_rules.verification.worlds.open_loop import OpenLoop
 
 ONE_TICK_ONLY = "repair takes properties and assumptions of one tick"
 
@@ -89,7 +91,7 @@ def require_repairable(policy: Policy, timeout: float = TIMEOUT) -> None:
         broken = broken_by([spec])
         given = Given(policy)
         all_are_unsafe = all_of(given.test(broken, action, True) for action in range(len(policy.actions)))
-        point = Search(policy, timeout).find(all_are_unsafe)
+        point = OneTickSearch(policy, timeout).find(all_are_unsafe)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
     if point is not None:
@@ -181,7 +183,7 @@ def _without_needless_forbids(policy: Policy, first_new: int, broken: Condition,
 
 def _require_proved(policy: Policy, timeout: float) -> None:
     """Raise `UnsupportedError` unless every property of the repaired policy is proved."""
-    for claim, result in zip(policy.spec.properties, decide(policy, timeout=timeout), strict=True):
+    for claim, result in zip(policy.spec.properties, prove(OpenLoop(policy), Limits(timeout)), strict=True):
         if result.verdict is Verdict.VACUOUS:
             assumed = Printer(policy).test(all_of(policy.spec.assumptions))
             raise UnsupportedError(f"cannot repair it: the result would assume {assumed}, but {result.reason}")
@@ -192,7 +194,7 @@ def _require_proved(policy: Policy, timeout: float) -> None:
 
 def _can_hold(policy: Policy, test: Condition, timeout: float) -> bool:
     """Return whether the test holds in some tick of the policy."""
-    return Search(policy, timeout).find(test) is not None
+    return OneTickSearch(policy, timeout).find(test) is not None
 
 
 def _is_about_one_tick(policy: Policy, claim: Property) -> bool:

@@ -14,7 +14,7 @@ from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.transforms.repair.guards import Guards
 from xrl_rules.verification.counterexamples.shrink import Point, named, notable, plainest, replay
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.engines.one_tick import Search
+from xrl_rules.verification.engines.one_tick import OneTickSearch
 from xrl_rules.verification.results import inputs_text
 
 
@@ -86,7 +86,7 @@ class Replacements:
         comparison = Comparison(fired_before, fires_now, self._timeout, keeping=needs_a_rule)
         if corners := list(comparison.differences_at_corners()):
             return corners
-        return [*Search(policy, self._timeout).find_all(self._broken), *comparison.differences()]
+        return [*OneTickSearch(policy, self._timeout).find_all(self._broken), *comparison.differences()]
 
     def _default_cannot_fill_in(self) -> Condition:
         """Return the test that a rule must not be left to the default, which is taken even if forbidden or unsafe."""

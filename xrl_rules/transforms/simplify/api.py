@@ -24,8 +24,8 @@ from xrl_rules.transforms.simplify.support import with_support
 from xrl_rules.transforms.simplify.tidy import tidy
 from xrl_rules.verification.counterexamples.shrink import named, notable
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.prover import TIMEOUT
 from xrl_rules.verification.results import inputs_text
+from xrl_rules.verification.worlds.base import TIMEOUT
 
 THOROUGH_RULES = 1_000  # a policy with more rules gets only the cheap passes
 

@@ -1,22 +1,24 @@
-"""Replaying a run that the solver proposed, and making it plain to read."""
+"""Replaying a run that the solver proposed, shrinking it, and putting it into words."""
 
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from xrl_rules.analysis.places import name_of
-from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.policy import Policy
-from xrl_rules.lowering.program import STOPS, SUCCESS, Ask, Halted
-from xrl_rules.lowering.stateful import EVENTS, Timed, lower_timed
+from xrl_rules.lowering.program import STOPS, Ask, Halted
+from xrl_rules.lowering.stateful import EVENTS, lower_stateful
+from xrl_rules.lowering.system import TransitionSystem
 from xrl_rules.runner.explanation import Explainer
-from xrl_rules.runner.stepper import Driver, Ending
+from xrl_rules.runner.stepper import State, Stepper, TickResult, Transition
 from xrl_rules.verification.counterexamples.shrink import Point, named, notable, plainest
 from xrl_rules.verification.results import CounterexampleTick, Event
 
 
 class TickInputs(NamedTuple):
-    """All that is open in one tick. Answers and writes go by the position of the call or halt in the program."""
+    """All that the policy does not decide in one tick: the observation, what tasks and timers do, and the draw.
+
+    `answers` and the keys that tasks write go by the position of the call or the halt in the program.
+    """
 
     inputs: Point
     answers: dict[int, int]
@@ -24,128 +26,148 @@ class TickInputs(NamedTuple):
     action: int
 
 
-class Played(NamedTuple):
-    ending: Ending
+Run = list[TickInputs]
+"""The ticks of a run, from a reset."""
+
+
+class ReplayedTick(NamedTuple):
+    """What a tick did. `events` has the positions of its calls and halts in the program, in order."""
+
+    result: TickResult
     events: list[int]
-    values: list[float]
-    assumed: bool
+    transition: Transition
 
 
 class Replayer:
-    """It drives the same machine as a `Runner`."""
+    """Takes a transition system through given runs, with the stepper that a `Runner` uses."""
 
-    def __init__(self, policy: Policy, timed: Timed) -> None:
-        self.policy, self.timed = policy, timed
-        self._tick, self._monitor = Driver(timed.tick, timed.answer), Driver(timed.monitor, timed.answer)
+    def __init__(self, policy: Policy, system: TransitionSystem) -> None:
+        self.policy = policy
+        self.system = system
+        self._stepper = Stepper(system)
 
-    def play(self, run: list[TickInputs]) -> Iterator[Played]:
-        timed = self.timed
-        values = [timed.state.get(at, 0.0) for at in range(len(timed.tick.features))]
-        for moment in run:
-            events: list[int] = []
+    def replay(self, run: Run) -> Iterator[ReplayedTick]:
+        """What each tick of the run does."""
+        state = self._stepper.initial
+        for tick in run:
+            replayed = self._replay_tick(state, tick)
+            state = replayed.transition.state
+            yield replayed
 
-            def outside(at: int, _: Ask | Halted, moment: TickInputs = moment, events: list[int] = events) -> int:
-                events.append(at)
-                for key, value in moment.writes.get(at, {}).items():
-                    values[key] = value
-                return moment.answers.get(at, 0)
-
-            for flag in timed.flags.values():
-                values[flag] = 0
-            values[: len(moment.inputs)] = moment.inputs
-            ending = self._tick.run(values, outside)
-            values[: len(moment.inputs)], values[timed.action] = moment.inputs, moment.action
-            assumed = self._monitor.run(values, outside).status == SUCCESS
-            yield Played(ending, events, values, assumed and moment.action in ending.chances)
-            values[timed.last_action] = moment.action
-
-    def truths(self, run: list[TickInputs]) -> set[int]:
-        """The tests that hold in the last tick; none, if the run cannot happen."""
-        values: list[float] = []
-        for played in self.play(run):
-            if not played.assumed:
+    def true_conditions(self, run: Run) -> set[int]:
+        """The watched conditions that hold in the run's last tick. There are none if the run cannot happen."""
+        true_conditions: list[int] = []
+        for tick, replayed in zip(run, self.replay(run), strict=True):
+            if not replayed.transition.meets_assumptions or tick.action not in replayed.result.chances:
                 return set()
-            values = played.values
-        return {at for at, flag in enumerate(self.timed.results) if values[flag]}
+            true_conditions = replayed.transition.true_conditions
+        return set(true_conditions)
 
-    def count_events(self, run: list[TickInputs]) -> int:
-        return sum(len(played.events) for played in self.play(run))
+    def count_events(self, run: Run) -> int:
+        """How many calls, halts and looks at a timer the run has."""
+        return sum(len(replayed.events) for replayed in self.replay(run))
 
-    def plainest(self, run: list[TickInputs], wanted: set[int]) -> list[TickInputs]:
-        """The run with only the writes that it needs, and with round inputs."""
-        reached = [played.events for played in self.play(run)]
+    def shrink(self, run: Run, wanted: set[int]) -> Run:
+        """A run that still ends with all the wanted conditions true, with only the writes it needs and round inputs."""
         run = [
-            m._replace(writes={at: dict(m.writes[at]) for at in e if at in m.writes})
-            for m, e in zip(run, reached, strict=True)
+            tick._replace(writes={at: dict(tick.writes[at]) for at in replayed.events if at in tick.writes})
+            for tick, replayed in zip(run, self.replay(run), strict=True)
         ]
-        for writes in (writes for moment in run for writes in moment.writes.values()):
+        for writes in [writes for tick in run for writes in tick.writes.values()]:
             for key in list(writes):
                 value = writes.pop(key)
-                if not self.truths(run) >= wanted:
+                if not self.true_conditions(run) >= wanted:
                     writes[key] = value
-        for at, moment in enumerate(run):
-
-            def shows(inputs: Point, at: int = at) -> bool:
-                return self.truths([*run[:at], run[at]._replace(inputs=inputs), *run[at + 1 :]]) >= wanted
-
-            run[at] = moment._replace(inputs=plainest(self.policy.features, moment.inputs, shows))
+        for number in range(len(run)):
+            run[number] = self._shrink_inputs(run, number, wanted)
         return run
 
-    def described(
-        self, run: list[TickInputs], mentioned: set[str], wanted: set[int], keep: bool = False
-    ) -> list[CounterexampleTick]:
-        run, policy = run if keep else self.plainest(run, wanted), self.policy
-        explainer, tracer, ticks = Explainer(policy), Tracer(policy), []
-        for moment, played in zip(run, self.play(run), strict=True):
-            chance = played.ending.chances.get(moment.action, Fraction(0))
-            why = explainer.explain({}, moment.action, played.ending.rule, {})
-            inputs, shown = named(policy.features, moment.inputs), notable(policy.features, moment.inputs, mentioned)
-            events = tuple(self._event(at, moment) for at in played.events)
-            nodes = tracer.tick(moment, played.events)
-            status = STOPS[played.ending.status].status
-            ticks.append(
-                CounterexampleTick(inputs, shown, why.action, chance, why.rule, why.rule_text, status, events, nodes)
+    def describe(self, run: Run, shown: set[str]) -> list[CounterexampleTick]:
+        """The run in the policy's own words. The features in `shown` are displayed whatever their values are."""
+        features = self.policy.features
+        explainer = Explainer(self.policy)
+        tracer = Tracer(self.policy)
+        described = []
+        for tick, (result, events, _) in zip(run, self.replay(run), strict=True):
+            explanation = explainer.explain({}, tick.action, result.rule, {})
+            described.append(
+                CounterexampleTick(
+                    inputs=named(features, tick.inputs),
+                    notable=notable(features, tick.inputs, shown),
+                    action=explanation.action,
+                    chance=result.chances.get(tick.action, Fraction(0)),
+                    rule=explanation.rule,
+                    rule_text=explanation.rule_text,
+                    status=STOPS[result.status].status,
+                    events=tuple(self._describe_event(position, tick) for position in events),
+                    nodes=tracer.tick(tick, events),
+                )
             )
-        return ticks
+        return described
 
-    def _event(self, at: int, moment: TickInputs) -> Event:
-        step, features = self.timed.tick.code[at], self.policy.features
-        assert isinstance(step, Ask | Halted)
-        node, answer = self.timed.places[step.place].node, moment.answers.get(at, 0)
-        outcome = STOPS[answer].status.value if isinstance(node, Task) else "expired" if answer else "waiting"
-        writes = {features[key].name: features[key].decode(value) for key, value in moment.writes.get(at, {}).items()}
-        return Event(
-            name_of(node) or getattr(node, "kind", ""), "halted" if isinstance(step, Halted) else outcome, writes
-        )
+    def _replay_tick(self, state: State, tick: TickInputs) -> ReplayedTick:
+        slots = self._stepper.begin(state, tick.inputs)
+        events = []
+
+        def respond(position: int, _event: Ask | Halted) -> int:
+            events.append(position)
+            return _respond_as_recorded(tick, position, slots)
+
+        result = self._stepper.tick(slots, respond)
+        return ReplayedTick(result, events, self._stepper.finish(slots, tick.inputs, tick.action))
+
+    def _shrink_inputs(self, run: Run, number: int, wanted: set[int]) -> TickInputs:
+        tick = run[number]
+
+        def still_shows(inputs: Point) -> bool:
+            return self.true_conditions([*run[:number], tick._replace(inputs=inputs), *run[number + 1 :]]) >= wanted
+
+        return tick._replace(inputs=plainest(self.policy.features, tick.inputs, still_shows))
+
+    def _describe_event(self, position: int, tick: TickInputs) -> Event:
+        event = self.system.tick.code[position]
+        assert isinstance(event, Ask | Halted)
+        answer = tick.answers.get(position, 0)
+        if isinstance(event, Halted):
+            outcome = "halted"
+        elif self.system.is_task(event.place):
+            outcome = STOPS[answer].status.value
+        else:
+            outcome = "expired" if answer else "waiting"
+        keys = self.policy.features
+        writes = {keys[slot].name: keys[slot].decode(value) for slot, value in tick.writes.get(position, {}).items()}
+        return Event(self.system.caller_name(event.place), outcome, writes)
 
 
 class Tracer:
-    """Plays the same ticks again with every node watched, for marking a picture."""
+    """Replays ticks with every node watched, to mark them in a picture."""
 
     def __init__(self, policy: Policy) -> None:
-        self.timed = timed = lower_timed(policy, trace=True)
-        self._driver = Driver(timed.tick, timed.answer)
+        self._stepper = Stepper(lower_stateful(policy, trace=True))
         self.reset()
 
     def reset(self) -> None:
-        self._values = [self.timed.state.get(at, 0.0) for at in range(len(self.timed.tick.features))]
+        """Go back to the state before the first tick."""
+        self._state = self._stepper.initial
 
-    def tick(self, moment: TickInputs, events: list[int]) -> dict[int, str]:
-        """What became of each node that was ticked or halted, by its place."""
-        values, pending = self._values, iter(events)
+    def tick(self, tick: TickInputs, events: list[int]) -> dict[int, str]:
+        """Take the next tick, and say what became of each node that was ticked or halted, by its place.
 
-        def outside(_at: int, _step: Ask | Halted) -> int:
-            for key, value in moment.writes.get(at := next(pending), {}).items():
-                values[key] = value
-            return moment.answers.get(at, 0)
+        `events` are those of the tick's `ReplayedTick`. They are needed because this program has other positions.
+        """
+        slots = self._stepper.begin(self._state, tick.inputs)
+        positions = iter(events)
+        self._stepper.tick(slots, lambda _position, _event: _respond_as_recorded(tick, next(positions), slots))
+        self._state = self._stepper.finish(slots, tick.inputs, tick.action).state
+        happened: dict[int, list[str]] = {}
+        for (place, event), flag in self._stepper.system.flags.items():
+            if slots[flag] and event in (*EVENTS.values(), "halted"):
+                happened.setdefault(place, []).append(event)
+        return {place: ", ".join(names) for place, names in happened.items()}
 
-        for flag in self.timed.flags.values():
-            values[flag] = 0
-        values[: len(moment.inputs)] = moment.inputs
-        self._driver.run(values, outside)
-        values[self.timed.last_action] = moment.action
-        found: dict[int, list[str]] = {}
-        for (place, event), flag in self.timed.flags.items():
-            if values[flag] and event in (*EVENTS.values(), "halted"):
-                found.setdefault(place, []).append(event)
-        return {place: ", ".join(events) for place, events in found.items()}
+
+def _respond_as_recorded(tick: TickInputs, position: int, slots: list[float]) -> int:
+    """Make the writes of the call or the halt at this position, and give its answer."""
+    for slot, value in tick.writes.get(position, {}).items():
+        slots[slot] = value
+    return tick.answers.get(position, 0)

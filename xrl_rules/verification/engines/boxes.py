@@ -25,7 +25,7 @@ from xrl_rules.lowering.program import (
     Split,
     Stop,
     Write,
-    total,
+    evaluate_term,
 )
 
 Range = tuple[float, float, bool]
@@ -184,7 +184,7 @@ class Walker:
                 raise NeedsSolver
             self.written.add(effect.target)
         elif isinstance(effect, Write):
-            value = total(effect.value, self.guide.fix_value)
+            value = evaluate_term(effect.value, self.guide.fix_value)
             self.guide.fix_value(effect.target)  # or the guide would take the written value for an input
             box[effect.target] = only_value(program.features[effect.target].stored(value))
         elif isinstance(effect, Ask):
@@ -212,8 +212,8 @@ def branches(split: Split, values: Range) -> list[Branch]:
 
 def comparison_holds(comparison: Less, values: Mapping[int, float]) -> bool:
     """Return whether a comparison of sums holds, given the values of its features by position."""
-    left = total(comparison.left, values.__getitem__)
-    right = total(comparison.right, values.__getitem__)
+    left = evaluate_term(comparison.left, values.__getitem__)
+    right = evaluate_term(comparison.right, values.__getitem__)
     return left < right if comparison.strict else left <= right
 
 

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from xrl_rules.lowering.program import NOWHERE, ONE, SUCCESS, Instruction, Less, Offer, Program, Split, Term
 from xrl_rules.runner.interpreter import Interpreter
-from xrl_rules.smt.encoding import Equations, Outcome, all_of, any_of, integer, joined
+from xrl_rules.smt.encoding import Encoding, Outcome
+from xrl_rules.smt.terms import all_of, any_of, integer, joined
 from xrl_rules.verification.counterexamples.shrink import Point, replay
 from xrl_rules.verification.engines.boxes import Box, NeedsSolver, Offers, Range, Walker, point_in, whole_domain
 
@@ -180,35 +181,35 @@ class Comparison:
         return point_in(features, box, aims)
 
     def _solve(self, within: Program | None) -> Point | None:
-        from xrl_rules.smt.solver import solve
+        from xrl_rules.smt.escalation import solve_for_point
 
         programs = [program for program in (self.first, self.second, within, self.keeping) if program]
         has_draws = any(isinstance(instruction, Offer) for program in programs for instruction in program.code)
 
-        def goal(equations: Equations) -> str:
-            first = self._kept_outcome(equations)
-            second = equations.program(self.second)
+        def goal(encoding: Encoding) -> str:
+            first = self._kept_outcome(encoding)
+            second = encoding.program(self.second)
             actions = sorted(first.weights.keys() | second.weights.keys())
             ways_to_differ = [f"(xor {first.possible(action)} {second.possible(action)})" for action in actions]
             if has_draws:
-                ways_to_differ += _different_chances(equations, first, second, actions)
+                ways_to_differ += _different_chances(encoding, first, second, actions)
             if self.statuses:
                 ways_to_differ += [f"(xor {one} {other})" for one, other in zip(first.stops, second.stops, strict=True)]
-            inside = equations.program(within).stops[SUCCESS] if within else "true"
+            inside = encoding.program(within).stops[SUCCESS] if within else "true"
             some_is_kept = any_of(map(first.possible, actions)) if self.keeping else "true"
             return all_of([any_of(ways_to_differ), inside, some_is_kept])
 
-        return solve(self.first.features, programs, goal, self.differ_at, self.timeout)
+        return solve_for_point(self.first.features, programs, goal, self.differ_at, self.timeout)
 
-    def _kept_outcome(self, equations: Equations) -> Outcome:
+    def _kept_outcome(self, encoding: Encoding) -> Outcome:
         """Encode the first program, with an action as a candidate only where it passes `keeping`."""
-        outcome = equations.program(self.first)
+        outcome = encoding.program(self.first)
         if not self.keeping:
             return outcome
         weights = {}
         for action, candidates in outcome.weights.items():
-            equations.current[self._action_slot] = integer(action)
-            is_kept = equations.define(equations.program(self.keeping).stops[SUCCESS])
+            encoding.frame.values[self._action_slot] = integer(action)
+            is_kept = encoding.define(encoding.program(self.keeping).stops[SUCCESS])
             weights[action] = [(all_of([reached, is_kept]), weight) for reached, weight in candidates]
         return Outcome(outcome.stops, weights)
 
@@ -239,10 +240,10 @@ def _same_chances(first: Offers, second: Offers) -> bool:
     return not any(balance.values())
 
 
-def _different_chances(equations: Equations, first: Outcome, second: Outcome, actions: list[int]) -> list[str]:
+def _different_chances(encoding: Encoding, first: Outcome, second: Outcome, actions: list[int]) -> list[str]:
     """Return a term for each action that says that its chances differ. Multiplying crosswise keeps it linear."""
-    first_total = equations.define(_scaled_weight(first, list(first.weights), "1"), "Int")
-    second_total = equations.define(_scaled_weight(second, list(second.weights), "1"), "Int")
+    first_total = encoding.define(_scaled_weight(first, list(first.weights), "1"), "Int")
+    second_total = encoding.define(_scaled_weight(second, list(second.weights), "1"), "Int")
     return [
         f"(distinct {_scaled_weight(first, [action], second_total)} {_scaled_weight(second, [action], first_total)})"
         for action in actions

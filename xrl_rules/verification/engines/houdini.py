@@ -1,67 +1,92 @@
-"""Simple facts that hold in every reachable state, to strengthen an induction (the Houdini method).
+"""Simple invariants that strengthen an induction, found by the Houdini method.
 
-A proof of "Drive only after Plan" needs "if the cursor is past Plan, Plan has succeeded". Such facts relate two
-registers near the nodes that the spec names. All of them are guessed, and those that one tick can break are
+A proof of "Drive only after Plan" needs "if the cursor is past Plan, Plan has succeeded". Such a clause relates two
+state variables near the nodes that the spec names. All of them are guessed, and those that one tick can break are
 dropped until none can.
 """
 
 from itertools import combinations
+from typing import NamedTuple
 
-from xrl_rules.lowering.stateful import Timed
-from xrl_rules.smt.encoding import Equations, all_of, any_of, integer
+from xrl_rules.lowering.system import TransitionSystem
+from xrl_rules.smt.encoding import Encoding
 from xrl_rules.smt.relaxation import Relaxation
 from xrl_rules.smt.solver import Solver
+from xrl_rules.smt.terms import all_of, any_of, apply, equal, integer, negation
 from xrl_rules.smt.unrolling import Unrolling
 
 MOST_THRESHOLDS = 48
 
-Literal = tuple[int, int, bool]
-"""`(register, threshold, at_most)`: whether the register is at most the threshold."""
 
-Fact = tuple[Literal, Literal]
-"""At least one of the two holds."""
+class Literal(NamedTuple):
+    """The state variable in this slot is at most the threshold or, if `at_most` is false, above it."""
 
-
-def facts_text(facts: list[Fact], equations: Equations, state: dict[int, str]) -> str:
-    def text(register: int, threshold: int, at_most: bool) -> str:
-        test = (
-            f"(not {state[register]})"
-            if equations.sort(register) == "Bool"
-            else f"(<= {state[register]} {integer(threshold)})"
-        )
-        return test if at_most else f"(not {test})"
-
-    return all_of(any_of(text(*literal) for literal in fact) for fact in facts)
+    slot: int
+    threshold: int
+    at_most: bool
 
 
-def invariant_facts(timed: Timed, deadline: float, *, every: bool) -> list[Fact]:
-    """Without `every`, only facts about the past are guessed, which is much quicker."""
-    features = timed.tick.features
-    whole = (
-        at for at in timed.nearby if features[at].whole and features[at].most - features[at].least < MOST_THRESHOLDS
-    )
-    cuts = [(at, cut) for at in whole for cut in range(int(features[at].least), int(features[at].most))]
-    literals = [(*cut, at_most) for cut in cuts[:MOST_THRESHOLDS] for at_most in (False, True)]
-    guesses = [
-        *((one, one) for one in literals),
-        *(pair for pair in combinations(literals, 2) if pair[0][0] != pair[1][0]),
-    ]
-    facts = _true_in([fact for fact in guesses if every or fact[0][0] in timed.past], timed.state)
+Clause = tuple[Literal, Literal]
+"""At least one of the two literals holds."""
 
-    run = Unrolling(timed, equations := Relaxation(features), anywhere=True)
-    before, assumed = dict(equations.current), run.extend().assumed
-    after, solver = dict(equations.current), Solver(equations, deadline)
-    for at in timed.nearby:  # a model gives values only for declared symbols
-        symbol = equations.unknown(equations.sort(at))
-        equations.lines.append(f"(assert (= {symbol} {after[at]}))")
-        after[at] = symbol
-    while facts:
-        held, holds = (facts_text(facts, equations, state) for state in (before, after))
-        if (model := solver.model([assumed, held, f"(not {holds})"], again=True)) is None:
+
+def invariant_clauses(system: TransitionSystem, deadline: float, *, only_past: bool) -> list[Clause]:
+    """Clauses that hold in every reachable state.
+
+    With `only_past`, just the clauses about an operator on the past are tried, which is much quicker.
+    """
+    guesses = [clause for clause in _guesses(system) if not only_past or clause[0].slot in system.past]
+    clauses = _true_in(guesses, system.initial_state)
+
+    encoding = Relaxation(system.slots)
+    unrolling = Unrolling(system, encoding, anywhere=True)
+    tick = unrolling.extend()
+    after = {slot: encoding.unknown(encoding.sort(slot)) for slot in system.nearby}  # a model has only declared symbols
+    for slot, symbol in after.items():
+        encoding.require(equal(symbol, tick.state[slot]))
+    solver = Solver(encoding, incremental=True)
+    while clauses:
+        held = clauses_term(clauses, encoding, unrolling.start)
+        still_hold = clauses_term(clauses, encoding, after)
+        model = solver.model([tick.assumed, held, negation(still_hold)], deadline)
+        if model is None:
             break
-        facts = _true_in(facts, {at: model.value(at, after[at]) for at in timed.nearby})
-    return facts
+        clauses = _true_in(clauses, {slot: model.value(slot, symbol) for slot, symbol in after.items()})
+    return clauses
 
 
-def _true_in(facts: list[Fact], state: dict[int, float]) -> list[Fact]:
-    return [fact for fact in facts if any((state[at] <= cut) == at_most for at, cut, at_most in fact)]
+def clauses_term(clauses: list[Clause], encoding: Encoding, state: dict[int, str]) -> str:
+    """The term that says that all the clauses hold in a state, which is given as a term for each slot."""
+
+    def term(literal: Literal) -> str:
+        if encoding.sort(literal.slot) == "Bool":
+            is_low = negation(state[literal.slot])
+        else:
+            is_low = apply("<=", state[literal.slot], integer(literal.threshold))
+        return is_low if literal.at_most else negation(is_low)
+
+    return all_of(any_of(map(term, clause)) for clause in clauses)
+
+
+def _guesses(system: TransitionSystem) -> list[Clause]:
+    """Each literal on its own, and each pair about two variables, of those that are nearby and have few values."""
+    thresholds: list[tuple[int, int]] = []
+    for slot in system.nearby:
+        variable = system.slots[slot]
+        if variable.whole and variable.most - variable.least < MOST_THRESHOLDS:
+            thresholds += [(slot, threshold) for threshold in range(int(variable.least), int(variable.most))]
+    literals = [
+        Literal(slot, threshold, at_most)
+        for slot, threshold in thresholds[:MOST_THRESHOLDS]
+        for at_most in (False, True)
+    ]
+    singles = [(literal, literal) for literal in literals]
+    return singles + [(first, second) for first, second in combinations(literals, 2) if first.slot != second.slot]
+
+
+def _true_in(clauses: list[Clause], state: dict[int, float]) -> list[Clause]:
+    return [
+        clause
+        for clause in clauses
+        if any((state[slot] <= threshold) == at_most for slot, threshold, at_most in clause)
+    ]

@@ -1,0 +1,98 @@
+"""The interface between a world, which says what is to be proved and how, and the prover, which gives verdicts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from xrl_rules.errors import Undecided
+from xrl_rules.ir.conditions import Condition
+from xrl_rules.ir.policy import Policy, Property
+from xrl_rules.verification.results import CounterexampleTick
+
+TIMEOUT = 60.0
+TICKS = 100
+
+
+class Limits(NamedTuple):
+    """The seconds that one question may take, and the longest run to search where no proof is found."""
+
+    timeout: float = TIMEOUT
+    ticks: int = TICKS
+
+
+class Counterexample(NamedTuple):
+    """A run that breaks a property, and has been replayed.
+
+    `reason` says how the run breaks it, where that is not plain from its last tick. `scene` is the run as a world with
+    maps draws it.
+    """
+
+    ticks: list[CounterexampleTick]
+    reason: str = ""
+    scene: Any = None
+
+
+class Runs(Hashable, Protocol):
+    """The runs that a proof is about. The prover asks these questions to see whether a proof means anything."""
+
+    policy: Policy
+
+    @property
+    def is_stateless(self) -> bool:
+        """Whether each tick of the policy depends on its observation alone."""
+
+    @property
+    def vacuity(self) -> Undecided | None:
+        """Why there may be no run that meets the assumptions for ever, or None if there is one."""
+
+    def can_hold_soon(self, condition: Condition) -> bool:
+        """Whether the condition holds in some tick of some run. Raises `Undecided` unless that is quick to tell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Obligation:
+    """One thing to prove.
+
+    Attributes:
+        name: What the result is called.
+        claim: What is to be proved, in words.
+        find_counterexample: Gives a counterexample, or None if it has proved that there is none. Raises `Undecided`
+            if it can do neither.
+        runs: The runs that the claim is about.
+        assumptions: What a proof rests on, in words.
+        stated: The property as the user wrote it, or None if it is the world's own. Only the former gets warnings.
+        is_assumption: Whether the user wrote it as an `assume`, which this world does not take as given.
+    """
+
+    name: str
+    claim: str
+    find_counterexample: Callable[[], Counterexample | None]
+    runs: Runs
+    assumptions: tuple[str, ...]
+    stated: Property | None = None
+    is_assumption: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Premise:
+    """An obligation on which all the others rest, because the world says nothing of a run after it is broken.
+
+    Unless it is proved, no other is, and `doubt` is given as the reason. One that `is_implicit` is listed among the
+    results only in that case.
+    """
+
+    obligation: Obligation
+    doubt: str
+    is_implicit: bool = False
+
+
+@dataclass(frozen=True)
+class World(ABC):
+    """A policy in the surroundings that give it its observations. `policy` also declares the world's own names."""
+
+    policy: Policy
+
+    @abstractmethod
+    def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise | None]:
+        """All that is to be proved for the policy's spec in this world, and the premise of that, if there is one."""
