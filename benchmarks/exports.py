@@ -11,7 +11,7 @@ from trees import SHAPES, rows, tree
 
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.testing.subjects.compiled import build
+from xrl_rules.testing.subjects.compiled import compile_library
 
 ROWS = 2_000
 LOOP = """
@@ -50,7 +50,7 @@ def in_python(features, leaves):
 def in_c(features, leaves):
     model, data, actions = tree(leaves, features), rows(ROWS, 1, features).astype(float), np.empty((2, ROWS), np.int32)
     sources = xrl.export(xrl.from_sklearn(model), "c") + OURS, m2cgen.export_to_c(model) + THEIRS
-    loops = [build(source, "-std=c99", "-O2", f"-DFEATURES={features}").loop for source in sources]
+    loops = [compile_library(source, "-std=c99", "-O2", f"-DFEATURES={features}").loop for source in sources]
     pointers = [ctypes.c_void_p(array.ctypes.data) for array in (data, *actions)]
     figures = compared(*(lambda at=at: loops[at](pointers[0], ROWS, pointers[1 + at]) for at in (0, 1)))
     assert actions[0].tolist() == model.predict(data).tolist()

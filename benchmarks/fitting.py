@@ -17,7 +17,7 @@ from timing import seconds, table
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.ir.nodes import Act, leaves, with_leaves
-from xrl_rules.learn.mapf.dataset import grid
+from xrl_rules.learn.mapf.dataset import generate_grid
 
 ROWS, HELD_OUT, DEPTH, MAPS = 1_000_000, 500_000, 8, 50
 DRAWS = 3
@@ -48,7 +48,7 @@ def drawn(probabilities, seed):
 
 
 def rows(folder):
-    dataset = mapf.record(mapf.load_teacher(), grid(MAPS), folder / "dataset.npz")
+    dataset = mapf.record(mapf.load_teacher(), generate_grid(MAPS), folder / "dataset.npz")
     training, held_out = dataset.sample("train", ROWS), dataset.sample("test", HELD_OUT)
     assert dataset.count("train") >= ROWS
     time, peer = fitted(training, training.probabilities.argmax(axis=1))

@@ -23,10 +23,10 @@ from xrl_rules.language.reader import read_spec
 from xrl_rules.language.worlds import read_world
 from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.tables import csv_files
-from xrl_rules.tables.observations import blocks
+from xrl_rules.tables.observations import read_row_blocks
 from xrl_rules.tables.sheets import Sheet
 from xrl_rules.testing import vectors_csv
-from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, TimedWriter, Writer
+from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, PolicyWriter, StatefulPolicyWriter
 from xrl_rules.verification.worlds import laws, remembering
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -70,10 +70,10 @@ def policy_seeds(random):
     manual = (ROOT / "docs/reference/language.md").read_text()
     texts = [*map(example, names), *re.findall(r"```xrl\n(.*?)```", manual, re.S)]
     for _ in range(20):
-        writer = Writer(random)
+        writer = PolicyWriter(random)
         texts += [
             writer.policy(random.choice([SMALL, FLOATS]), 2) + "\n" + writer.spec(),
-            TimedWriter(random).policy(2),
+            StatefulPolicyWriter(random).policy(2),
         ]
     policies = [*map(xrl.parse, texts), xrl.load(ROOT / "examples/navigate.xml")]
     texts += [xrl.export(policy, "xrl" if state_of(policy) else "rules") for policy in policies]
@@ -117,10 +117,10 @@ def spec_seeds(random):
     """A policy, a world or nothing, and a spec."""
     yield example("lift.xrl"), example("lift_world.xrl"), "never door_open and floor != wanted"
     for _ in range(10):
-        writer = Writer(random)
+        writer = PolicyWriter(random)
         yield writer.policy(SMALL, 1), random.choice(["", WORLD]), writer.spec()
-        yield Writer(random).policy(SMALL, 1), WORLD, "always x <= 2"
-        yield TimedWriter(random).policy(2), "", random.choice(SPECS)
+        yield PolicyWriter(random).policy(SMALL, 1), WORLD, "always x <= 2"
+        yield StatefulPolicyWriter(random).policy(2), "", random.choice(SPECS)
 
 
 def check_spec(policy_text, world_text, spec):
@@ -174,8 +174,10 @@ def xml_seeds(random):
             head = f'{root} main_tree_to_execute="M">\n<include path="parts.xml"/>\n<BehaviorTree ID="M">'
             yield from [(PARTS, f"{head}\n<Sequence>\n{body}\n</Sequence>\n</BehaviorTree>\n</root>\n")] * 5
     for _ in range(150):
-        system = re.sub(r"variable (n: int).*", r"key \1", TimedWriter(random).policy(2))
-        for text in (system, Writer(random).policy(SMALL.replace(" or missing", ""), 1))[: random.choice([1, 1, 1, 2])]:
+        system = re.sub(r"variable (n: int).*", r"key \1", StatefulPolicyWriter(random).policy(2))
+        for text in (system, PolicyWriter(random).policy(SMALL.replace(" or missing", ""), 1))[
+            : random.choice([1, 1, 1, 2])
+        ]:
             with suppress(xrl.UnsupportedError):
                 yield PARTS, xrl.export(replace(xrl.parse(text), dialect=random.choice(DIALECTS)), "btcpp")
 
@@ -241,7 +243,7 @@ def check_table(text):
     path, runner = saved("rows.csv", text), xrl.Runner(SORTER)
 
     def actions():
-        found = blocks(path, SORTER.features, runner.features_read, None)
+        found = read_row_blocks(path, SORTER.features, runner.features_read, None)
         return [(place(at), action) for rows, place in found for at, action in enumerate(runner.run(rows, place=place))]
 
     with suppress(xrl.XrlError):

@@ -19,7 +19,7 @@ from timing import table
 import xrl_rules as xrl
 from xrl_rules.ir.nodes import descendants
 from xrl_rules.testing import Failure, Outcomes, assert_agrees
-from xrl_rules.testing.inputs.steps import OUTCOMES
+from xrl_rules.testing.inputs.stimuli import OUTCOMES
 
 SECONDS = 10
 UNIFORM_ROWS, UNIFORM_TICKS, RUN = 1_000_000, 10_000, 30

@@ -13,7 +13,7 @@ from timing import table
 
 import xrl_rules as xrl
 from xrl_rules import mapf
-from xrl_rules.learn.mapf.dataset import grid
+from xrl_rules.learn.mapf.dataset import generate_grid
 from xrl_rules.learn.mapf.decisions import Decisions, concatenate_decisions
 from xrl_rules.learn.plots import save_importance
 
@@ -43,7 +43,7 @@ def first_steps(dataset, split):
 def main(folder=Path("xrl-paper"), maps=1000):
     started, teacher, safe = time.perf_counter(), mapf.load_teacher(), xrl.load(SAFE_TREE)
     folder.mkdir(exist_ok=True)
-    dataset = mapf.record(teacher, grid(maps), folder / "dataset.npz")
+    dataset = mapf.record(teacher, generate_grid(maps), folder / "dataset.npz")
     megabytes, recorded = dataset.path.stat().st_size / 1e6, time.perf_counter() - started
     print(f"{36 * maps:,} episodes, {dataset.count():,} decisions, {megabytes:,.0f} MB, in {recorded:.0f} s")
 

@@ -64,10 +64,10 @@ def column(task, scorer):
 
 def path_finding():
     """The mined tree is that of `xrl record --size 40 --agents 8 --count 25`, and `xrl mine` with the options below."""
-    from xrl_rules.learn.mapf.dataset import grid
+    from xrl_rules.learn.mapf.dataset import generate_grid
 
     with TemporaryDirectory() as folder:
-        recorded = mapf.record(mapf.load_teacher(), grid(25, [40], agents=[8]), Path(folder) / "runs.npz")
+        recorded = mapf.record(mapf.load_teacher(), generate_grid(25, [40], agents=[8]), Path(folder) / "runs.npz")
         mined = mining.mine(recorded.trajectories(100_000), scorer="jump", draw=True, rules=16)
     maps = mapf.generate(100, 40, [0, 0.1, 0.2, 0.3], 8, seed=12345)
     seen = mapf.collect(mapf.load_teacher(), maps[:20], 2000).observations

@@ -89,7 +89,7 @@ def save(
     ('brake', 'cruise')
     """
     ticks = [] if marked is None else [tick.nodes for tick in marked.counterexample]
-    write(path, content(policy, format_of(path, format), max_nodes, ticks))
+    write(path, export_bytes(policy, format_of(path, format), max_nodes, ticks))
 
 
 def to_z3(policy: Policy, *, floats: bool = False) -> "Z3Policy":
@@ -125,7 +125,9 @@ def format_of(path: AnyPath, format: str | None) -> str:
     return format
 
 
-def content(policy: Policy, format: str, max_nodes: int | None = None, ticks: Sequence[dict[int, str]] = ()) -> bytes:
+def export_bytes(
+    policy: Policy, format: str, max_nodes: int | None = None, ticks: Sequence[dict[int, str]] = ()
+) -> bytes:
     """Return the bytes of a file that holds the policy in a text format or as a picture.
 
     `max_nodes` and `ticks` apply only to "dot" and to pictures. `ticks` is a counterexample to highlight: for each

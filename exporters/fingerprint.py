@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 
-from xrl_rules.analysis.usage import closed_tests, reached_atoms
+from xrl_rules.analysis.usage import closed_conditions, reachable_atoms
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import And, Condition, Implies, Not, Or, Quantified, Require, Use
 from xrl_rules.ir.nodes import leaves, with_leaves
@@ -51,8 +51,8 @@ def _without_unused_defines_and_groups(policy: Policy) -> Policy:
     """Drop the defines and groups that no tick uses, so that those which a spec adds do not change the hash."""
     if not (policy.defines or policy.groups):
         return policy
-    tests = list(closed_tests(policy))
-    used_defines = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, Use)}
+    tests = list(closed_conditions(policy))
+    used_defines = {atom.name for atom in reachable_atoms(policy, tests) if isinstance(atom, Use)}
     defines = tuple(define for define in policy.defines if define.name in used_defines)
     used_groups = _quantified_groups(tests + [define.test for define in defines])
     used_groups.update(define.each.group for define in defines if define.each)

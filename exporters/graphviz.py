@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pydot
 
 from xrl_rules.analysis.places import Place, places, type_of
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.exporters.node_views import leaf_caption, short_notes_text
 from xrl_rules.ir.conditions import TRUE
@@ -138,7 +138,7 @@ class _Drawing:
 
     def _folded_appearance(self, span: range) -> _Appearance:
         rules = sum(isinstance(place.node, Leaf) for place in self.places[span.start : span.stop])
-        summary = counted(rules, "rule") if rules else counted(len(span), "node")
+        summary = count_text(rules, "rule") if rules else count_text(len(span), "node")
         return _Appearance([f"… {summary}"], {"style": "dashed"})
 
     def _appearance(self, pending: _PendingNode) -> _Appearance:

@@ -11,7 +11,7 @@ from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.program import SUCCESS
 from xrl_rules.lowering.stateful import lower_stateful
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.smt.encoding import Encoding, in_arithmetic
 from xrl_rules.smt.terms import all_of, any_of
 from xrl_rules.smt.unrolling import Unrolling, float_slots
@@ -50,8 +50,8 @@ def export(policy: Policy) -> str:
 def _one_tick(policy: Policy, printer: Printer) -> list[str]:
     spec = policy.spec
     program = lower(policy)
-    assumed = lower_test(policy, conditions.all_of(spec.assumptions))
-    violations = [lower_test(policy, violation(claim)) for claim in spec.properties]
+    assumed = lower_condition(policy, conditions.all_of(spec.assumptions))
+    violations = [lower_condition(policy, violation(claim)) for claim in spec.properties]
     encoding = Encoding(policy.features, in_arithmetic([program, assumed, *violations]))
     lines = encoding.lines
     lines += (f";   {code} is {printer.action(code)}" for code in range(NO_ACTION, len(policy.actions)))

@@ -10,7 +10,7 @@ from xrl_rules.ir.features import Value
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_condition
 from xrl_rules.lowering.program import SUCCESS
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.smt.encoding import ACTION, Encoding, in_arithmetic
 from xrl_rules.smt.solver import value_in, z3_sort
 
@@ -45,7 +45,7 @@ class Z3Policy:
         test = read_condition(self.policy, text)
         if spans_ticks(self.policy, [test]):
             raise UnsupportedError("these expressions are for one tick; verify takes tests about nodes and the past")
-        program = lower_test(self.policy, test)
+        program = lower_condition(self.policy, test)
         if any(self._encoding.sort(at) in ("Int", "Real") for at in in_arithmetic([program])):
             raise UnsupportedError("arithmetic on these features needs to_z3(policy, floats=True)")
         return self._parse(self._encoding.program(program).stops[SUCCESS])

@@ -73,7 +73,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 @contextmanager
-def located(place: object) -> Iterator[None]:
+def errors_at(place: object) -> Iterator[None]:
     """Put a place, such as a file's name, in front of the message of any `XrlError` that the `with` block raises."""
     try:
         yield

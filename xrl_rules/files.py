@@ -18,7 +18,7 @@ AnyPath = str | os.PathLike[str]
 
 
 @contextmanager
-def reading(path: AnyPath) -> Iterator[TextIO]:
+def open_text(path: AnyPath) -> Iterator[TextIO]:
     """Open a UTF-8 file for a `with` block. A byte-order mark is skipped, and line ends are left as they are.
 
     Raises `XrlError` if the file cannot be read, or is not UTF-8.
@@ -35,7 +35,7 @@ def reading(path: AnyPath) -> Iterator[TextIO]:
 
 def read_text(path: AnyPath) -> str:
     """The whole text of a UTF-8 file or a pipe. Raises `XrlError` if it is unreadable, and `LimitError` past 200 MB."""
-    with reading(path) as file:
+    with open_text(path) as file:
         require_text_size(path, os.fstat(file.fileno()).st_size)
         chunks = iter(partial(file.read, _CHUNK_SIZE), "")
         text = "".join(islice(chunks, MAX_TEXT_BYTES // _CHUNK_SIZE + 1))
@@ -63,7 +63,7 @@ def refuse_overwriting(target: Path, *sources: Path | None) -> None:
 
 
 @contextmanager
-def replacing(path: AnyPath) -> Iterator[BinaryIO]:
+def atomic_write(path: AnyPath) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of `path` only when the `with` block ends without an error.
 
     Until then, any old file stays whole. A pipe or a device is written directly. Raises `XrlError` if writing fails.
@@ -93,5 +93,5 @@ def _write_then_rename(target: Path) -> Iterator[BinaryIO]:
 
 def write(path: AnyPath, content: str | bytes) -> None:
     """Write a whole file, or leave the old one as it is. Text is written as UTF-8. Raises `XrlError` on failure."""
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)

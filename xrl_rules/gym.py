@@ -65,7 +65,7 @@ def train(
         discount=discount,
         entropy=entropy,
         width=width,
-        trace=trace,
+        gae_lambda=trace,
         learning_rate=learning_rate,
         clip_range=clip,
         passes=passes,

@@ -69,7 +69,7 @@ def parallel_map(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
         yield from pool.map(job, iter(items))
 
 
-def width() -> int:
+def worker_count() -> int:
     """Return about how many jobs can run at once, so that a caller can divide its work into enough parts."""
     with _current_or_new_pool() as pool:
         if pool.executor:
@@ -77,7 +77,7 @@ def width() -> int:
         return pool.count or os.cpu_count() or 1
 
 
-def held_back(cause: str) -> None:
+def warn_not_parallel(cause: str) -> None:
     """Log why some work stays in this process, if the user asked for several workers. Each cause is logged once."""
     pool = _CURRENT_POOL.get()
     if pool is None or cause in pool.logged_causes:

@@ -18,7 +18,7 @@ from xrl_rules.exporters.btcpp.switches import SwitchWriter
 from xrl_rules.exporters.node_views import as_control
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import private_prefix
-from xrl_rules.importers.btcpp.models import Models
+from xrl_rules.importers.btcpp.models import NodeModels
 from xrl_rules.ir import nodes
 from xrl_rules.ir.conditions import TRUE, Condition, Constant, IsAllowed, all_of, negation
 from xrl_rules.ir.nodes import Control, If, Node, Option, Script, Task, When
@@ -43,7 +43,7 @@ class ElementWriter:
             raise UnsupportedError(f"unknown dialect '{self.dialect}'; the dialects are {', '.join(tags.DIALECTS)}")
         self.version = tags.VERSION[self.dialect]
         self.keys = KeyNames(policy, self.version)
-        self.models = Models(policy.models)
+        self.models = NodeModels(policy.models)
         self.subtrees: dict[str, Element] = {}
         self.constants: dict[str, str] = {}
         self._subtree_uses: Counter[str] = Counter()
@@ -224,7 +224,7 @@ class ElementWriter:
         tag = "SubTreePlus" if ("_tag", "SubTreePlus") in node.ports else "SubTree"
         ports = tuple((port, value) for port, value in node.ports if port != "_tag")
         outer = self.keys.blackboard
-        inner = outer.below(private_prefix(name, self._subtree_uses), tag, ports, self.models.defaults(name))
+        inner = outer.for_subtree(private_prefix(name, self._subtree_uses), tag, ports, self.models.defaults(name))
         self.constants |= {inner.key(port): text for port, text in inner.constants.items()}
         self.keys.switch_to(inner)
         body = self._node(node.children[0])

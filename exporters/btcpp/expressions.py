@@ -5,18 +5,18 @@ from functools import partial
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.exporters.btcpp.requirements import CANNOT_REQUIRE, Requirement
-from xrl_rules.importers.btcpp.equality import constant_of, difference_of
+from xrl_rules.importers.btcpp.equality import recognize_constant_equality, recognize_sum_equality
 from xrl_rules.importers.btcpp.keys import is_stand_in
-from xrl_rules.importers.btcpp.scripts import bounds_as_condition, is_set
+from xrl_rules.importers.btcpp.scripts import is_set, truth_value_bounds
 from xrl_rules.ir import conditions
-from xrl_rules.ir.comparisons import is_whole
 from xrl_rules.ir.conditions import ActionRef, And, Compare, Condition, Each, Implies, Linear, Not, Or, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32
-from xrl_rules.ir.nodes import Assigned, Either, copied_feature
-from xrl_rules.ir.policy import indexed
+from xrl_rules.ir.nodes import AssignedValue, Either, copied_feature
+from xrl_rules.ir.policy import indexed_name
+from xrl_rules.ir.terms import is_whole
 from xrl_rules.ir.values import FURTHER_OTHER, OTHER
-from xrl_rules.language.printer import sum_text
+from xrl_rules.language.condition_text import sum_text
 from xrl_rules.language.spelling import number_text
 
 Bindings = dict[str, int]
@@ -43,7 +43,7 @@ class ExpressionWriter:
         self.policy = keys.policy
         self.requirement = requirement
 
-    def value(self, target: Feature, value: Assigned) -> str:
+    def value(self, target: Feature, value: AssignedValue) -> str:
         """Return the expression for a value that is assigned to the key `target`."""
         if isinstance(value, Either):
             write_yes = partial(self.value, target, value.yes)
@@ -106,11 +106,11 @@ class ExpressionWriter:
 
         These are `==` with its tolerance, `?:`, and a number that is used as a condition.
         """
-        if equality := constant_of(test):
+        if equality := recognize_constant_equality(test):
             feature = self._feature(equality.feature, bindings)
             if feature.kind is FeatureType.FLOAT64:
                 return f"({self._read(feature)} == {number_text(equality.value)})"
-        if difference := difference_of(test):
+        if difference := recognize_sum_equality(test):
             *others, (coefficient, last) = difference.parts
             left = self._sum(Sum(tuple(others)), bindings)
             right = self._sum(Sum(((-coefficient, last),)), bindings)
@@ -123,7 +123,7 @@ class ExpressionWriter:
                 return f"({self.test(condition, bindings)} ? {yes} : {no})"
             case Compare(ref, "!=", 0.0):
                 feature = self._feature(ref, bindings)
-                if self.requirement.claim(*bounds_as_condition(feature)):
+                if self.requirement.claim(*truth_value_bounds(feature)):
                     return self._read(feature)
             case Not(Compare(ref, "!=", 0.0)):
                 feature = self._feature(ref, bindings)
@@ -172,7 +172,7 @@ class ExpressionWriter:
     def _feature(self, ref: Ref, bindings: Bindings) -> Feature:
         if ref.variable is None:
             return self.keys.features[ref.name]
-        return self.keys.features[indexed(ref.name, self.policy.actions[bindings[ref.variable]])]
+        return self.keys.features[indexed_name(ref.name, self.policy.actions[bindings[ref.variable]])]
 
     def _read(self, feature: Feature) -> str:
         """Return the variable that reads a feature. One that may be missing has to be required, as the read throws."""

@@ -7,7 +7,7 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.exporters.btcpp.scripts import condition_script
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.reader import converted
+from xrl_rules.importers.btcpp.reader import parse_setting
 from xrl_rules.ir.controls import SHAPES, counts_from_keys, settings_of
 from xrl_rules.ir.nodes import Control, Ports, Setting
 from xrl_rules.language.spelling import number_text
@@ -74,7 +74,7 @@ def add_settings(element: Element, node: Control, tag: tags.Tag, keys: KeyNames,
             continue
         elif value != default:
             element.set(port, _port_text(port, value, scale))
-        elif port in carried and converted(port, carried[port].strip(), value, scale) != value:
+        elif port in carried and parse_setting(port, carried[port].strip(), value, scale) != value:
             raise UnsupportedError(f'{port}="{carried[port]}" is not what the node does; drop it, or set {setting}')
     if node.tests:
         _, test = node.tests[0]

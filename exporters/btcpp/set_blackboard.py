@@ -5,10 +5,10 @@ from xml.etree.ElementTree import Element
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.keys import is_stand_in, spelling
-from xrl_rules.ir.conditions import IsMissing, Ref, alone
+from xrl_rules.importers.btcpp.keys import format_key_value, is_stand_in
+from xrl_rules.ir.conditions import IsMissing, Ref, feature_term
 from xrl_rules.ir.features import Feature
-from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script, copied_feature
+from xrl_rules.ir.nodes import AssignedValue, Assignment, Either, Script, copied_feature
 from xrl_rules.ir.values import TRUTHS, spelled_number
 
 
@@ -36,7 +36,7 @@ def may_spell(text: str, feature: Feature, value: float) -> bool:
     For a number, any word is accepted, as it may name a C++ enumerator whose value is not known here.
     """
     if feature.members:
-        return text == spelling(feature, value)
+        return text == format_key_value(feature, value)
     return TRUTHS.get(text.lower(), spelled_number(text)) in (value, None)
 
 
@@ -44,16 +44,16 @@ def _constant_text(keys: KeyNames, target: Feature, value: float, original_text:
     """Return the port's text for a constant, or None if the library would read every spelling as something else."""
     if original_text is not None and may_spell(original_text, target, value):
         return original_text
-    text = spelling(target, value)
+    text = format_key_value(target, value)
     return None if is_stand_in(text) or keys.blackboard.pointer(text) else text
 
 
-def _copy_text(keys: KeyNames, target: Feature, value: Assigned, version: int) -> str | None:
+def _copy_text(keys: KeyNames, target: Feature, value: AssignedValue, version: int) -> str | None:
     """Return the port's text for a copy of another key, or None if the value is not just what the node would copy."""
     source = copied_feature(value.no if isinstance(value, Either) else value)
     if source is None or target.has_range:
         return None
-    copy: Assigned = alone(source)
+    copy: AssignedValue = feature_term(source)
     if version == 3 and keys.features[source].missing:
         copy = Either(IsMissing(Ref(source)), None, copy)  # there, copying an unset key unsets the target
     return keys.pointer(source) if value == copy else None

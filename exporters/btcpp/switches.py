@@ -7,8 +7,8 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard
-from xrl_rules.importers.btcpp.equality import as_switch_reads, constant_of, difference_of
-from xrl_rules.importers.btcpp.keys import is_stand_in, spelling
+from xrl_rules.importers.btcpp.equality import as_switch_reads, recognize_constant_equality, recognize_sum_equality
+from xrl_rules.importers.btcpp.keys import format_key_value, is_stand_in
 from xrl_rules.ir.conditions import FALSE, TRUE, Compare, Condition, Constant, Linear, Or, Ref, Sum
 from xrl_rules.ir.controls import settings_of
 from xrl_rules.ir.features import Feature, FeatureType
@@ -95,12 +95,12 @@ class SwitchWriter:
         if self.version == 3 and (pair := _compared_keys(test)):
             first, second = pair
             return _Equality(self.keys.features[first], self.keys.pointer(first), self.keys.pointer(second))
-        approximate = constant_of(test, as_switch_reads) or constant_of(test)
+        approximate = recognize_constant_equality(test, as_switch_reads) or recognize_constant_equality(test)
         options = test.operands if isinstance(test, Or) else [approximate or test]
         equalities = [option for option in options if isinstance(option, Compare) and option.operator == "=="]
         if len(equalities) == len(options) and len({option.feature for option in equalities}) == 1:
             feature = self.keys.features[equalities[0].feature.name]
-            texts = [spelling(feature, option.value) for option in equalities]
+            texts = [format_key_value(feature, option.value) for option in equalities]
             if (feature.whole or approximate) and self._matches_exactly(feature, texts):
                 return _Equality(feature, self.keys.pointer(feature.name), texts[0])
         raise UnsupportedError("a case of a Switch compares one key with a constant, as the library reads the two")
@@ -131,7 +131,7 @@ def _keys_set_by_scripts(node: Node) -> set[str]:
 
 def _compared_keys(test: Condition) -> tuple[str, str] | None:
     """Return the names of two keys if the test is that they are equal, exactly or within the library's tolerance."""
-    match difference_of(test):
+    match recognize_sum_equality(test):
         case Sum(((1.0, Ref(first)), (-1.0, Ref(second)))):
             return first, second
     match test:

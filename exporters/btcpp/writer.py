@@ -7,9 +7,9 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.elements import ElementWriter
 from xrl_rules.exporters.btcpp.set_blackboard import may_spell
 from xrl_rules.exporters.fingerprint import stamp
-from xrl_rules.importers.btcpp.models import usual_stamp
+from xrl_rules.importers.btcpp.models import usual_version_attributes
 from xrl_rules.ir.policy import Policy
-from xrl_rules.language.spelling import quoted
+from xrl_rules.language.spelling import quote_text
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -26,11 +26,13 @@ def export(policy: Policy) -> str:
     if main_name in writer.subtrees:
         raise UnsupportedError(f"the policy and a subtree are both called '{main_name}'")
 
-    version_attributes = usual_stamp(writer.version) if writer.models.stamp is None else writer.models.stamp
+    version_attributes = writer.models.version_attributes
+    if version_attributes is None:
+        version_attributes = usual_version_attributes(writer.version)
     root = Element("root", version_attributes, main_tree_to_execute=main_name)
     root.append(Comment(f" {stamp(policy)} "))
     for feature, key in writer.keys.renamed.items():
-        root.append(Comment(_without_double_hyphens(f" the key {key} is the feature {quoted(feature)} ")))
+        root.append(Comment(_without_double_hyphens(f" the key {key} is the feature {quote_text(feature)} ")))
     for name, tree in {main_name: main_tree, **writer.subtrees}.items():
         SubElement(root, "BehaviorTree", ID=name).append(tree)
     if writer.models.entries:

@@ -21,10 +21,10 @@ MAX_STRING_BYTES = 4095
 @collector_paused()
 def export(policy: Policy) -> str:
     """Return the source of a C99 file that runs the policy. Raises LimitError if a name or a sum is too long for C."""
-    return CCoder(policy).file()
+    return CFileGenerator(policy).file()
 
 
-class CCoder(CTickGenerator):
+class CFileGenerator(CTickGenerator):
     """Prints the whole C file of a policy: the tick function, and the types, constants and functions around it."""
 
     def file(self) -> str:
@@ -59,17 +59,17 @@ class CCoder(CTickGenerator):
             "state_fields": _join_lines(self._state_fields(), INDENT),
             "turn_fields": _join_lines(self._turn_fields(), INDENT),
             "commit": _join_lines(commit, INDENT * 2),
-            "input_domains": _join_lines(map(self._domain, self.input_at), INDENT * 2),
-            "key_domains": _join_lines(map(self._domain, self.key_at), INDENT * 2),
+            "input_domains": _join_lines(map(self._domain, self.input_slots), INDENT * 2),
+            "key_domains": _join_lines(map(self._domain, self.key_slots), INDENT * 2),
         }
 
     def _enums(self) -> Iterator[str]:
         """Yield the declarations of the constants. The last constant of each kind counts the others."""
         *actions, no_action = self.action_names
         yield _enum([f"{no_action} = -1", *actions, self.constant("actions")])
-        yield _enum([*(self.input_names[slot] for slot in self.input_at), self.constant("inputs")])
-        if self.key_at:
-            yield _enum([*(self.input_names[slot] for slot in self.key_at), self.constant("keys")])
+        yield _enum([*(self.input_names[slot] for slot in self.input_slots), self.constant("inputs")])
+        if self.key_slots:
+            yield _enum([*(self.input_names[slot] for slot in self.key_slots), self.constant("keys")])
         if self.task_ids:
             yield _enum([*self.task_ids.values(), self.constant("tasks")])
         if self.timer_ids:
@@ -92,14 +92,14 @@ class CCoder(CTickGenerator):
     def _state_fields(self) -> Iterator[str]:
         if self.system:
             yield f"{self.prefix}_memory memory;"
-        if self.key_at:
+        if self.key_slots:
             yield f"double keys[{self.constant('keys')}]; /* the blackboard, which you and the tasks may write */"
 
     def _turn_fields(self) -> Iterator[str]:
         """Yield the fields that this policy adds to `turn`, the struct of a tick in progress."""
         if self.system:
             yield f"{self.prefix}_memory memory;"
-        if self.key_at:
+        if self.key_slots:
             yield f"double keys_before[{self.constant('keys')}];"
         if self.running_index:
             yield "int begun; /* a task has been called or halted */"
@@ -110,7 +110,7 @@ class CCoder(CTickGenerator):
 
     def _roll_back_function(self) -> Iterator[str]:
         """Yield the function that undoes a refused tick, if the policy has any tasks or keys to undo."""
-        if not self.running_index and not self.key_at:
+        if not self.running_index and not self.key_slots:
             return
         yield ""
         yield "/* Halt the tasks that a refused tick started, and put the keys back. */"
@@ -138,7 +138,7 @@ class CCoder(CTickGenerator):
         initial_state = self.system.initial_state if self.system else {}
         for slot, name in self.memory_names.items():
             yield f"{INDENT}state->memory.{name} = {self.literal(slot, initial_state[slot])};"
-        for slot in self.key_at:
+        for slot in self.key_slots:
             initial = self.slots[slot].initial
             value = self.literal(slot, math.nan if initial is None else initial)
             yield f"{INDENT}state->keys[{self.input_names[slot]}] = {value};"

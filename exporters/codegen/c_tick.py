@@ -18,7 +18,7 @@ class CTickGenerator(CodeGenerator):
     """Prints the function that computes one tick in the "c" export, and notes in `used_helpers` what it calls.
 
     - `prefix` starts every public name of the file.
-    - `input_at` has the positions of the policy's features that go in the array of inputs, and `key_at` the
+    - `input_slots` has the positions of the policy's features that go in the array of inputs, and `key_slots` the
       positions of those that go in the state's array of keys.
     - `task_ids` and `timer_ids` map the name of each task and timer to its constant.
     - `running_index` maps the number of each task node that can be ticked to its index in the array `running`.
@@ -33,9 +33,9 @@ class CTickGenerator(CodeGenerator):
         (name,) = identifiers([policy.name or "policy"], "")
         self.prefix = re.sub(r"^[0-9_]+", "", name) or "policy"  # set first, as the base class names constants
         super().__init__(policy)
-        self.input_at = [slot for slot, feature in enumerate(policy.features) if feature.role == "feature"]
-        self.key_at = [slot for slot, feature in enumerate(policy.features) if feature.role != "feature"]
-        for slot in self.key_at:
+        self.input_slots = [slot for slot, feature in enumerate(policy.features) if feature.role == "feature"]
+        self.key_slots = [slot for slot, feature in enumerate(policy.features) if feature.role != "feature"]
+        for slot in self.key_slots:
             bare_name = self.input_names[slot].removeprefix(self.constant("input_"))
             self.input_names[slot] = self.constant("key_") + bare_name
         self.task_ids = self._callback_constants((task.number for task in self.tasks), "task_")
@@ -75,7 +75,7 @@ class CTickGenerator(CodeGenerator):
 
     def copy_keys(self, source: str, target: str) -> Iterator[str]:
         """Yield the statements that copy every key from the C array `source` to the C array `target`."""
-        for slot in self.key_at:
+        for slot in self.key_slots:
             index = self.input_names[slot]
             yield f"{INDENT}{target}[{index}] = {source}[{index}];"
 

@@ -9,9 +9,10 @@ from xrl_rules.exporters.codegen.guards import EqualityTest, Guard, Negation, Th
 from xrl_rules.exporters.codegen.python_source import label_literal, string_literal
 from xrl_rules.exporters.codegen.source_text import INDENT
 from xrl_rules.exporters.codegen.structure import Block, Goto, GotoLabel, IfStatement
-from xrl_rules.ir.features import OTHER, FeatureType
+from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.floats import cut32, shortest32
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.values import OTHER
 from xrl_rules.language.spelling import number_text
 from xrl_rules.lowering.program import Ask, Halted, Offer, Write
 

@@ -8,7 +8,8 @@ from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Ref, Sum
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.policy import Policy
-from xrl_rules.language.printer import AND, NOT, OR, Groups, Printer, bound, sum_text
+from xrl_rules.language.condition_text import AND, NOT, OR, Groups, sum_text, with_variable
+from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import number_text
 
 
@@ -57,7 +58,7 @@ class PythonConditionPrinter:
             case conditions.Implies(premise, conclusion):
                 return self.test(conditions.Or((conditions.Not(premise), conclusion)), groups, within)
             case conditions.Quantified(quantifier, each, body):
-                inner = bound(groups, each)
+                inner = with_variable(groups, each)
                 function = "all" if quantifier == "forall" else "any"
                 loop = f"for {_variable(each.variable, inner)} in {self.group_names[each.group]}"
                 text = f"{function}({self.test(body, inner)} {loop})"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from xrl_rules.exporters.codegen.python_source import string_literal
 from xrl_rules.exporters.codegen.source_text import INDENT
 from xrl_rules.lowering.controls import steps
-from xrl_rules.lowering.controls.steps import CHILD_STATE, Definition, Step, Steps, reachable
+from xrl_rules.lowering.controls.steps import CHILD_STATE, ControlStep, Definition, Steps, reachable
 from xrl_rules.lowering.program import ERROR, STOPS
 
 
@@ -28,7 +28,7 @@ def class_body(definition: Definition, skips: Sequence[bool]) -> str:
     return "\n".join(INDENT + line if line else "" for line in lines)
 
 
-def _registers(all_steps: list[Step]) -> list[str]:
+def _registers(all_steps: list[ControlStep]) -> list[str]:
     """Return the names of the node's own registers that the steps write or test."""
     written = [step.register for step in all_steps if isinstance(step, steps.Let | steps.Load)]
     questions = [step.question for step in all_steps if isinstance(step, steps.Branch)]
@@ -48,7 +48,7 @@ class _StepPrinter:
         lines = [line for step in block for line in self._lines(step)]
         return [INDENT + line for line in lines or ["pass"]]
 
-    def _lines(self, step: Step) -> Iterator[str]:
+    def _lines(self, step: ControlStep) -> Iterator[str]:
         match step:
             case steps.Tick():
                 yield from self._tick_child(step)
@@ -69,7 +69,7 @@ class _StepPrinter:
                 yield f"self.halt_children({start}, {stop})"
             case steps.Return(status):
                 yield "raise TickError" if status == ERROR else f"return {STOPS[status].status.upper()}"
-            case steps.Run(script):
+            case steps.RunScript(script):
                 yield f"self.run({script})"
             case steps.Restart():
                 yield "self.restart()"

@@ -14,7 +14,7 @@ from xrl_rules.exporters.pytrees.stock_nodes import stock_call
 from xrl_rules.ir.conditions import TRUE, Condition, Each, Require, Sum
 from xrl_rules.ir.nodes import (
     Act,
-    Assigned,
+    AssignedValue,
     Check,
     Choose,
     Control,
@@ -30,8 +30,8 @@ from xrl_rules.ir.nodes import (
     copied_feature,
 )
 from xrl_rules.ir.policy import Policy
-from xrl_rules.language.printer import bound
-from xrl_rules.lowering.controls.definitions import Definitions, seconds_of, test_count, test_of
+from xrl_rules.language.condition_text import with_variable
+from xrl_rules.lowering.controls.definitions import Definitions, condition_count, condition_of, seconds_of
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
 from xrl_rules.lowering.stateful import lower_stateful
 
@@ -144,7 +144,9 @@ class TreePrinter:
 
     def _keyword_arguments(self, node: Node) -> Iterator[str]:
         """Yield the arguments that give a node of a generated class its tests, its scripts and its timer."""
-        tests = [f"lambda x: {self.python.test(test_of(node, index), {})}" for index in range(test_count(node))]
+        tests = [
+            f"lambda x: {self.python.test(condition_of(node, index), {})}" for index in range(condition_count(node))
+        ]
         if tests:
             yield f"tests={list_literal(tests)}"
         if isinstance(node, Control) and node.scripts:
@@ -171,7 +173,7 @@ class TreePrinter:
         ]
         return f"lambda x: {' and '.join(statements)}"
 
-    def _assignment(self, target: str, value: Assigned) -> str:
+    def _assignment(self, target: str, value: AssignedValue) -> str:
         """Return an expression that sets a key or a variable, and is true if that succeeded."""
         if isinstance(value, Either):
             yes = self._assignment(target, value.yes)
@@ -202,7 +204,7 @@ class TreePrinter:
         if option.weight != 1:
             arguments.append(f"weight={option.weight}")
         if option.where != TRUE:
-            arguments.append(f"where=lambda {parameters}: {self.python.test(option.where, bound({}, target))}")
+            arguments.append(f"where=lambda {parameters}: {self.python.test(option.where, with_variable({}, target))}")
         return f"{function}({', '.join(arguments)})"
 
 

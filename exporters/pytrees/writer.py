@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from xrl_rules.analysis.size import tree_tests
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.size import tree_conditions
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.exporters.codegen.python_source import (
     controller_class,
     dict_literal,
@@ -23,7 +23,7 @@ from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import Each, Use
 from xrl_rules.ir.nodes import Task
 from xrl_rules.ir.policy import Policy, require_policy
-from xrl_rules.language.printer import AND, bound
+from xrl_rules.language.condition_text import AND, with_variable
 
 _RUNTIME = ("runner.splitmix", "ir.values", "exporters.runtime.values", "exporters.runtime.pytrees")
 _STATEFUL_RUNTIME = (
@@ -115,12 +115,12 @@ def _state_declarations(policy: Policy, tasks: list[Task]) -> Iterator[str]:
 
 def _define_functions(policy: Policy, python: PythonConditionPrinter) -> Iterator[str]:
     """Yield a function for each define that a tick can use."""
-    tests = [*tree_tests(policy.root), *(forbid.test for forbid in policy.forbids)]
-    used = {atom.name for atom in reached_atoms(policy, tests) if isinstance(atom, Use)}
+    tests = [*tree_conditions(policy.root), *(forbid.test for forbid in policy.forbids)]
+    used = {atom.name for atom in reachable_atoms(policy, tests) if isinstance(atom, Use)}
     for define in policy.defines:
         if define.name in used:
             parameters = "x, d" if define.each else "x"
-            test = python.test(define.test, bound({}, define.each))
+            test = python.test(define.test, with_variable({}, define.each))
             yield f"def {python.define_names[define.name]}({parameters}):\n{INDENT}return {test}"
 
 
@@ -131,7 +131,7 @@ def _forbidden_function(policy: Policy, python: PythonConditionPrinter) -> str:
         target = forbid.action
         if isinstance(target, Each):
             applies = f"d in {python.group_names[target.group]}"
-            groups = bound({}, target)
+            groups = with_variable({}, target)
         else:
             applies = f"d == {python.action(target, {})}"
             groups = {"": ""}  # the name `d` is taken, so a quantifier in the test has to start at `d2`

@@ -12,7 +12,6 @@ from xrl_rules.cli.commands.distill import common, path_finding_tree, plain_tree
 from xrl_rules.cli.commands.distill.gym import GymDistillation
 from xrl_rules.cli.jobs import JobCommand
 from xrl_rules.learn import cactus
-from xrl_rules.learn.gym import actor_critic
 from xrl_rules.learn.mapf import dagger, dataset
 
 COMMANDS = {name: command for name, command in app.commands.items() if isinstance(command, JobCommand)}
@@ -37,9 +36,9 @@ def test_the_fields_of_the_jobs_are_the_options_of_their_command(name):
         (path_finding_tree.PathFindingTreeDistillation, mapf.distill, "rounds tuning seed"),
         (rule_list.RuleListDistillation, mapf.learn_rules, "rules conditions steps seed"),
         (mine.OfflineMining, mining.mine, "scorer depth leaves terms keep rules segments draw seed"),
-        (record.GeneratedMapsRecording, dataset.grid, "sizes densities agents seed"),
+        (record.GeneratedMapsRecording, dataset.generate_grid, "sizes densities agents seed"),
         (record.GymRecording, gym.play, "noise"),
-        (train.GymTraining, actor_critic.Settings, "steps discount trace learning_rate entropy width seed"),
+        (train.GymTraining, gym.train, "steps discount trace learning_rate entropy width seed"),
         (train.PathFindingTraining, cactus.Settings, "epochs seed"),
     ],
 )
@@ -54,7 +53,7 @@ def test_the_defaults_that_go_by_other_names_are_the_librarys_too():
         assert default_of(function, "leaves") == common.LEAVES
     assert default_of(dagger.plain_tree, "depth") == plain_tree.PLAIN_DEPTH
     assert default_of(mapf.evaluate, "horizon") == evaluate.GeneratedMapsEvaluation.steps
-    assert default_of(dataset.grid, "densities") == evaluate.GeneratedMapsEvaluation.densities
+    assert default_of(dataset.generate_grid, "densities") == evaluate.GeneratedMapsEvaluation.densities
 
 
 def test_help_says_which_jobs_take_an_option_and_with_what_default(cli):

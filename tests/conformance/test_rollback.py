@@ -13,7 +13,7 @@ from py_trees.common import Status
 import xrl_rules as xrl
 from xrl_rules import testing
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.testing.inputs.steps import OUTCOMES
+from xrl_rules.testing.inputs.stimuli import OUTCOMES
 from xrl_rules.testing.subjects.compiled import FLAGS
 
 EXECUTORS = {

@@ -12,7 +12,7 @@ import z3
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf.abstraction import Agent, Patch
-from xrl_rules.envs.mapf.binding import column
+from xrl_rules.envs.mapf.binding import feature_column
 from xrl_rules.envs.mapf.fleet_runs import WITHIN_TWO_STEPS
 from xrl_rules.envs.mapf.sensors import MOVES, SENSORS, Sensing
 from xrl_rules.smt.relaxation import Relaxation
@@ -72,9 +72,9 @@ def test_a_long_trail_is_kept_and_a_goal_behind_a_wall_has_no_route():
     corridor = np.arange(301)[None] == 299
     simulator = mapf.Simulator(mapf.make_instances(corridor, [[0, 0]], [[0, 300]]), Sensing.ROUTE)
     for move in ["east"] * 298 + ["west"] * 297:
-        assert not simulator.observe()[0, column("route[north]") :].any()
+        assert not simulator.observe()[0, feature_column("route[north]") :].any()
         simulator.step([mapf.ACTIONS.index(move)])
-    assert simulator.observe()[0, [column("visits[west]"), column("visits[east]")]].tolist() == [1, 2]
+    assert simulator.observe()[0, [feature_column("visits[west]"), feature_column("visits[east]")]].tolist() == [1, 2]
 
 
 def test_trail_and_route_sensors():
@@ -85,8 +85,8 @@ def test_trail_and_route_sensors():
         for agent, (row, col) in enumerate(positions.tolist()):
             for name, (down, right) in zip(mapf.ACTIONS[1:], MOVES[1:], strict=True):
                 shortens = ways[agent].get((row + down, col + right), 999) < ways[agent][row, col]
-                assert seen[agent, column(f"route[{name}]")] == shortens
-                assert seen[agent, column(f"visits[{name}]")] == stood[agent, row + down + 1, col + right + 1]
+                assert seen[agent, feature_column(f"route[{name}]")] == shortens
+                assert seen[agent, feature_column(f"visits[{name}]")] == stood[agent, row + down + 1, col + right + 1]
             stood[agent, row + 1, col + 1] += 1
 
 

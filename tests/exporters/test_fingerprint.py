@@ -40,4 +40,4 @@ def test_every_export_carries_the_hash():
     noted = xrl.parse(xrl.export(policy, "xrl").replace("{ up }", "{ up (support 3) }"))
     assert policy_hash(noted) == policy_hash(replace(policy, spec=Spec()))
     for format in (*exporters.FORMATS, "svg"):
-        assert policy_hash(policy).encode() in exporters.content(policy, format), format
+        assert policy_hash(policy).encode() in exporters.export_bytes(policy, format), format

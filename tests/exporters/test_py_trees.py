@@ -15,7 +15,7 @@ from py_trees.blackboard import Blackboard
 from py_trees.common import ComparisonExpression, OneShotPolicy, ParallelPolicy, Status
 
 import xrl_rules as xrl
-from xrl_rules.testing.strategies.inputs import timed_writers
+from xrl_rules.testing.strategies.inputs import stateful_writers
 
 OUTCOMES = ["success", "failure", "running"]
 
@@ -127,7 +127,7 @@ def test_an_imported_tree_and_its_export_tick_as_the_original_does(seed):
         ) == expected
 
 
-@given(timed_writers, st.integers(0, 2**32), st.booleans())
+@given(stateful_writers, st.integers(0, 2**32), st.booleans())
 def test_every_kind_of_node_ticks_in_py_trees_as_in_the_runner(writer, seed, expired):
     text = writer.policy(3)
     policy = xrl.parse(text.replace("seconds=9", "seconds=1e-12").replace("hz=0.1", "hz=2e9") if expired else text)

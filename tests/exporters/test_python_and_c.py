@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen import structure
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.language.spelling import quoted
+from xrl_rules.language.spelling import quote_text
 from xrl_rules.testing import CompiledC, Outcomes, assert_export_agrees, policies
-from xrl_rules.testing.inputs.steps import OUTCOMES
-from xrl_rules.testing.subjects.compiled import FLAGS, build
+from xrl_rules.testing.inputs.stimuli import OUTCOMES
+from xrl_rules.testing.subjects.compiled import FLAGS, compile_library
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WAREHOUSE = xrl.load(EXAMPLES / "warehouse.xrl")
@@ -198,7 +198,7 @@ def test_c_never_fuses_a_product_with_a_sum():
     has_fma = " fma " in Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else False
     assert CompiledC(policy, flags=("-ffp-contract=fast", *["-mfma"] * has_fma)).tick([10, 1]) == "apart"
     with pytest.raises(xrl.XrlError, match="fast math"):
-        build(xrl.export(policy, "c"), "-ffast-math")
+        compile_library(xrl.export(policy, "c"), "-ffast-math")
 
 
 def test_the_python_module_needs_only_the_standard_library(tmp_path):
@@ -211,7 +211,7 @@ def test_the_python_module_needs_only_the_standard_library(tmp_path):
 
 @pytest.mark.parametrize("name", ["<script>", "*/", '"""', "=1+1", "a|b", "??/", "9", "\\\n#error"])
 def test_any_text_can_name_a_policy_a_task_a_timer_a_key_or_a_member(name):
-    bare, text = quoted(name, "`"), quoted(name)
+    bare, text = quote_text(name, "`"), quote_text(name)
     policy = xrl.parse(f"""policy {bare}; key {bare}: {{{text}, other}}
         sequence memory {{ check {bare} == other; timeout seconds=1 {text} {{ task {bare} }}; set {bare} = {text} }}""")
     for format in ("python", "c"):

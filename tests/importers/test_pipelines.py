@@ -39,7 +39,7 @@ from sklearn.preprocessing import (
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import xrl_rules as xrl
-from xrl_rules.analysis.size import tree_tests
+from xrl_rules.analysis.size import tree_conditions
 from xrl_rules.ir.conditions import Compare, atoms
 from xrl_rules.testing import assert_export_agrees
 
@@ -94,7 +94,7 @@ def table(seed=0, dtype=float, gaps=False):
 def probes(policy, frame):
     """Training rows with one cell changed: to the floats around a threshold, an end of the domain, or a stranger."""
     tried = {feature.name: set() for feature in policy.features}
-    for atom in (atom for test in tree_tests(policy.root) for atom in atoms(test) if isinstance(atom, Compare)):
+    for atom in (atom for test in tree_conditions(policy.root) for atom in atoms(test) if isinstance(atom, Compare)):
         tried[atom.feature.name].add(atom.value)
     parts = [frame]
     for feature in (feature for feature in policy.features if feature.name != "note"):
@@ -185,7 +185,7 @@ def test_every_split_of_a_scaled_array_changes_sides_where_the_model_does(scaler
     values = np.sort(np.random.default_rng(1).normal(3, 0.7, 200)).astype(dtype)[:, None]
     model = make_pipeline(scaler(), tree()).fit(values.copy(), np.arange(200) % 2)
     policy = xrl.from_sklearn(model, features={"*": "float32"} if dtype == "float32" else None)
-    cuts = np.array([test.value for test in tree_tests(policy.root)], dtype)[:, None]
+    cuts = np.array([test.value for test in tree_conditions(policy.root)], dtype)[:, None]
     below, above = (model.predict(side.copy()) for side in (cuts, np.nextafter(cuts, np.inf)))
     assert policy.features[0].kind == dtype and len(cuts) > 190 and (below != above).all()
     assert (xrl.Runner(policy).predict(cuts) == below).all()

@@ -5,7 +5,7 @@ import numpy as np
 import xrl_rules as xrl
 from xrl_rules import mapf
 from xrl_rules.envs.mapf import episodes
-from xrl_rules.learn.mapf.dataset import grid
+from xrl_rules.learn.mapf.dataset import generate_grid
 
 TEACHER = mapf.load_teacher()
 MAPS = mapf.generate(6, 12, [0, 0.2], 4, seed=7)
@@ -13,7 +13,7 @@ MAPS = mapf.generate(6, 12, [0, 0.2], 4, seed=7)
 
 def test_a_dataset_gives_back_its_episodes_and_splits_them(tmp_path, monkeypatch):
     monkeypatch.setattr(episodes, "AGENTS_PER_BATCH", 16)
-    maps = next(grid(10, [9], [0.2], [4]))
+    maps = next(generate_grid(10, [9], [0.2], [4]))
     dataset, played = mapf.record(TEACHER, maps, tmp_path / "data.npz", seed=3), mapf.paths(TEACHER, maps, seed=3)
     assert np.array_equal(np.concatenate([part.lengths for part in dataset.episodes()]), played.lengths)
     first = next(dataset.episodes())

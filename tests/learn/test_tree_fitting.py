@@ -11,13 +11,13 @@ from sklearn.tree import DecisionTreeRegressor
 
 import xrl_rules as xrl
 from xrl_rules.ir.nodes import Act
-from xrl_rules.learn.evolution import tuned
+from xrl_rules.learn.spsa import tune_leaf_weights
 from xrl_rules.learn.trees import grow, histogram, rounding
-from xrl_rules.learn.trees.columns import Columns, Split
-from xrl_rules.learn.trees.grow import Branch
-from xrl_rules.learn.trees.leaves import drawing
+from xrl_rules.learn.trees.columns import ColumnEncoder, Split
+from xrl_rules.learn.trees.grow import TreeNode
+from xrl_rules.learn.trees.leaves import random_choice_leaf
 from xrl_rules.learn.trees.rounding import shortest_near_middle
-from xrl_rules.learn.trees.tuning import tuned_splits
+from xrl_rules.learn.trees.tuning import tune_splits
 
 
 @settings(max_examples=25)
@@ -29,8 +29,8 @@ def test_without_a_mask_the_fit_is_scikit_learns_least_cross_entropy(seed, depth
         random.dirichlet([0.5] * 3, 400).astype(np.float32),
     )
     binned, unmasked = histogram.Bins([xrl.Feature(f"x{at}", "int") for at in range(4)], rows), np.ones((1, 3), bool)
-    examples = grow.Examples(binned.of(rows), targets, np.zeros(400, np.uint8))
-    pending, loss = ([grow.grow(grow.binned(examples, binned, unmasked), 400, None, depth)], 0)
+    examples = grow.Examples(binned.encode(rows), targets, np.zeros(400, np.uint8))
+    pending, loss = ([grow.grow(grow.histogram_splitter(examples, binned, unmasked), 400, None, depth)], 0)
     for branch in pending:
         pending += branch.children
         loss += (
@@ -58,24 +58,26 @@ def test_tuning_raises_the_score():
     def share_of_a(policy, seed):
         return float(dict(xrl.Runner(policy).explain([]).chances)["a"])
 
-    assert share_of_a(tuned(xrl.parse("choose a, b, c"), share_of_a, 150, np.random.default_rng(0)), 0) > 0.8
+    assert (
+        share_of_a(tune_leaf_weights(xrl.parse("choose a, b, c"), share_of_a, 150, np.random.default_rng(0)), 0) > 0.8
+    )
 
 
 def test_a_leaf_never_shuns_its_likeliest_action():
     for share in np.linspace(0.6, 0.999, 60):
         branch = SimpleNamespace(totals=1000 * np.array([share, *[(1 - share) / 2] * 2, 1]))
-        leaf = drawing(branch, np.ones((1, 3), bool), sharpness=3, shunned=0)
+        leaf = random_choice_leaf(branch, np.ones((1, 3), bool), sharpness=3, shunned=0)
         assert leaf == Act(0) or leaf.options[0].action == 0
 
 
 @pytest.mark.parametrize("value", [-1.2, 0.07, 4100.3])
 def test_a_tuned_threshold_is_short_where_the_rows_hardly_differ(value):
-    tree = Branch(np.ones(3))
-    tree.split, tree.children = Split(((1.0, 0),), value), [Branch(np.ones(3)), Branch(np.ones(3))]
+    tree = TreeNode(np.ones(3))
+    tree.split, tree.children = Split(((1.0, 0),), value), [TreeNode(np.ones(3)), TreeNode(np.ones(3))]
     values = np.full((1001, 1), value)
     values[0] = np.nextafter(value, 0)
-    columns = Columns([xrl.Feature("x", "float64")])
-    for variant in tuned_splits(
+    columns = ColumnEncoder([xrl.Feature("x", "float64")])
+    for variant in tune_splits(
         tree, columns, values, 1, lambda tree, _: tree.split.threshold, 9, np.random.default_rng(0)
     ):
         assert variant.split.threshold == round(variant.split.threshold, 2)

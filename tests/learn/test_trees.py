@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 import xrl_rules as xrl
 from xrl_rules import mining
 from xrl_rules.learn.trees import tao
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.leaves import likeliest, nodes
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.leaves import likeliest_action_leaf, to_policy_nodes
 from xrl_rules.learn.trees.routing import predict, rows_by_node
 
 FEATURES = (
@@ -39,7 +39,7 @@ def test_a_fit_has_scikit_learns_cross_entropy(seed, depth):
     rows = random.integers(0, 9, (400, 2)).astype(float)
     labels = np.clip((rows @ [1, 2] + random.normal(0, 4, 400)) // 8, 0, 2).astype(int)
     tree = tao.grow_greedily(
-        Columns([xrl.Feature(name, "int") for name in "ab"]), rows, np.eye(3)[labels], leaves=None, depth=depth
+        ColumnEncoder([xrl.Feature(name, "int") for name in "ab"]), rows, np.eye(3)[labels], leaves=None, depth=depth
     )
     ours = np.zeros((400, 3))
     for branch, own in rows_by_node(tree, rows):
@@ -51,16 +51,16 @@ def test_a_fit_has_scikit_learns_cross_entropy(seed, depth):
 @settings(max_examples=25)
 @given(st.integers(0, 2**32), st.integers(1, 3))
 def test_the_text_of_a_tree_decides_as_the_tree_and_improving_never_loses(seed, terms):
-    random, columns = np.random.default_rng(seed), Columns(FEATURES)
+    random, columns = np.random.default_rng(seed), ColumnEncoder(FEATURES)
     rows = np.c_[random.normal(size=(300, 2)), random.integers([-9, 0, 0], [9, 2, 3], (300, 3))]
     labels = (rows @ random.normal(size=(5, 3)) + random.normal(size=(300, 3))).argmax(axis=1)
     rows[:, [0, 3, 4]] += np.where(random.random((300, 3)) < 0.15, np.nan, 0)
-    values, targets = columns.of(rows), np.eye(3)[labels]
+    values, targets = columns.encode(rows), np.eye(3)[labels]
     tree = tao.grow_greedily(columns, values, targets, leaves=8, terms=terms)
     before = (predict(tree, values) == labels).sum()
     tao.optimize_splits(tree, columns, values, targets, terms)
     assert (predict(tree, values) == labels).sum() >= before
-    policy = xrl.Policy(FEATURES, (0, 1, 2), nodes(tree, columns, likeliest))
+    policy = xrl.Policy(FEATURES, (0, 1, 2), to_policy_nodes(tree, columns, likeliest_action_leaf))
     assert xrl.parse(xrl.export(policy, "xrl")) == policy
     assert np.array_equal(xrl.Runner(policy).predict(rows), predict(tree, values))
 

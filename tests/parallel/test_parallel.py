@@ -26,7 +26,7 @@ from xrl_rules import executors, gym, mapf, parallel
 from xrl_rules.envs.mapf import episodes
 from xrl_rules.ir.nodes import Option
 from xrl_rules.learn.mapf import rules
-from xrl_rules.learn.mapf.dataset import grid
+from xrl_rules.learn.mapf.dataset import generate_grid
 from xrl_rules.learn.rule_lists import RuleSearch, Stage
 from xrl_rules.parallel import parallel_map, workers
 
@@ -93,7 +93,7 @@ def searched():
 
 
 def every_job(folder):
-    dataset = mapf.record(TEACHER, grid(10, [10], [0.2], [4, 8]), folder / "dataset.npz", seed=1)
+    dataset = mapf.record(TEACHER, generate_grid(10, [10], [0.2], [4, 8]), folder / "dataset.npz", seed=1)
     with np.load(dataset.path) as arrays:
         recorded = dict(arrays)
     tree = gym.distill(balance, "CartPole-v1", leaves=3, terms=2, rounds=2, rows=60, tuning=3, horizon=30)

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import xrl_rules as xrl
 from xrl_rules.runner.observations import encode
 from xrl_rules.tables import csv_files
-from xrl_rules.tables.observations import blocks
+from xrl_rules.tables.observations import read_row_blocks
 from xrl_rules.tables.sheets import Sheet
 
 FEATURES = xrl.parse('feature x, y: float64 or missing; feature zone: {a, " a", "b.c", "b,c"}; go').features
@@ -42,7 +42,7 @@ def read(path, needed):
     try:
         return [
             (place(at), [repr(encode(FEATURES[feature], rows[FEATURES[feature].name][at])) for feature in needed])
-            for rows, place in blocks(path, FEATURES, needed, None)
+            for rows, place in read_row_blocks(path, FEATURES, needed, None)
             for at in range(len(rows))
         ]
     except xrl.InputError as error:
@@ -69,7 +69,7 @@ def test_a_file_never_has_two_decimal_marks(tmp_path, monkeypatch):
 def test_a_column_stands_for_one_feature(tmp_path):
     (tmp_path / "rows.csv").write_text("a b\n1\n")
     with pytest.raises(xrl.InputError, match="rows.csv:1: the column 'a b' could be a_b or A_B"):
-        list(blocks(tmp_path / "rows.csv", [xrl.Feature("a_b"), xrl.Feature("A_B")], [0, 1], None))
+        list(read_row_blocks(tmp_path / "rows.csv", [xrl.Feature("a_b"), xrl.Feature("A_B")], [0, 1], None))
 
 
 @pytest.mark.parametrize("row", ["0.5,n,2,a", '0.5,"n",2,"a"', "0,5;1.1.2000;2;a", "0.5, n, 2, a", "0.5 n 2 a"])

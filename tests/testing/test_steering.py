@@ -17,7 +17,7 @@ from xrl_rules.verification.engines.boxes import whole_domain
 def test_a_guided_walk_ends_as_the_tick_that_is_drawn_from_it(policy, seed):
     model = Model(policy)
     random = Random(seed)
-    tick = Reachability(model.timed.tick)
+    tick = Reachability(model.system.tick)
     for _ in range(30):
         guide = RandomGuide(model, whole_domain(policy.features), random, keeps=True, writable_keys=model.keys)
         status, offers, _ = guide.run_tick(tick, goal=None)

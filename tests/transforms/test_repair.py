@@ -11,7 +11,7 @@ from oracles.semantics import Oracle, every_input
 import xrl_rules as xrl
 from xrl_rules.ir.policy import Spec
 from xrl_rules.smt import solver
-from xrl_rules.testing.strategies.policy_text import ACTIONS, Writer
+from xrl_rules.testing.strategies.policy_text import ACTIONS, PolicyWriter
 from xrl_rules.transforms.repair import guards
 from xrl_rules.transforms.repair.api import require_repairable
 from xrl_rules.verification.engines import boxes
@@ -92,7 +92,7 @@ def safe_actions(oracle, specs):
 
 def check_random_repair(seed):
     """Whether the repair changed the policy. A refusal is right only where some input has no safe action."""
-    writer = Writer(Random(seed), arithmetic=seed % 10 == 0)
+    writer = PolicyWriter(Random(seed), arithmetic=seed % 10 == 0)
     text = writer.policy(DECLARATIONS, writer.pick([1, 2, 2]))
     own, given = writer.pick(["", "", random_spec(writer)]), random_spec(writer)
     policy = xrl.parse(f"{text}\n{own}")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import xrl_rules as xrl
 from xrl_rules.ir.policy import Spec
-from xrl_rules.testing.strategies.inputs import policies, timed_writers
+from xrl_rules.testing.strategies.inputs import policies, stateful_writers
 from xrl_rules.verification import lint
 from xrl_rules.verification.engines import model_checker
 
@@ -71,7 +71,7 @@ def shortest_violation(policy, monitor, ticks):
 
 
 @settings(max_examples=settings.default.max_examples // 3)
-@given(timed_writers)
+@given(stateful_writers)
 def test_verdicts_and_shortest_traces_equal_an_exhaustive_search(writer):
     text = writer.policy(2).replace("key k", "stable key k").replace("choose go, stop", "go")
     assume(2 <= len(writer.tasks) <= 4)
@@ -239,10 +239,10 @@ def test_a_task_needs_an_outcome(tasks, message):
         xrl.Runner(xrl.parse(DOOR)).tick([False], tasks)
 
 
-@given(timed_writers)
+@given(stateful_writers)
 def test_the_outline_and_the_picture_name_every_task(writer):
     policy = xrl.parse(writer.policy(3))
-    outline, picture = xrl.export(policy, "rules"), xrl.exporters.content(policy, "dot", max_nodes=999).decode()
+    outline, picture = xrl.export(policy, "rules"), xrl.exporters.export_bytes(policy, "dot", max_nodes=999).decode()
     assert all(f"run the task {name}\n" in outline and f'"{name}\\n"' in picture for name in writer.tasks)
 
 

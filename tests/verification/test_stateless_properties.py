@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import xrl_rules as xrl
 from xrl_rules.cli import heartbeat
 from xrl_rules.testing.strategies.inputs import writers
-from xrl_rules.testing.strategies.policy_text import SMALL, Writer
+from xrl_rules.testing.strategies.policy_text import SMALL, PolicyWriter
 from xrl_rules.verification.engines import boxes
 
 
@@ -65,7 +65,7 @@ def test_diff_equals_brute_force(engine, writer):
         replace(first, default=0),
         xrl.parse(xrl.export(first, "rules")),
     ]
-    for second in [*others, xrl.parse(Writer(writer.random).policy(SMALL))]:
+    for second in [*others, xrl.parse(PolicyWriter(writer.random).policy(SMALL))]:
         result = xrl.diff(first, second)
         assert result.equivalent == ([c for _, c in behavior(first)] == [c for _, c in behavior(second)])
         assert result.equivalent != bool(result.differences)

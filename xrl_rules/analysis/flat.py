@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xrl_rules.analysis.intervals import Bound, bound_of, merged, opposite
+from xrl_rules.analysis.intervals import Interval, interval_of, merge_intervals, opposite
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import (
     FALSE,
@@ -49,7 +49,7 @@ class _PathStep(NamedTuple):
 
     before: "_PathStep | None"
     test: Condition
-    interval: Bound | None
+    interval: Interval | None
 
 
 class Rule(NamedTuple):
@@ -67,9 +67,9 @@ class Rule(NamedTuple):
             step = step.before
         return backwards[::-1]
 
-    def conditions(self) -> list[Condition | Bound]:
+    def conditions(self) -> list[Condition | Interval]:
         """The conditions that must all hold, from the root down, with all thresholds on one feature as one interval."""
-        return merged(step.interval or step.test for step in self.steps())
+        return merge_intervals(step.interval or step.test for step in self.steps())
 
 
 @collector_paused()
@@ -88,7 +88,7 @@ def flat_rules(policy: Policy) -> list[Rule]:
     return rules
 
 
-def emits(policy: Policy, leaf: Leaf) -> Condition:
+def emit_condition(policy: Policy, leaf: Leaf) -> Condition:
     """The condition under which a leaf gives an action: one of its options qualifies, and is not forbidden."""
     if isinstance(leaf, Act) and not policy.forbids:
         return TRUE
@@ -118,7 +118,7 @@ def always_emits(policy: Policy, node: Node) -> bool:
             return bool(nodes) and always_emits(policy, nodes[-1]) and not any(map(_may_succeed, nodes[:-1]))
         case Sequence(nodes):
             return bool(nodes) and always_emits(policy, nodes[0])
-    return isinstance(node, Leaf) and emits(policy, node) == TRUE
+    return isinstance(node, Leaf) and emit_condition(policy, node) == TRUE
 
 
 class _Flattener:
@@ -131,7 +131,7 @@ class _Flattener:
     def extend(self, path: _PathStep | None, condition: Condition) -> _PathStep | None:
         """The path with one more step for each conjunct of the condition."""
         for conjunct in conjuncts(condition):
-            path = _PathStep(path, conjunct, bound_of(conjunct, self.features))
+            path = _PathStep(path, conjunct, interval_of(conjunct, self.features))
         return path
 
     def rules(self, node: Node, path: _PathStep | None, is_last: bool) -> Iterator[Rule]:
@@ -160,7 +160,7 @@ class _Flattener:
                     path = self.extend(path, _success_condition(child))
             case Act() | Choose() | Prefer():
                 if not is_last:
-                    path = self.extend(path, emits(self.policy, node))
+                    path = self.extend(path, emit_condition(self.policy, node))
                 yield Rule(path, node)
 
     def _needs_negation(self, arm: When, is_flat: bool, is_last: bool) -> bool:
@@ -169,7 +169,7 @@ class _Flattener:
         They must, unless the arm's own rules match whenever its condition holds. In a decision tree they also do if
         the negation is short, so that each rule stands alone.
         """
-        is_short = isinstance(arm.test, Atom) or bound_of(arm.test, self.features) is not None
+        is_short = isinstance(arm.test, Atom) or interval_of(arm.test, self.features) is not None
         if is_short and not is_flat:
             return True
         always_matches = (is_last and isinstance(arm.child, Leaf)) or always_emits(self.policy, arm.child)

@@ -25,7 +25,7 @@ Features = Mapping[str, Feature]
 """Features by name."""
 
 
-class Bound(NamedTuple):
+class Interval(NamedTuple):
     """The values of one feature that are above `low` and at most `high`, and also a missing value if `missing`.
 
     `lower` and `upper` are the comparisons that gave the two ends, kept so that numbers print as they were written.
@@ -43,14 +43,14 @@ class Bound(NamedTuple):
         """Whether some value of the feature's domain, other than a missing one, lies in the interval."""
         return self.low < self.high and self.low < self.feature.most and self.high >= self.feature.least
 
-    def intersection(self, other: Self) -> "Bound":
+    def intersection(self, other: Self) -> "Interval":
         """The values that are in both this interval and another one on the same feature."""
         from_below = self if self.low >= other.low else other
         from_above = self if self.high <= other.high else other
         missing = self.missing and other.missing
-        return Bound(self.feature, from_below.low, from_above.high, missing, from_below.lower, from_above.upper)
+        return Interval(self.feature, from_below.low, from_above.high, missing, from_below.lower, from_above.upper)
 
-    def covers(self, other: "Bound") -> bool:
+    def covers(self, other: "Interval") -> bool:
         """Whether every value of the feature's domain that is in the other interval is in this one too."""
         if other.missing and not self.missing:
             return False
@@ -58,18 +58,18 @@ class Bound(NamedTuple):
         covers_high_end = self.high >= other.high or self.high >= self.feature.most
         return (covers_low_end and covers_high_end) or not other.has_values
 
-    def complement(self) -> "Bound | None":
+    def complement(self) -> "Interval | None":
         """The rest of the feature's domain, or None if that is two intervals."""
         feature = self.feature
         missing = feature.missing and not self.missing
         if self.low >= self.high:
-            return Bound(feature, -math.inf, math.inf, missing)
+            return Interval(feature, -math.inf, math.inf, missing)
         if self.lower and self.upper:
             return None
         end = self.lower or self.upper
         if end:
             return _from_comparison(feature, _negate_operator(end), missing)
-        return Bound(feature, math.inf, math.inf, missing)
+        return Interval(feature, math.inf, math.inf, missing)
 
     def test(self) -> Condition:
         """The condition that holds for exactly the values in the interval, in the form that reads best."""
@@ -96,12 +96,12 @@ class Bound(NamedTuple):
         return all_of(end for end in ends if end)
 
 
-def everything(feature: Feature) -> Bound:
+def full_interval(feature: Feature) -> Interval:
     """The interval that holds the whole domain of a feature."""
-    return Bound(feature, -math.inf, math.inf, feature.missing)
+    return Interval(feature, -math.inf, math.inf, feature.missing)
 
 
-def bound_of(condition: Condition, features: Features) -> Bound | None:
+def interval_of(condition: Condition, features: Features) -> Interval | None:
     """A condition as an interval on one feature, or None if it is not one."""
     match condition:
         case Compare(Ref(name, None), operator) if operator != "!=":
@@ -109,12 +109,12 @@ def bound_of(condition: Condition, features: Features) -> Bound | None:
         case Flag(Ref(name, None) as ref):
             return _from_comparison(features[name], Compare(ref, ">", 0.0), missing=False)
         case IsMissing(Ref(name, None)):
-            return Bound(features[name], math.inf, math.inf, features[name].missing)
+            return Interval(features[name], math.inf, math.inf, features[name].missing)
         case Not(operand):
-            inner = bound_of(operand, features)
+            inner = interval_of(operand, features)
             return None if inner is None else inner.complement()
         case Or((values, IsMissing(Ref(name, None)))):
-            inner = bound_of(values, features)
+            inner = interval_of(values, features)
             if inner and inner.feature.name == name:
                 return inner._replace(missing=inner.feature.missing)
     return None
@@ -122,7 +122,7 @@ def bound_of(condition: Condition, features: Features) -> Bound | None:
 
 def opposite(condition: Condition, features: Features) -> Condition:
     """The negation of a condition, written without a `not` where a comparison can say it: `x <= 1` for `x > 1`."""
-    interval = bound_of(condition, features)
+    interval = interval_of(condition, features)
     complement = None if interval is None else interval.complement()
     if complement:
         return complement.test()
@@ -132,13 +132,15 @@ def opposite(condition: Condition, features: Features) -> Condition:
     return negation(condition)
 
 
-def merged(conditions: Iterable[Condition | Bound]) -> list[Condition | Bound]:
+def merge_intervals(conditions: Iterable[Condition | Interval]) -> list[Condition | Interval]:
     """The conditions without repeats, and with all intervals on one feature intersected in the place of the first."""
-    found: dict[object, Condition | Bound] = {}
+    found: dict[object, Condition | Interval] = {}
     for condition in conditions:
-        if isinstance(condition, Bound):
+        if isinstance(condition, Interval):
             earlier = found.get(condition.feature.name)
-            found[condition.feature.name] = earlier.intersection(condition) if isinstance(earlier, Bound) else condition
+            found[condition.feature.name] = (
+                earlier.intersection(condition) if isinstance(earlier, Interval) else condition
+            )
         else:
             found[condition] = condition
     return list(found.values())
@@ -148,16 +150,16 @@ def _negate_operator(comparison: Compare) -> Compare:
     return Compare(comparison.feature, OPPOSITE[comparison.operator], comparison.value)
 
 
-def _from_comparison(feature: Feature, comparison: Compare, missing: bool) -> Bound:
+def _from_comparison(feature: Feature, comparison: Compare, missing: bool) -> Interval:
     """The interval for a comparison other than `!=`."""
     value = comparison.value
     match comparison.operator:
         case "<=":
-            return Bound(feature, -math.inf, feature.floor(value), missing, upper=comparison)
+            return Interval(feature, -math.inf, feature.floor(value), missing, upper=comparison)
         case ">":
-            return Bound(feature, feature.floor(value), math.inf, missing, lower=comparison)
+            return Interval(feature, feature.floor(value), math.inf, missing, lower=comparison)
         case "<":
-            return Bound(feature, -math.inf, feature.below(value), missing, upper=comparison)
+            return Interval(feature, -math.inf, feature.below(value), missing, upper=comparison)
         case ">=":
-            return Bound(feature, feature.below(value), math.inf, missing, lower=comparison)
-    return Bound(feature, feature.below(value), feature.floor(value), missing, lower=comparison, upper=comparison)
+            return Interval(feature, feature.below(value), math.inf, missing, lower=comparison)
+    return Interval(feature, feature.below(value), feature.floor(value), missing, lower=comparison, upper=comparison)

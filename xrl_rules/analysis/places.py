@@ -65,7 +65,7 @@ def name_of(node: Node) -> str | None:
     return type_of(node)
 
 
-def meant(all_places: list[Place], event: Happened) -> list[Place]:
+def resolve_event(all_places: list[Place], event: Happened) -> list[Place]:
     """The places that an event such as `ticked(Name)` is about.
 
     The node is written as `Name`, as `Outer/Name`, or as `Name/2` for the second of that name. Raises `XrlError` if
@@ -80,14 +80,14 @@ def meant(all_places: list[Place], event: Happened) -> list[Place]:
         hint = did_you_mean(name, known) or "the names are " + (", ".join(known[:20]) or "none")
         raise XrlError(f"no node is called '{name}'; {hint}")
     if len(found) > 1 and not event.every:
-        options = ", ".join(qualified(all_places, place) for place in found[:10])
+        options = ", ".join(qualified_name(all_places, place) for place in found[:10])
         raise XrlError(f"{len(found)} nodes are called '{name}'. Write one of {options}; or any({name}) for all")
     if event.event in ("succeeded", "failed"):
         return [_place_of_status(place) for place in found]
     return found
 
 
-def qualified(all_places: list[Place], place: Place) -> str:
+def qualified_name(all_places: list[Place], place: Place) -> str:
     """The shortest name by which a spec can pick out a named place: `Name`, `Outer/Name` or `Name/2`."""
     path = place.path()
     for start in reversed(range(len(path))):

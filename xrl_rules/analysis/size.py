@@ -29,10 +29,10 @@ class Size:
     conditions: int
 
     def __str__(self) -> str:
-        return f"{counted(self.rules, 'rule')}, {counted(self.conditions, 'condition')}"
+        return f"{count_text(self.rules, 'rule')}, {count_text(self.conditions, 'condition')}"
 
 
-def counted(count: int, noun: str) -> str:
+def count_text(count: int, noun: str) -> str:
     """A number followed by a noun in the singular or the plural, such as `1 rule` or `1,200 rules`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -49,24 +49,24 @@ def size(policy: Policy) -> Size:
     >>> print(size)
     2 rules, 2 conditions
     """
-    written = (atom for condition in written_tests(policy) for atom in atoms(condition))
+    written = (atom for condition in written_conditions(policy) for atom in atoms(condition))
     conditions = sum(not isinstance(atom, Use | Constant | Past | Require) for atom in written)
     return Size(rules=len(leaves(policy.root)), conditions=conditions)
 
 
-def written_tests(policy: Policy) -> Iterator[Condition]:
+def written_conditions(policy: Policy) -> Iterator[Condition]:
     """Every condition in the defines, the forbids and the tree of a policy. Those of its spec are left out."""
     yield from (define.test for define in policy.defines)
     yield from (forbid.test for forbid in policy.forbids)
-    yield from tree_tests(policy.root)
+    yield from tree_conditions(policy.root)
 
 
-def tree_tests(root: Node) -> Iterator[Condition]:
+def tree_conditions(root: Node) -> Iterator[Condition]:
     """Every condition in a node and in the nodes below it, in reading order."""
-    return (condition for node in descendants(root) for condition in own_tests(node))
+    return (condition for node in descendants(root) for condition in own_conditions(node))
 
 
-def own_tests(node: Node) -> list[Condition]:
+def own_conditions(node: Node) -> list[Condition]:
     """The conditions that stand in the node itself, in its options or in its scripts, and not in its children."""
     if isinstance(node, Control):
         return [*(condition for _, condition in node.tests), *_script_conditions(node)]

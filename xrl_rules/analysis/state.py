@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from xrl_rules.analysis.size import own_tests, tree_tests
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.size import own_conditions, tree_conditions
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import Condition
@@ -13,7 +13,7 @@ from xrl_rules.ir.policy import Policy
 
 def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
     """Whether any of the tests speaks of the past, or of what nodes did."""
-    return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reached_atoms(policy, tests))
+    return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reachable_atoms(policy, tests))
 
 
 def state_of(policy: Policy) -> str:
@@ -23,16 +23,16 @@ def state_of(policy: Policy) -> str:
     for node in descendants(policy.root):
         if isinstance(node, Task | Set | Control):
             return "a task" if isinstance(node, Task) else f"a {getattr(node, 'kind', 'set')} node"
-    own = [*tree_tests(policy.root), *(forbid.test for forbid in policy.forbids)]
-    for atom in reached_atoms(policy, own):
-        if isinstance(atom, c.Timely):
+    own = [*tree_conditions(policy.root), *(forbid.test for forbid in policy.forbids)]
+    for atom in reachable_atoms(policy, own):
+        if isinstance(atom, c.StatefulAtom):
             return "a require" if isinstance(atom, c.Require) else "last_action"
     return ""
 
 
 def has_requirement(node: Node) -> bool:
     """Whether one of the node's own tests or scripts can end a tick with an error."""
-    return any(isinstance(atom, c.Require) for test in own_tests(node) for atom in c.atoms(test))
+    return any(isinstance(atom, c.Require) for test in own_conditions(node) for atom in c.atoms(test))
 
 
 def require_stateless(policy: Policy, job: str, remedy: str = "") -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from xrl_rules.analysis.size import own_tests
+from xrl_rules.analysis.size import own_conditions
 from xrl_rules.ir import conditions
-from xrl_rules.ir.comparisons import features_in
 from xrl_rules.ir.conditions import ActionRef, Atom, Condition, Each, Ref, Sum, Use, all_of, any_of, atoms
 from xrl_rules.ir.nodes import Assignment, Choose, Prefer, descendants, parts_of, statements
-from xrl_rules.ir.policy import Policy, Property, Spec, indexed
+from xrl_rules.ir.policy import Policy, Property, Spec, indexed_name
+from xrl_rules.ir.terms import features_in
 
 _Ranges = dict[str, tuple[int, ...]]
 """The actions that each bound variable ranges over."""
@@ -17,15 +17,15 @@ _Ranges = dict[str, tuple[int, ...]]
 def violation(claim: Property) -> Condition:
     """The condition that holds in exactly those ticks that break an `always` or a `never` property."""
     bad = claim.test if claim.mode == "never" else conditions.Not(claim.test)
-    return somewhere(claim.forall, bad)
+    return exists_over(claim.forall, bad)
 
 
-def broken_by(specs: Iterable[Spec]) -> Condition:
+def violation_of_specs(specs: Iterable[Spec]) -> Condition:
     """The condition that holds in the ticks that meet the assumptions of a spec and break one of its properties."""
     return any_of(all_of([*spec.assumptions, any_of(map(violation, spec.properties))]) for spec in specs)
 
 
-def somewhere(scope: tuple[Each, ...], condition: Condition) -> Condition:
+def exists_over(scope: tuple[Each, ...], condition: Condition) -> Condition:
     """The condition with an `exists` in front for each variable of `scope`: it holds for some choice of actions."""
     for each in reversed(scope):
         condition = conditions.Quantified("exists", each, condition)
@@ -39,7 +39,7 @@ def premises(condition: Condition, scope: tuple[Each, ...] = ()) -> Iterator[Con
     """
     match condition:
         case conditions.Implies(premise, conclusion):
-            yield somewhere(scope, premise)
+            yield exists_over(scope, premise)
             yield from premises(conclusion, scope)
         case conditions.And(operands) | conditions.Or(operands):
             for operand in operands:
@@ -50,19 +50,19 @@ def premises(condition: Condition, scope: tuple[Each, ...] = ()) -> Iterator[Con
             yield from premises(body, (*scope, each))
 
 
-def closed_tests(policy: Policy) -> Iterator[Condition]:
+def closed_conditions(policy: Policy) -> Iterator[Condition]:
     """The conditions of the tree and the forbids. Where one is about `d in moves`, an `exists` binds the variable."""
     targeted = [(forbid.action, forbid.test) for forbid in policy.forbids]
     for node in descendants(policy.root):
         if isinstance(node, Choose | Prefer):
             targeted += [(option.action, option.where) for option in node.options]
         else:
-            yield from own_tests(node)
+            yield from own_conditions(node)
     for target, condition in targeted:
-        yield somewhere((target,), condition) if isinstance(target, Each) else condition
+        yield exists_over((target,), condition) if isinstance(target, Each) else condition
 
 
-def reached_atoms(policy: Policy, tests: Iterable[Condition]) -> list[Atom]:
+def reachable_atoms(policy: Policy, tests: Iterable[Condition]) -> list[Atom]:
     """The atoms of the conditions, followed by those of every define that they use, directly or not."""
     found = [atom for condition in tests for atom in atoms(condition)]
     used = _define_names(found)
@@ -78,7 +78,7 @@ def _define_names(found: Iterable[Atom]) -> set[str]:
     return {atom.name for atom in found if isinstance(atom, Use)}
 
 
-class Mentions:
+class FreeVariables:
     """The free variables of some conditions or terms: the features that they read, through defines and groups too.
 
     `compared` has the names of the features whose value is read, and `tested_missing` those that stand in an
@@ -138,20 +138,20 @@ class Mentions:
     def _feature_names(self, ref: Ref, ranges: _Ranges) -> list[str]:
         if ref.variable is None:
             return [ref.name]
-        return [indexed(ref.name, self._policy.actions[action]) for action in ranges[ref.variable]]
+        return [indexed_name(ref.name, self._policy.actions[action]) for action in ranges[ref.variable]]
 
 
 def _possible_actions(action: ActionRef, ranges: _Ranges) -> tuple[int, ...]:
     return ranges[action] if isinstance(action, str) else (action,)
 
 
-def trimmed(policy: Policy) -> Policy:
+def without_unused(policy: Policy) -> Policy:
     """The policy without the defines and features that neither its tree, its forbids nor its spec uses.
 
     Indexed features such as `blocked[north]` and `blocked[south]` all stay if one of them is used.
     """
     spec = policy.spec
-    all_conditions = [*closed_tests(policy), *spec.assumptions, *map(violation, spec.properties)]
+    all_conditions = [*closed_conditions(policy), *spec.assumptions, *map(violation, spec.properties)]
     terms = [claim.measure for claim in spec.properties if claim.measure]
     written = set()
     for node in descendants(policy.root):
@@ -160,8 +160,8 @@ def trimmed(policy: Policy) -> Policy:
                 written.add(statement.target)
                 terms += [value for value in parts_of(statement.value) if isinstance(value, Sum)]
 
-    used_defines = _define_names(reached_atoms(policy, all_conditions))
-    read = Mentions(policy, [*all_conditions, *terms]).features
+    used_defines = _define_names(reachable_atoms(policy, all_conditions))
+    read = FreeVariables(policy, [*all_conditions, *terms]).features
     used_families = {_family(name) for name in read | written}
     defines = tuple(define for define in policy.defines if define.name in used_defines)
     features = tuple(feature for feature in policy.features if _family(feature.name) in used_families)

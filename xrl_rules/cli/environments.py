@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from xrl_rules.cli.jobs import Job
 from xrl_rules.cli.path_finding import RANDOM_PLAY, SHIPPED_TEACHER
-from xrl_rules.errors import XrlError, located
+from xrl_rules.errors import XrlError, errors_at
 from xrl_rules.importers.sources import load
 
 if TYPE_CHECKING:
@@ -58,6 +58,6 @@ def load_agent(source: str, environment: "Environment", *, trust_pickle: bool, n
     if normalization:
         raise XrlError("--normalization does not apply to a policy")
     policy = load(source, trust_pickle=trust_pickle)
-    with located(source):
+    with errors_at(source):
         as_agent(policy, environment)  # raises now, with the file's name, if the policy does not fit
     return policy

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from xrl_rules.errors import XrlError
-from xrl_rules.exporters import content, format_of
+from xrl_rules.exporters import export_bytes, format_of
 from xrl_rules.files import refuse_overwriting
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
 
@@ -35,7 +35,7 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[..., None]]:
 
 def print_policy(policy: Policy, format: str = "xrl") -> None:
     """Print an export of the policy, with the same bytes as its file would have."""
-    sys.stdout.buffer.write(content(policy, format))
+    sys.stdout.buffer.write(export_bytes(policy, format))
 
 
 def print_json(figures: object) -> None:
@@ -70,4 +70,4 @@ def protect_source(source: Path, output: Path, format: str | None = None) -> Non
     """
     format = format or format_of(output, None)
     if format != "xrl" or source.suffix.lower() != ".xrl":
-        refuse_overwriting(output, *files_read(source))
+        refuse_overwriting(output, *source_files(source))

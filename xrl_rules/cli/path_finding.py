@@ -5,10 +5,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from xrl_rules.analysis.size import counted
-from xrl_rules.errors import InputError, XrlError, located
+from xrl_rules.analysis.size import count_text
+from xrl_rules.errors import InputError, XrlError, errors_at
 from xrl_rules.importers.sources import load
-from xrl_rules.importers.user_code import is_name
+from xrl_rules.importers.user_code import is_object_reference
 from xrl_rules.ir.policy import Policy
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def load_actor(source: str, trust_pickle: bool) -> "Actor":
         return load_teacher()
     if source == RANDOM_PLAY or is_baselines3_file(Path(source)):
         raise InputError(f"{source}: this is for a Gymnasium environment; give --env ID")
-    if not is_name(source):
+    if not is_object_reference(source):
         require_file(source)
     hint = _ASK_FOR_ENV_OR_DATA if is_model(source) else _ASK_FOR_ENV
     if Path(source).suffix.lower() in SUFFIXES:
@@ -42,7 +42,7 @@ def load_actor(source: str, trust_pickle: bool) -> "Actor":
             return load_teacher(source)
     with _add_hint(hint) if is_model(source) else nullcontext():  # a mistake in policy text needs no such hint
         policy = load(source, trust_pickle=trust_pickle)
-    with located(source), _add_hint(hint):
+    with errors_at(source), _add_hint(hint):
         _refuse_other_observations(policy)
         return as_actor(policy)
 
@@ -65,13 +65,13 @@ def _add_hint(hint: str) -> Iterator[None]:
 
 def _refuse_other_observations(policy: Policy) -> None:
     """Refuse a policy that is plainly for another observation, even if it calls its features `feat0` and so on."""
-    from xrl_rules.envs.mapf.sensors import COLUMNS, WIDTH
+    from xrl_rules.envs.mapf.sensors import COLUMNS, FEATURE_COUNT
 
     names = [feature.name for feature in policy.features]
     if len(names) > 1 and not COLUMNS.keys() & names:
         raise InputError("none of the policy's features is in the observation of path finding")
     is_numbered = names == [f"feat{column}" for column in range(len(names))]
-    if is_numbered and 0 < len(names) < WIDTH:
+    if is_numbered and 0 < len(names) < FEATURE_COUNT:
         raise InputError(
-            f"the policy is for an observation of {counted(len(names), 'value')}, and the game's has {WIDTH}"
+            f"the policy is for an observation of {count_text(len(names), 'value')}, and the game's has {FEATURE_COUNT}"
         )

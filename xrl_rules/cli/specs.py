@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from xrl_rules.analysis.usage import trimmed
+from xrl_rules.analysis.usage import without_unused
 from xrl_rules.files import read_text
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import with_given_spec
@@ -52,4 +52,4 @@ class PathFindingSpec(GivenSpec):
         return super().attach_to(with_every_sensor(policy))
 
     def repair(self, policy: Policy) -> Policy:
-        return policy if self.is_empty else trimmed(super().repair(policy))
+        return policy if self.is_empty else without_unused(super().repair(policy))

@@ -16,7 +16,7 @@ from xrl_rules.importers.file_kinds import refuse_other_kinds
 from xrl_rules.importers.sklearn.releases import load_if_compatible
 
 PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav", ".jbl")
-TORCH = (".pt", ".pth")
+TORCH_SUFFIXES = (".pt", ".pth")
 
 # The compressions that joblib offers from the standard library, by the first bytes that they write.
 _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
@@ -49,7 +49,7 @@ def require_trust(trusted: bool, what: str, remedy: str = "") -> None:
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def wrap_load_errors() -> Iterator[None]:
     """Turn any exception from a block that loads a saved model into an `XrlError`.
 
     scikit-learn's warning about a model from another release is silenced, as the readers check the release themselves.
@@ -72,7 +72,7 @@ def read_pickle(path: Path, trusted: bool) -> Any:
     require_trust(trusted, "a pickle or joblib file", "; or save the model with skops")
     import joblib
 
-    with loading():
+    with wrap_load_errors():
         return load_if_compatible(_decompress(path.read_bytes()), lambda: joblib.load(path))
 
 
@@ -83,7 +83,7 @@ def _decompress(data: bytes) -> bytes:
     return data
 
 
-def parts_of(model: Any) -> list[Any]:
+def nested_objects(model: Any) -> list[Any]:
     """List a scikit-learn model and the objects nested in it, such as a pipeline's steps and a forest's trees.
 
     The search goes through estimators, lists, tuples, dictionaries and arrays of objects.
@@ -103,7 +103,7 @@ def parts_of(model: Any) -> list[Any]:
     return parts
 
 
-def read_runnable(path: Path, trusted: bool) -> Any:
+def read_model(path: Path, trusted: bool) -> Any:
     """Load a saved model of any kind, to ask it for predictions. The file's suffix decides how it is read.
 
     Raises `UnsupportedError` if loading could run code and the user does not trust the file, and `XrlError` if the
@@ -113,9 +113,9 @@ def read_runnable(path: Path, trusted: bool) -> Any:
     if suffix == ".skops":
         from xrl_rules.importers.skops_files import read_skops_model
 
-        with loading():
+        with wrap_load_errors():
             return read_skops_model(path, trusted)
-    if suffix in TORCH:
+    if suffix in TORCH_SUFFIXES:
         return _read_torch_module(path, trusted)
     return read_pickle(path, trusted)
 
@@ -125,7 +125,7 @@ def _read_torch_module(path: Path, trusted: bool) -> Any:
     require_trust(trusted, "a whole torch module", "; or name a function that builds it, as module:name")
     with optional_import("torch", "train"):
         import torch
-    with loading(), warnings.catch_warnings(action="ignore"):
+    with wrap_load_errors(), warnings.catch_warnings(action="ignore"):
         module = torch.load(path, map_location="cpu", weights_only=False)
     if not isinstance(module, torch.nn.Module):
         raise UnsupportedError(

@@ -13,7 +13,7 @@ import skops.io
 
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.importers.file_kinds import SKOPS, refuse_other_kinds
-from xrl_rules.importers.model_files import parts_of, require_trust
+from xrl_rules.importers.model_files import nested_objects, require_trust
 from xrl_rules.importers.sklearn.internals import SAFE_PRIVATE_TYPES
 from xrl_rules.importers.sklearn.releases import load_if_compatible
 from xrl_rules.importers.sklearn.tree_arrays import reachable_nodes
@@ -54,7 +54,7 @@ def read_skops_model(path: Path, trusted: bool) -> Any:
     if unsafe:
         require_trust(trusted, f"a skops file with {', '.join(unsafe)}")
     model = _load(archive, [*_SAFE_TYPES, *unsafe])
-    trees = [part for part in parts_of(model) if hasattr(part, "tree_") and hasattr(part, "n_features_in_")]
+    trees = [part for part in nested_objects(model) if hasattr(part, "tree_") and hasattr(part, "n_features_in_")]
     if any(reachable_nodes(tree) is None for tree in trees):
         raise XrlError("one of its trees is damaged")
     return model

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xrl_rules.errors import XrlError, located
+from xrl_rules.errors import XrlError, errors_at
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.importers.file_kinds import refuse_other_kinds
-from xrl_rules.importers.model_files import is_pickle, loading, read_pickle
+from xrl_rules.importers.model_files import is_pickle, read_pickle, wrap_load_errors
 from xrl_rules.importers.pytrees.reader import from_py_trees
 from xrl_rules.importers.sklearn.reader import from_sklearn
-from xrl_rules.importers.user_code import is_name, module_files, named
+from xrl_rules.importers.user_code import import_object, is_object_reference, module_files
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_policy
 
@@ -69,12 +69,12 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
     if misplaced:
         raise XrlError(f"{path}: {misplaced[0]} does not apply to {kind.description}")
     if kind is FACTORY:
-        with located(path):
-            return from_py_trees(named(path, call=True), **given)
+        with errors_at(path):
+            return from_py_trees(import_object(path, call=True), **given)
     if kind is MODEL:
-        with located(path), loading():
+        with errors_at(path), wrap_load_errors():
             return from_sklearn(_read_saved_tree(Path(path), trust_pickle), **given)
-    with located(path):
+    with errors_at(path):
         refuse_other_kinds(Path(path))
     if kind is XML:
         from xrl_rules.importers.btcpp.loading import read_xml
@@ -86,14 +86,14 @@ def load(path: AnyPath, dialect: str | None = None, *, trust_pickle: bool = Fals
 def kind_of_source(path: AnyPath) -> SourceKind:
     """Tell from the form of a path which kind of source it names. The file is not opened."""
     suffix = Path(path).suffix.lower()
-    if is_name(path):
+    if is_object_reference(path):
         return FACTORY
     if is_pickle(Path(path)) or suffix == ".skops":
         return MODEL
     return XML if suffix == ".xml" else TEXT
 
 
-def files_read(path: AnyPath) -> list[Path]:
+def source_files(path: AnyPath) -> list[Path]:
     """List the files that loading a source may read, so that a command can refuse to overwrite them.
 
     The list has the files that an XML file includes, and the Python file behind `module:name`.

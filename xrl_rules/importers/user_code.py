@@ -16,7 +16,7 @@ from xrl_rules.errors import XrlError
 _REFERENCE = re.compile(r"(?P<module>.+\.py|[\w.]+):\w+")
 
 
-def is_name(source: object) -> bool:
+def is_object_reference(source: object) -> bool:
     """Whether the source has the form `module:name` or `file.py:name`, and is not the path of an existing file."""
     return not Path(str(source)).exists() and bool(_REFERENCE.fullmatch(str(source)))
 
@@ -30,7 +30,7 @@ def module_files(source: object) -> list[Path]:
     return [Path(module), Path(module.replace(".", "/") + ".py")]
 
 
-def named(source: object, *, call: bool = False) -> Any:
+def import_object(source: object, *, call: bool = False) -> Any:
     """Import and return the object that `module:name` or `file.py:name` refers to.
 
     With `call`, an object that is callable is called without arguments, and its result is returned. Whatever the user's

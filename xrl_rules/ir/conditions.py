@@ -47,7 +47,7 @@ class Sum:
     parts: tuple[tuple[float, Ref | None], ...]
 
 
-def alone(name: str) -> Sum:
+def feature_term(name: str) -> Sum:
     """The term that is just the feature with this name."""
     return Sum(((1.0, Ref(name)),))
 
@@ -201,10 +201,10 @@ class Require:
     operand: Condition
 
 
-Timely = LastActionIs | Happened | Past | Require
+StatefulAtom = LastActionIs | Happened | Past | Require
 """The atoms that a single tick without state cannot decide."""
 
-Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | Timely
+Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | StatefulAtom
 Condition = Atom | Not | And | Or | Implies | Quantified
 
 TRUE = Constant(True)

@@ -12,8 +12,6 @@ from typing import Literal
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
 from xrl_rules.ir.values import NONE, is_misleading_position
-from xrl_rules.ir.values import OTHER as OTHER
-from xrl_rules.ir.values import is_missing as is_missing
 
 Role = Literal["feature", "key", "stable key", "variable"]
 """The keyword that declares a `Feature`, which says who may write it."""

@@ -122,11 +122,11 @@ class Either:
     """The value `(test) ? yes : no` in an assignment: `yes` if the condition holds, and otherwise `no`."""
 
     test: Condition
-    yes: Assigned
-    no: Assigned
+    yes: AssignedValue
+    no: AssignedValue
 
 
-Assigned = float | Sum | Either | None
+AssignedValue = float | Sum | Either | None
 """What a key or a variable is set to: a constant, a term, a choice between two values, or None for missing."""
 
 
@@ -135,7 +135,7 @@ class Assignment:
     """A statement that sets the key or the variable called `target`."""
 
     target: str
-    value: Assigned
+    value: AssignedValue
 
 
 Script = tuple[Assignment | Require, ...]
@@ -193,7 +193,7 @@ def statements(node: Node) -> Script:
     return node.script if isinstance(node, Set) else ()
 
 
-def parts_of(value: Assigned) -> Iterator[Assigned]:
+def parts_of(value: AssignedValue) -> Iterator[AssignedValue]:
     """An assigned value, followed by both branches of every `Either` in it."""
     yield value
     if isinstance(value, Either):
@@ -201,7 +201,7 @@ def parts_of(value: Assigned) -> Iterator[Assigned]:
         yield from parts_of(value.no)
 
 
-def copied_feature(value: Assigned) -> str | None:
+def copied_feature(value: AssignedValue) -> str | None:
     """The name of the feature if an assigned value is just a copy of one, and otherwise None."""
     match value:
         case Sum(((1.0, ref),)) if ref:

@@ -18,19 +18,19 @@ MAX_NESTING = 100
 MAX_WEIGHT = 1_000_000_000
 
 
-def typed(label: Label) -> tuple[type, Label]:
+def label_key(label: Label) -> tuple[type, Label]:
     """A dictionary key for a label, under which `1`, `1.0` and `True` stay three different labels."""
     return type(label), label
 
 
-def distinct(labels: Sequence[Label], count: int) -> tuple[Label, ...]:
+def require_distinct_labels(labels: Sequence[Label], count: int) -> tuple[Label, ...]:
     """The labels that a user gave for `count` actions. Raises `InputError` unless there are so many different ones."""
-    if not len(labels) == len(set(map(typed, labels))) == count:
+    if not len(labels) == len(set(map(label_key, labels))) == count:
         raise InputError(f"there are {count} actions, and they need {count} different names, not {list(labels)}")
     return tuple(labels)
 
 
-def indexed(name: str, label: Label) -> str:
+def indexed_name(name: str, label: Label) -> str:
     """The name of the indexed feature for one action, such as `blocked[north]`."""
     index = str(label).lower() if isinstance(label, bool) else str(label)
     return f"{name}[{index}]"

@@ -16,7 +16,7 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class World:
+class WorldDescription:
     """A model of what a policy acts in, for proofs about the two together.
 
     `start` holds for the states in the first tick. `senses` gives features of the policy in terms of states and inputs.

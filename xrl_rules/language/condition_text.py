@@ -8,8 +8,8 @@ from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionRef, Condition, Each, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import shortest32
-from xrl_rules.ir.policy import Policy, indexed
-from xrl_rules.language.spelling import is_bare, label_text, name_text, number_text, quoted
+from xrl_rules.ir.policy import Policy, indexed_name
+from xrl_rules.language.spelling import is_bare, label_text, name_text, number_text, quote_text
 
 Groups = Mapping[str, str]
 """The name of the group that each bound variable ranges over."""
@@ -50,7 +50,7 @@ def sum_text(term: Sum, name: Callable[[Ref], str]) -> str:
     return text
 
 
-def bound(groups: Groups, target: int | Each | None) -> Groups:
+def with_variable(groups: Groups, target: int | Each | None) -> Groups:
     """The bound variables in `groups`, and also that of `target` if it is one such as `d in moves`."""
     return {**groups, target.variable: target.group} if isinstance(target, Each) else groups
 
@@ -63,7 +63,7 @@ class ConditionPrinter:
         self.keyword = str.upper if capitals else str.lower
         self.features = {feature.name: feature for feature in policy.features + policy.variables}
         self.labels = [label_text(label) for label in policy.actions]
-        self._labels_by_index = {indexed("", label): label_text(label) for label in policy.actions}
+        self._labels_by_index = {indexed_name("", label): label_text(label) for label in policy.actions}
         self.feature_name = cache(self._spell_feature_name)
 
     def test(self, condition: Condition, groups: Groups = _NO_VARIABLES, within: int = QUANTIFIER) -> str:
@@ -86,7 +86,7 @@ class ConditionPrinter:
                 text = self.test(premise, groups, SINCE) + keyword(" implies ") + self.test(conclusion, groups, IMPLIES)
             case conditions.Quantified(quantifier, each, body):
                 level = QUANTIFIER
-                text = f"{keyword(quantifier)} {self.each(each)}: {self.test(body, bound(groups, each))}"
+                text = f"{keyword(quantifier)} {self.each(each)}: {self.test(body, with_variable(groups, each))}"
             case conditions.Not(operand):
                 if isinstance(operand, _Predicate):
                     return self._predicate(operand, holds=False)
@@ -138,7 +138,7 @@ class ConditionPrinter:
         if ref.variable is None:
             return self.features[ref.name]
         first_action = self.policy.members(Each(ref.variable, groups[ref.variable]))[0]
-        return self.features[indexed(ref.name, self.policy.actions[first_action])]
+        return self.features[indexed_name(ref.name, self.policy.actions[first_action])]
 
     def _join(self, operator: str, operands: Iterable[Condition], groups: Groups, within: int) -> str:
         return self.keyword(operator).join([self.test(operand, groups, within) for operand in operands])
@@ -150,7 +150,7 @@ class ConditionPrinter:
         else:
             literal = literal_text(feature, comparison.value)
         if feature.members and literal in groups:
-            literal = quoted(literal)  # or it would be read as the variable of that name
+            literal = quote_text(literal)  # or it would be read as the variable of that name
         return f"{self.feature(comparison.feature)} {comparison.operator} {literal}"
 
     def _predicate(self, atom: _Predicate, holds: bool) -> str:
@@ -185,5 +185,5 @@ class ConditionPrinter:
 def _event_text(event: conditions.Happened) -> str:
     name = str(event.node)
     if not all(is_bare(part) for part in name.split("/")):
-        name = quoted(name, "`")
+        name = quote_text(name, "`")
     return f"{event.event}(any({name}))" if event.every else f"{event.event}({name})"

@@ -5,7 +5,6 @@ from typing import Any, Literal, cast
 from lark import Token, Tree
 
 from xrl_rules.errors import did_you_mean
-from xrl_rules.ir.comparisons import compared, term_of
 from xrl_rules.ir.conditions import (
     NO_ACTION,
     ActionIs,
@@ -33,6 +32,7 @@ from xrl_rules.ir.conditions import (
 )
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define
+from xrl_rules.ir.terms import make_comparison, term_of
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.scope import DeclaredDefine, Scope
 from xrl_rules.language.spelling import keyword_of, label_text, name_text
@@ -222,7 +222,9 @@ class _ConditionBuilder:
         for subject, other in either_way:
             if member := self.feature_and_member(subject, sign, other):
                 return member
-        return compared(self.terms.parts(left), _operator(sign), self.terms.parts(right), self.scope.round_literal)
+        return make_comparison(
+            self.terms.parts(left), _operator(sign), self.terms.parts(right), self.scope.round_literal
+        )
 
     def action_is(self, subject: Token, other: Syntax) -> Condition:
         """`action == other` or `last_action == other`."""

@@ -9,7 +9,7 @@ from lark import Token, Tree
 
 from xrl_rules.errors import XrlError, did_you_mean
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.policy import MAX_NODES, Group, Policy, indexed
+from xrl_rules.ir.policy import MAX_NODES, Group, Policy, indexed_name
 from xrl_rules.language.conditions import build_define
 from xrl_rules.language.limits import too_many
 from xrl_rules.language.printer import Printer
@@ -58,7 +58,7 @@ def require_distinct_names(scope: Scope, statements: Statements) -> None:
     for statement in statements["define"]:
         token = statement.children[0]
         name = scope.name(token)
-        if name in scope.features or any(indexed(name, label) in scope.features for label in scope.actions):
+        if name in scope.features or any(indexed_name(name, label) in scope.features for label in scope.actions):
             hint = "a define can use only those above it" if scope.infers_features else ""
             raise scope.error(token, f"there is also a feature called {name_text(name)}", hint)
 
@@ -75,7 +75,7 @@ def expand_names(scope: Scope, declared: list[Any]) -> list[tuple[Token, str]]:
             label = scope.label(index)
             is_group = isinstance(label, str) and label not in scope.actions
             actions = scope.group(index).actions if is_group else (scope.action(index),)
-            names += [(token, indexed(name, scope.actions[action])) for action in actions]
+            names += [(token, indexed_name(name, scope.actions[action])) for action in actions]
         if len(scope.features) + len(names) > MAX_NODES:
             raise scope.error(token, too_many("features"))
     return names

@@ -3,7 +3,7 @@
 A comparison with a missing value is false, so a dead sensor could make a careless property true.
 """
 
-from xrl_rules.analysis.usage import Mentions, violation
+from xrl_rules.analysis.usage import FreeVariables, violation
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import IsMissing, Not, Ref, all_of, conjuncts
 from xrl_rules.ir.policy import Policy
@@ -30,7 +30,7 @@ def require_missing_tests(policy: Policy) -> None:
     if not optional:
         return
     for claim in policy.spec.properties:
-        variables = Mentions(policy, [violation(claim)])
+        variables = FreeVariables(policy, [violation(claim)])
         untested = (optional & variables.compared) - variables.tested_missing
         if untested:
             printer = Printer(policy)

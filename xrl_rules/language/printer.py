@@ -10,7 +10,7 @@ from xrl_rules.ir.controls import settings_of
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import (
     Act,
-    Assigned,
+    AssignedValue,
     Check,
     Choose,
     Control,
@@ -29,16 +29,9 @@ from xrl_rules.ir.nodes import (
     When,
     descendants,
 )
-from xrl_rules.ir.policy import Define, Forbid, Policy, Property, indexed
-from xrl_rules.language.condition_text import AND as AND
-from xrl_rules.language.condition_text import NOT as NOT
-from xrl_rules.language.condition_text import OR as OR
-from xrl_rules.language.condition_text import ConditionPrinter
-from xrl_rules.language.condition_text import Groups as Groups
-from xrl_rules.language.condition_text import bound as bound
-from xrl_rules.language.condition_text import literal_text as literal_text
-from xrl_rules.language.condition_text import sum_text as sum_text
-from xrl_rules.language.spelling import FORMAT_VERSION, label_text, name_text, number_text, quoted, word_text
+from xrl_rules.ir.policy import Define, Forbid, Policy, Property, indexed_name
+from xrl_rules.language.condition_text import ConditionPrinter, literal_text, with_variable
+from xrl_rules.language.spelling import FORMAT_VERSION, label_text, name_text, number_text, quote_text, word_text
 
 INDENT = "  "
 
@@ -96,7 +89,7 @@ class Printer(ConditionPrinter):
         assumptions = [f"assume {self.test(assumption)}" for assumption in policy.spec.assumptions]
         paragraphs.append([*assumptions, *map(self.property, policy.spec.properties)])
         if subtrees:
-            paragraphs.append([f"model {quoted(model)}" for model in policy.models])
+            paragraphs.append([f"model {quote_text(model)}" for model in policy.models])
         return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
     def _header(self) -> Iterator[str]:
@@ -142,7 +135,9 @@ class Printer(ConditionPrinter):
         name = self.feature_name(first.name)
         count = 1
         for group in self.policy.groups:
-            family = tuple(replace(first, name=indexed(base, self.policy.actions[action])) for action in group.actions)
+            family = tuple(
+                replace(first, name=indexed_name(base, self.policy.actions[action])) for action in group.actions
+            )
             if len(family) > count and features[start : start + len(family)] == family:
                 name = f"{name_text(base)}[{name_text(group.name)}]"
                 count = len(family)
@@ -151,11 +146,11 @@ class Printer(ConditionPrinter):
     def define(self, define: Define) -> str:
         """The line of a `define` statement."""
         parameter = "" if define.each is None else f"[{self.each(define.each)}]"
-        return f"define {name_text(define.name)}{parameter} = {self.test(define.test, bound({}, define.each))}"
+        return f"define {name_text(define.name)}{parameter} = {self.test(define.test, with_variable({}, define.each))}"
 
     def forbid(self, forbid: Forbid) -> str:
         """The line of a `forbid` statement."""
-        return f"forbid {self._target(forbid.action)} when {self.test(forbid.test, bound({}, forbid.action))}"
+        return f"forbid {self._target(forbid.action)} when {self.test(forbid.test, with_variable({}, forbid.action))}"
 
     def property(self, claim: Property) -> str:
         """The line of a property, with its name if it has one."""
@@ -219,9 +214,9 @@ class Printer(ConditionPrinter):
         else:
             words = [node.kind, *self.settings(node)] if isinstance(node, Control) else [type(node).__name__.lower()]
             if node.name is not None:
-                words.append(quoted(node.name))
+                words.append(quote_text(node.name))
         if ports and isinstance(node, Task | Control) and node.ports:
-            words += ["with", ", ".join(f"{name_text(port)} = {quoted(value)}" for port, value in node.ports)]
+            words += ["with", ", ".join(f"{name_text(port)} = {quote_text(value)}" for port, value in node.ports)]
         return " ".join(words)
 
     def settings(self, node: Control) -> Iterator[str]:
@@ -246,7 +241,7 @@ class Printer(ConditionPrinter):
                 texts.append(f"{self.feature(Ref(statement.target))} = {value}")
         return ", ".join(texts)
 
-    def _assigned(self, target: str, value: Assigned) -> str:
+    def _assigned(self, target: str, value: AssignedValue) -> str:
         """The right side of an assignment to the key or variable called `target`."""
         if isinstance(value, Either):
             yes = self._assigned(target, value.yes)
@@ -265,7 +260,7 @@ class Printer(ConditionPrinter):
     def _option(self, option: Option) -> str:
         text = self._target(option.action)
         if option.where != TRUE:
-            text += f" {self.keyword('where')} {self.test(option.where, bound({}, option.action))}"
+            text += f" {self.keyword('where')} {self.test(option.where, with_variable({}, option.action))}"
         if option.weight != 1:
             text += f" {self.keyword('weight')} {option.weight}"
         return text

@@ -1,7 +1,7 @@
 """The text of one rule of a policy's flat view, in the form `IF ... THEN ...`."""
 
 from xrl_rules.analysis.flat import Rule
-from xrl_rules.analysis.intervals import Bound
+from xrl_rules.analysis.intervals import Interval
 from xrl_rules.ir.conditions import Condition, conjuncts
 from xrl_rules.ir.nodes import Act, Check, Leaf
 from xrl_rules.ir.policy import Policy
@@ -27,7 +27,7 @@ class RulePrinter(Printer):
         """The text of each condition of a rule, ready to be joined with `AND`."""
         texts: list[str] = []
         for condition in rule.conditions():
-            if isinstance(condition, Bound):
+            if isinstance(condition, Interval):
                 key = (condition.feature.name, condition.low, condition.high, condition.missing)
                 if key not in self._interval_texts:
                     self._interval_texts[key] = self._conjunct_texts(condition.test())

@@ -12,7 +12,7 @@ from lark import Token, Tree
 from xrl_rules.errors import ParseError, did_you_mean
 from xrl_rules.ir.conditions import ActionRef, Condition, Each, Happened, Ref
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed, typed
+from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed_name, label_key
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.spelling import CONDITION_WORDS, NODE_WORDS, label_text, name_text, unquote
 from xrl_rules.language.syntax import SourceText, Syntax, is_name
@@ -100,7 +100,7 @@ class Scope:
 
     def add_action(self, label: Label) -> int:
         """Add an action unless it is known, and return its position."""
-        position = self._action_positions.setdefault(typed(label), len(self.actions))
+        position = self._action_positions.setdefault(label_key(label), len(self.actions))
         if position == len(self.actions):
             self.actions.append(label)
         return position
@@ -110,7 +110,7 @@ class Scope:
         if isinstance(syntax, Token) and syntax.type == "NAME":
             self.new_name(syntax, (*NODE_WORDS, *CONDITION_WORDS))
         label = self.label(syntax)
-        if typed(label) in self._action_positions:
+        if label_key(label) in self._action_positions:
             raise self.error(syntax, f"the action {label_text(label)} is declared twice")
         self._require_never_bound(label, syntax)
         return self.add_action(label)
@@ -118,7 +118,7 @@ class Scope:
     def action(self, syntax: Syntax) -> int:
         """The position of the action with this label."""
         label = self.label(syntax)
-        position = self._action_positions.get(typed(label))
+        position = self._action_positions.get(label_key(label))
         if position is not None:
             return position
         if self.infers_actions:
@@ -182,9 +182,9 @@ class Scope:
         base = self.name(base_token)
         variable = self.variable(index)
         if variable is None:
-            feature = self._find_feature(indexed(base, self.label(index)), syntax, inferred)
+            feature = self._find_feature(indexed_name(base, self.label(index)), syntax, inferred)
             return Ref(feature.name), feature
-        names = [indexed(base, self.actions[action]) for action in self.variables[variable].actions]
+        names = [indexed_name(base, self.actions[action]) for action in self.variables[variable].actions]
         first, *others = [self._find_feature(name, syntax, inferred) for name in names]
         for other in others:
             if (other.kind, other.members) != (first.kind, first.members):
@@ -202,7 +202,7 @@ class Scope:
         if ref.variable is None:
             return self.features[ref.name]
         first_action = self.variables[ref.variable].actions[0]
-        return self.features[indexed(ref.name, self.actions[first_action])]
+        return self.features[indexed_name(ref.name, self.actions[first_action])]
 
     def round_literal(self, ref: Ref, literal: float) -> float:
         """A number that is compared with a feature, rounded to float32 if the feature is."""

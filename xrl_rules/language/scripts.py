@@ -5,11 +5,11 @@ from typing import Any
 
 from lark import Tree
 
-from xrl_rules.ir.comparisons import is_whole
-from xrl_rules.ir.conditions import Ref, Require, Sum, alone
+from xrl_rules.ir.conditions import Ref, Require, Sum, feature_term
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
+from xrl_rules.ir.nodes import AssignedValue, Assignment, Either, Script
 from xrl_rules.ir.policy import MAX_NESTING
+from xrl_rules.ir.terms import is_whole
 from xrl_rules.language.conditions import build_condition
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.printer import domain_text
@@ -56,7 +56,7 @@ def _build_statement(scope: Scope, syntax: Any) -> Assignment | Require:
     return Assignment(target.name, _build_value(scope, target, value, 0))
 
 
-def _build_value(scope: Scope, target: Feature, syntax: Syntax, depth: int) -> Assigned:
+def _build_value(scope: Scope, target: Feature, syntax: Syntax, depth: int) -> AssignedValue:
     """The right side of an assignment to `target`."""
     if depth > MAX_NESTING:
         raise scope.error(syntax, TOO_DEEP)
@@ -99,4 +99,4 @@ def _build_copy(scope: Scope, target: Feature, source: Feature, place: Syntax) -
     widens = target.kind is FeatureType.FLOAT64 and source.kind is FeatureType.INT
     if (source.kind, source.members) != (target.kind, target.members) and not widens:
         raise scope.error(place, f"{source.name} and {target.name} have different types")
-    return alone(source.name)
+    return feature_term(source.name)

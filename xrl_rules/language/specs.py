@@ -4,11 +4,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from xrl_rules.analysis.places import meant, places
+from xrl_rules.analysis.places import places, resolve_event
 from xrl_rules.errors import XrlError
-from xrl_rules.ir.comparisons import features_in, is_whole
 from xrl_rules.ir.conditions import Sum
 from xrl_rules.ir.policy import Policy, Property, Spec
+from xrl_rules.ir.terms import features_in, is_whole
 from xrl_rules.language.conditions import build_condition
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.spelling import name_text
@@ -71,6 +71,6 @@ def _require_known_nodes(policy: Policy, scope: Scope) -> None:
     all_places = places(policy.root)
     for syntax, event in scope.events:
         try:
-            meant(all_places, event)
+            resolve_event(all_places, event)
         except XrlError as error:
             raise scope.error(syntax, str(error)) from None

@@ -40,7 +40,7 @@ def is_bare(name: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(name)) and not _KEYWORD.fullmatch(name)
 
 
-def quoted(text: str, mark: str = '"') -> str:
+def quote_text(text: str, mark: str = '"') -> str:
     """The text between two quotation marks. The mark, backslashes and unprintable characters are escaped as in JSON."""
     return mark + "".join([_escape(character, mark) for character in text]) + mark
 
@@ -63,12 +63,12 @@ def unquote(token: str) -> str:
 
 def name_text(name: str) -> str:
     """A name as the policy language writes it: bare if it can be, and otherwise in backticks."""
-    return name if is_bare(name) else quoted(name, "`")
+    return name if is_bare(name) else quote_text(name, "`")
 
 
 def word_text(text: str) -> str:
     """A string as the value of a setting: bare if it is an identifier, even a keyword, and otherwise in quotes."""
-    return text if _IDENTIFIER.fullmatch(text) and text.lower() not in ("true", "false") else quoted(text)
+    return text if _IDENTIFIER.fullmatch(text) and text.lower() not in ("true", "false") else quote_text(text)
 
 
 def label_text(label: Label) -> str:
@@ -77,9 +77,9 @@ def label_text(label: Label) -> str:
         case bool():
             return str(label).lower()
         case str():
-            return label if is_bare(label) else quoted(label)
+            return label if is_bare(label) else quote_text(label)
         case bytes():
-            return "b" + quoted(label.decode("latin-1"))
+            return "b" + quote_text(label.decode("latin-1"))
     return repr(label)
 
 

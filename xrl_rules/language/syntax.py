@@ -12,8 +12,8 @@ from xrl_rules.errors import ParseError, require_type
 from xrl_rules.files import require_text_size
 from xrl_rules.ir.policy import MAX_NODES
 from xrl_rules.language.hints import syntax_hint
-from xrl_rules.language.lexer import LimitedParser, Stretch, parser_of
 from xrl_rules.language.limits import TextLimitError, too_many
+from xrl_rules.language.parser import LimitedParser, TextSpan, parser_of
 from xrl_rules.language.spelling import FORMAT_VERSION
 
 Syntax = Tree[Any] | Token
@@ -47,7 +47,7 @@ class SourceText:
         self._check_version()
         self._check_number_of_arms()
         try:
-            return _parser().parse(Stretch(self.text, 0, len(self.text)), start)
+            return _parser().parse(TextSpan(self.text, 0, len(self.text)), start)
         except UnexpectedToken as error:
             raise self._syntax_error(error, start) from None
         except TextLimitError as error:
@@ -55,7 +55,7 @@ class SourceText:
 
     def parse_phrase(self, rule: Literal["conjunct", "notes"], start: int, end: int) -> Tree[Any]:
         """The syntax tree of the text between two offsets: a conjunct of a `PREMISE` token, or a `NOTES` token."""
-        return _parser().parse(Stretch(self.text, start, end), rule)
+        return _parser().parse(TextSpan(self.text, start, end), rule)
 
     def error(self, place: Syntax, cause: str, hint: str = "") -> ParseError:
         """An error to raise, which points at the first token of `place`."""

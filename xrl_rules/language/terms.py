@@ -5,10 +5,10 @@ from typing import Any
 
 from lark import Token
 
-from xrl_rules.ir.comparisons import Part, add_part
 from xrl_rules.ir.conditions import Sum
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.policy import MAX_NESTING
+from xrl_rules.ir.terms import Part, add_part
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.syntax import Syntax, is_name, is_token

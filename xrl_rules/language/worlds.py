@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from xrl_rules.analysis.usage import Mentions
-from xrl_rules.ir.comparisons import features_in, is_whole, largest_magnitude, term_of, value_range
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.ir.conditions import TRUE, Condition, Sum, all_of
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.world import Change, World
+from xrl_rules.ir.terms import features_in, is_whole, largest_magnitude, term_of, value_range
+from xrl_rules.ir.world import Change, WorldDescription
 from xrl_rules.language.conditions import build_condition
 from xrl_rules.language.declarations import build_feature, declare, expand_names, policy_scope
 from xrl_rules.language.printer import domain_text
@@ -22,7 +22,7 @@ from xrl_rules.language.terms import build_term
 _EXACT_IN_FLOAT32 = 2.0**24  # a float32 holds every whole number up to here
 
 
-def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
+def read_world(policy: Policy, text: str, file: str) -> tuple[WorldDescription, Policy]:
     """The world that a text describes, and the policy extended to act in it. Raises `ParseError` for a mistake.
 
     The extended policy has the world's states and inputs as further features, and the text's properties after its own.
@@ -46,7 +46,7 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[World, Policy]:
     new_features = tuple(feature for feature in states + inputs if feature not in policy.features)
     extended = with_spec(replace(policy, features=policy.features + new_features), scope, statements)
     titles = statements["world_title"]
-    world = World(
+    world = WorldDescription(
         name=scope.name(titles[0].children[0]) if titles else file,
         states=states,
         inputs=inputs,
@@ -100,7 +100,7 @@ class _WorldBuilder:
         else:
             value = self._build_value(feature, syntax)
         # Otherwise a feature could be defined by itself, and no run would exist to break a property.
-        foreign = Mentions(with_definitions(self._policy, self._scope), [value]).features - self._own_names
+        foreign = FreeVariables(with_definitions(self._policy, self._scope), [value]).features - self._own_names
         if foreign:
             raise self._error(syntax, f"'{min(foreign)}' is not a state or an input of the world")
         self.senses[feature.name] = value

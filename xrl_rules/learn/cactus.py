@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from xrl_rules.envs.mapf import sensors
-from xrl_rules.envs.mapf.episodes import Step, play
+from xrl_rules.envs.mapf.episodes import EpisodeStep, play
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.ir.features import FeatureType
@@ -198,13 +198,13 @@ class Cactus(Trainer[Experience, Epoch]):
             advantages=advantages / (advantages.std() + 1e-8),
         )
 
-    def _roll_out(self, simulator: Simulator, horizon: int, seed: int) -> tuple[list[Step], Tensor]:
+    def _roll_out(self, simulator: Simulator, horizon: int, seed: int) -> tuple[list[EpisodeStep], Tensor]:
         """Play the actor. Return the steps, and the scaled observations as [joint steps, agents, features].
 
         The observations end with one more for each episode that was cut, to estimate the rest of its return from.
         """
         agents = self.settings.agents
-        rows = np.empty(((horizon + 1) * len(simulator.instances) * agents, sensors.WIDTH), np.float32)
+        rows = np.empty(((horizon + 1) * len(simulator.instances) * agents, sensors.FEATURE_COUNT), np.float32)
         filled = 0
         steps = []
         for step in play(simulator, self.teacher().act, seed, horizon=horizon):
@@ -215,10 +215,10 @@ class Cactus(Trainer[Experience, Epoch]):
         rows[filled : filled + len(final)] = final
         filled += len(final)
         scaled = torch.from_numpy(rows[:filled]).mul_(self._feature_scales)
-        return steps, scaled.view(-1, agents, sensors.WIDTH)
+        return steps, scaled.view(-1, agents, sensors.FEATURE_COUNT)
 
     def _lambda_returns(
-        self, steps: list[Step], values: NDArray[np.float32], final_values: NDArray[np.float32]
+        self, steps: list[EpisodeStep], values: NDArray[np.float32], final_values: NDArray[np.float32]
     ) -> NDArray[np.float32]:
         """Return each agent's TD(lambda) return at each joint step, in the shape of `values`.
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from xrl_rules.envs.mapf.sensors import SIDE, VIEW_RADIUS
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.envs.mapf.sensors import VIEW_RADIUS, WINDOW_SIDE
+from xrl_rules.files import AnyPath, atomic_write
 from xrl_rules.learn.mapf.fidelity import importance_maps
 
 
@@ -25,7 +25,9 @@ def save_importance(path: AnyPath, shares: Any, senses_more: bool = False) -> No
     edge = VIEW_RADIUS + 0.5
     scale = PowerNorm(0.5, 0, np.max(shares) or 1)  # a square root keeps the small shares visible
     for axes, (name, values) in zip(figure.subplots(1, len(maps), sharey=True), maps.items(), strict=True):
-        image = axes.imshow(values.reshape(SIDE, SIDE), cmap="gray", norm=scale, extent=(-edge, edge, edge, -edge))
+        image = axes.imshow(
+            values.reshape(WINDOW_SIDE, WINDOW_SIDE), cmap="gray", norm=scale, extent=(-edge, edge, edge, -edge)
+        )
         axes.set(title=f"{name}: {values.sum():.1%}", xlabel="columns east", ylabel="rows south")
         axes.set_xticks(range(-VIEW_RADIUS, VIEW_RADIUS + 1))
         axes.label_outer()
@@ -69,5 +71,5 @@ def save_size_curve(path: AnyPath, points: Sequence[tuple[int, float]]) -> None:
 
 
 def _save(figure: Figure, path: AnyPath) -> None:
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         figure.savefig(file, format="png", dpi=100)

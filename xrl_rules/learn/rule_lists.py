@@ -11,12 +11,12 @@ from random import Random
 from typing import Any, NamedTuple
 
 from xrl_rules.analysis.size import size
-from xrl_rules.analysis.usage import trimmed
+from xrl_rules.analysis.usage import without_unused
 from xrl_rules.errors import InputError
 from xrl_rules.ir.conditions import TRUE, Condition, Each, Flag, Not, Ref, Use, all_of, conjuncts, negation
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import FAIL, Choose, Node, Option, Selector, leaves
-from xrl_rules.ir.policy import Policy, indexed
+from xrl_rules.ir.policy import Policy, indexed_name
 from xrl_rules.parallel import parallel_map
 
 WEIGHTS = (1, 2, 3, 5, 10, 20, 50)
@@ -106,7 +106,7 @@ class RuleSearch:
             own_rules = root.children
         elif root == FAIL:
             own_rules = []
-        return trimmed(replace(self.template, root=Selector((*own_rules, *map(Choose, rules)))))
+        return without_unused(replace(self.template, root=Selector((*own_rules, *map(Choose, rules)))))
 
     def cost(self, rules: Rules) -> float:
         """Return the penalty for the size of a list, which is taken off each of its scores."""
@@ -243,7 +243,7 @@ def _indexed_predicates(template: Policy) -> list[Condition]:
     flags = {feature.name for feature in template.features if feature.kind is FeatureType.BOOL}
     stems = dict.fromkeys(feature.name.partition("[")[0] for feature in template.features)
     for stem in stems:
-        if all(indexed(stem, template.actions[action]) in flags for action in group.actions):
+        if all(indexed_name(stem, template.actions[action]) in flags for action in group.actions):
             predicates.append(Flag(Ref(stem, "d")))
     return predicates
 

@@ -90,7 +90,7 @@ def mean_return(returns: Any) -> Estimate | Rate:
     return rate(returns) if np.isin(returns, (0, 1)).all() else estimate(returns)
 
 
-def aligned(rows: list[list[str]]) -> str:
+def format_table(rows: list[list[str]]) -> str:
     """Format rows of cells as a text table, with the first column aligned left and the others right."""
     first_width, *other_widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = []

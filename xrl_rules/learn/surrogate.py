@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.analysis.size import written_tests
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.size import written_conditions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import FAIL
-from xrl_rules.ir.policy import Label, Policy, distinct
-from xrl_rules.learn.models.binding import Player
-from xrl_rules.learn.models.classifiers import Classifier, inputs_of
+from xrl_rules.ir.policy import Label, Policy, require_distinct_labels
+from xrl_rules.learn.models.binding import PolicyAdapter
+from xrl_rules.learn.models.classifiers import Classifier, fitted_column_names
 from xrl_rules.learn.statistics import Rate, rate
-from xrl_rules.learn.trees.columns import Columns
+from xrl_rules.learn.trees.columns import ColumnEncoder
 from xrl_rules.learn.trees.grow import LEAVES
-from xrl_rules.learn.trees.leaves import nodes, supported
+from xrl_rules.learn.trees.leaves import leaves_with_support, to_policy_nodes
 from xrl_rules.learn.trees.tao import best_tree
 from xrl_rules.tables.typed import Declarations, Table, columns_of, select_columns, table_of
 
@@ -100,7 +100,9 @@ def approximate(
     random = np.random.default_rng(seed)
     table = _input_table(model, data, feature_names, features)
     classifier = Classifier(model, table.features, table.rows)
-    labels = classifier.labels if action_names is None else distinct(action_names, len(classifier.labels))
+    labels = (
+        classifier.labels if action_names is None else require_distinct_labels(action_names, len(classifier.labels))
+    )
     declarations = Policy(table.features, labels, FAIL)
     check(declarations)
 
@@ -108,15 +110,15 @@ def approximate(
     real_rows = table.rows[training]
     real_count = len(real_rows)
     rows = np.concatenate([real_rows, _synthetic_rows(real_rows, max(TRAINING_ROWS - real_count, 0), random)])
-    columns = Columns(table.features)
-    values = columns.of(rows)
+    columns = ColumnEncoder(table.features)
+    values = columns.encode(rows)
     targets = classifier.probabilities(rows)
     tree = best_tree(columns, values, targets, leaves=leaves, depth=depth, terms=terms)
-    make_leaf = supported(tree, values[:real_count], targets[:real_count].argmax(axis=1))
-    policy = finish(replace(declarations, root=nodes(tree, columns, make_leaf)))
+    make_leaf = leaves_with_support(tree, values[:real_count], targets[:real_count].argmax(axis=1))
+    policy = finish(replace(declarations, root=to_policy_nodes(tree, columns, make_leaf)))
 
     unseen = table.rows[held_out]
-    probabilities = Player(policy, table.features, labels).probabilities(unseen)
+    probabilities = PolicyAdapter(policy, table.features, labels).probabilities(unseen)
     fidelity = rate((probabilities * classifier.probabilities(unseen)).sum(axis=1))
     name = f"approximation of {type(model).__name__}, held-out fidelity {fidelity.mean:.3f}"
     omitted = _omitted_features(policy, classifier, random.permutation(table.rows), random)
@@ -125,7 +127,7 @@ def approximate(
 
 def _input_table(model: Any, data: Any, feature_names: Sequence[str] | None, features: Declarations) -> Table:
     """Return the columns of the data that the model takes. Unnamed columns get the model's names, if it has any."""
-    model_inputs = inputs_of(model)
+    model_inputs = fitted_column_names(model)
     data_has_names = hasattr(data, "columns") or isinstance(data, dict)
     if feature_names is None and model_inputs and not data_has_names:
         feature_names = model_inputs
@@ -139,7 +141,7 @@ def _omitted_features(
     policy: Policy, classifier: Classifier, shuffled_rows: NDArray[Any], random: np.random.Generator
 ) -> dict[str, float]:
     """Return the permutation importance to the model of each feature that the rules do not read, unless it is 0."""
-    features_read = Mentions(policy, written_tests(policy)).features
+    features_read = FreeVariables(policy, written_conditions(policy)).features
     sample = shuffled_rows[:PROBED_ROWS]
     labels = classifier.predict(sample)
     shares = {}

@@ -9,7 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from xrl_rules.errors import InputError
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.files import AnyPath, atomic_write
 from xrl_rules.learn.ppo import Trainer
 
 CHECKPOINT_EPOCHS = 10
@@ -24,6 +24,9 @@ _RENAMED = {
     "steps_a_radius": "steps_per_radius",
     "trace": "gae_lambda",
 }
+
+# What `xrl train` and `gym.train` call the settings that have other names here.
+_OPTION_NAMES = {"clip_range": "clip", "gae_lambda": "trace"}
 
 
 def train(path: AnyPath, trainer: Trainer[Any, Any], progress: Callable[[int, Any], object] = lambda *_: None) -> Any:
@@ -56,7 +59,7 @@ def _save_checkpoint(trainer: Trainer[Any, Any], path: Path) -> None:
         "settings": asdict(trainer.settings),
         "history": [tuple(epoch) for epoch in trainer.history],
     }
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         torch.save(state, file)
 
 
@@ -65,7 +68,11 @@ def _restore_checkpoint(trainer: Trainer[Any, Any], path: Path) -> None:
     try:
         state = torch.load(path, weights_only=True)
         stored_settings = _migrate_names(state["settings"], settings)
-        differences = [f"{name} {value}" for name, value in stored_settings.items() if value != settings[name]]
+        differences = [
+            f"{_OPTION_NAMES.get(name, name)} {value}"
+            for name, value in stored_settings.items()
+            if value != settings[name]
+        ]
         if not differences:
             trainer.load_state_dict(_migrate_names(state["networks"], trainer.state_dict()))
             trainer.optimizer.load_state_dict(state["optimizer"])

@@ -11,16 +11,16 @@ from functools import partial
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from xrl_rules.analysis.places import Place, meant, places
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.places import Place, places, resolve_event
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, Condition
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.nodes import Assigned, Assignment, Control, Either, Script, Set, Task, leaves
+from xrl_rules.ir.nodes import AssignedValue, Assignment, Control, Either, Script, Set, Task, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.controls import steps
-from xrl_rules.lowering.controls.definitions import Definitions, seconds_of, test_of
+from xrl_rules.lowering.controls.definitions import Definitions, condition_of, seconds_of
 from xrl_rules.lowering.program import (
     ERROR,
     FAILURE,
@@ -120,8 +120,8 @@ class _StatefulLowering(Lowering):
         self.last_action = self.new_slot(replace(self.features[self.action], name="last_action"))
         self.answer = self.new_slot(Feature("answer", FeatureType.INT, 0, RUNNING))
         self.initial_state[self.last_action] = NO_ACTION
-        for event in (atom for atom in reached_atoms(policy, tests) if isinstance(atom, conditions.Happened)):
-            for place in meant(self.places, event):
+        for event in (atom for atom in reachable_atoms(policy, tests) if isinstance(atom, conditions.Happened)):
+            for place in resolve_event(self.places, event):
                 self.flag(place.number, event.event)
         for place in self.places if trace else ():
             for name in (*EVENTS.values(), "halted"):
@@ -297,7 +297,7 @@ class _StatefulLowering(Lowering):
         least, most = definition.ranges.get(name, (0, 1))
         return self.register(place.number, name, least=least, most=most)
 
-    def step(self, step: steps.Step, site: _Site, then: int) -> int:
+    def step(self, step: steps.ControlStep, site: _Site, then: int) -> int:
         place = site.place
         match step:
             case steps.Tick(at, success, failure, running, skipped):
@@ -314,7 +314,7 @@ class _StatefulLowering(Lowering):
             case steps.Load(name, key, otherwise):
                 target = self.node_register(site, name)
                 return self.copy(target, self.positions[key], 0, then, self.block(otherwise, site, then))
-            case steps.Run(at):
+            case steps.RunScript(at):
                 assert isinstance(place.node, Control)
                 return self.script(place.node.scripts[at][1], then, then)
             case steps.Restart() if self.clock is not None:
@@ -330,7 +330,7 @@ class _StatefulLowering(Lowering):
                     return self.add(Ask(place.number, self.compare(self.answer, ">", 0, yes, no)))
                 yes = self.set_flag(place, f"true {question.test}", yes)
                 no = self.set_flag(place, f"false {question.test}", no)
-                return self.test(test_of(place.node, question.test), {}, yes, no)
+                return self.test(condition_of(place.node, question.test), {}, yes, no)
         return then  # without clocks, a timer that restarts changes nothing: it may expire at any time
 
     def register_test(self, site: _Site, question: steps.Is, yes: int, no: int) -> int:
@@ -349,7 +349,7 @@ class _StatefulLowering(Lowering):
                 success = self.test(statement, {}, success, failure)
         return success
 
-    def assignment(self, target: int, value: Assigned, success: int, failure: int) -> int:
+    def assignment(self, target: int, value: AssignedValue, success: int, failure: int) -> int:
         """Write a value. That fails, and writes nothing, if it reads a missing value or leaves the target's domain."""
         if isinstance(value, Either):
             yes = self.assignment(target, value.yes, success, failure)
@@ -380,7 +380,7 @@ class _StatefulLowering(Lowering):
         start = self.compare(source, "<=", feature.most - step, self.write(target, step, success, source), failure)
         return self.compare(source, ">=", feature.least - step, start, failure)
 
-    def timely(self, test: conditions.Timely, bindings: Bindings, yes: int, no: int) -> int:
+    def timely(self, test: conditions.StatefulAtom, bindings: Bindings, yes: int, no: int) -> int:
         """Test a condition that reads state: the last action, a `require`, an event, or the past."""
         match test:
             case conditions.LastActionIs():
@@ -388,12 +388,12 @@ class _StatefulLowering(Lowering):
             case conditions.Require(operand):
                 return self.requirement(operand, bindings, yes, no if self.error is None else self.error)
             case conditions.Happened(event):
-                for place in meant(self.places, test):
+                for place in resolve_event(self.places, test):
                     no = self.compare(self.flags[place.number, event], ">", 0, yes, no)
                 return no
         key = (test, *sorted(bindings.items()))
         if key not in self.registers:
-            nested = len({atom for atom in reached_atoms(self.policy, [test]) if isinstance(atom, conditions.Past)})
+            nested = len({atom for atom in reachable_atoms(self.policy, [test]) if isinstance(atom, conditions.Past)})
             update: Callable[[int], int] = partial(self.update, test, bindings, key)
             heappush(self.updates, (-nested, len(self.registers), update))
         return self.compare(self.register(*key), ">", 0, yes, no)

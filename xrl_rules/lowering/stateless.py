@@ -14,7 +14,7 @@ from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Each, Operator, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Option, Prefer, Selector, Sequence, When
-from xrl_rules.ir.policy import MAX_NODES, Policy, indexed
+from xrl_rules.ir.policy import MAX_NODES, Policy, indexed_name
 from xrl_rules.lowering.program import (
     FAILURE,
     NOWHERE,
@@ -48,7 +48,7 @@ def lower(policy: Policy) -> Program:
     return Lowering(policy, policy.features).tick_program()
 
 
-def lower_remembering(policy: Policy) -> Program:
+def lower_with_last_action(policy: Policy) -> Program:
     """The program for one tick of a policy whose only state is `last_action`. Raises `HasState` for any other state.
 
     The program reads the previous action from one more feature, which follows the policy's own.
@@ -58,7 +58,7 @@ def lower_remembering(policy: Policy) -> Program:
     return lowering.tick_program()
 
 
-def lower_test(policy: Policy, condition: Condition) -> Program:
+def lower_condition(policy: Policy, condition: Condition) -> Program:
     """A program that succeeds if a condition holds, and otherwise fails. Raises `HasState` if it is about the past.
 
     The program reads the tick's action from one more feature, which follows the policy's own.
@@ -171,7 +171,7 @@ class Lowering:
                 f"with its defines, groups, forbids and loops written out, this has over {MAX_STEPS:,} steps"
             )
 
-    def timely(self, condition: conditions.Timely, bindings: Bindings, yes: int, no: int) -> int:
+    def timely(self, condition: conditions.StatefulAtom, bindings: Bindings, yes: int, no: int) -> int:
         """Lower an atom that needs state. Only `last_action` is known here; the stateful subclass knows the others."""
         if not isinstance(condition, conditions.LastActionIs) or self.last_action == NOWHERE:
             raise HasState
@@ -233,7 +233,7 @@ class Lowering:
         """The slot of the feature that a reference stands for."""
         if ref.variable is None:
             return self.positions[ref.name]
-        return self.positions[indexed(ref.name, self.policy.actions[bindings[ref.variable]])]
+        return self.positions[indexed_name(ref.name, self.policy.actions[bindings[ref.variable]])]
 
     def compare(self, slot: int, operator: Operator, value: float, yes: int, no: int) -> int:
         """Lower a comparison of the value in a slot with a number. It is false if the value is missing."""

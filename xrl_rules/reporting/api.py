@@ -92,6 +92,7 @@ def report(
 def report_texts(
     policy: Policy,
     path: AnyPath | None,
+    *,
     specs: Sequence[tuple[str, str]],
     world: AnyPath | None,
     evaluation: Any,

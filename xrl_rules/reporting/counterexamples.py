@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.policy import Policy, typed
+from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.reporting.tree import TreeRow, TreeView
 from xrl_rules.runner.observations import encode
 from xrl_rules.verification.counterexamples.replay import TickInputs, Tracer
@@ -101,8 +101,8 @@ class CounterexampleViewer:
         for feature in self.policy.features:
             value = tick.inputs.get(feature.name, feature.least)
             inputs.append(feature.stored(encode(feature, value)))
-        labels = [typed(label) for label in self.policy.actions]
-        action = NO_ACTION if tick.action is None else labels.index(typed(tick.action))
+        labels = [label_key(label) for label in self.policy.actions]
+        action = NO_ACTION if tick.action is None else labels.index(label_key(tick.action))
         return TickInputs(inputs, {}, {}, action)
 
 
@@ -144,7 +144,7 @@ def _excerpt(rows: list[TreeRow], marks: RowMarks, depth: int) -> Iterator[Excer
         stretch = list(group)
         if reason and len(stretch) > MAX_LISTED_ROWS[reason]:
             yield ExcerptLine(depth, stretch[0])
-            yield ExcerptLine(depth, None, f"… {counted(len(stretch) - 1, 'more row')} {reason}")
+            yield ExcerptLine(depth, None, f"… {count_text(len(stretch) - 1, 'more row')} {reason}")
             continue
         for row in stretch:
             yield ExcerptLine(depth, row)

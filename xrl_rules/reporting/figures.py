@@ -12,7 +12,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xrl_rules.errors import InputError, LimitError, located
+from xrl_rules.errors import InputError, LimitError, errors_at
 from xrl_rules.files import AnyPath, read_text
 
 MAX_DEPTH = 8
@@ -56,7 +56,7 @@ def _given_section(given: Any) -> FigureSection:
         title = "Given figures"
         location = "evaluation"
         figures = given.as_dict() if hasattr(given, "as_dict") else given
-    with located(location):
+    with errors_at(location):
         if not isinstance(figures, Mapping) or not figures:
             raise InputError("expected an object of named figures, such as xrl evaluate --json prints")
         return FigureSection(title, _GIVEN_ORIGIN, list(tables(figures)))

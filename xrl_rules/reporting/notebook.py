@@ -6,7 +6,7 @@ Each function returns the views of one object, as text by media type.
 from html import escape
 
 from xrl_rules.errors import XrlError
-from xrl_rules.exporters import content, export
+from xrl_rules.exporters import export, export_bytes
 from xrl_rules.ir.display import views
 from xrl_rules.ir.policy import Policy
 from xrl_rules.reporting.api import Report
@@ -28,7 +28,7 @@ def _policy_views(policy: Policy) -> dict[str, str]:
     from xrl_rules.reporting.templates import render_template
 
     try:
-        picture = content(policy, "svg").decode()
+        picture = export_bytes(policy, "svg").decode()
     except XrlError as error:
         lines = export(policy, "xrl").splitlines()
         if len(lines) > MAX_LINES:

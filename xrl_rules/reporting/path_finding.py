@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.envs.mapf.binding import BoundPolicy
 from xrl_rules.envs.mapf.instances import Instances, generate
-from xrl_rules.envs.mapf.sensors import CELLS, CENTRE, CHANNELS, FEATURES, SIDE, Sensing
+from xrl_rules.envs.mapf.sensors import CENTRE, CHANNELS, FEATURES, WINDOW_CELLS, WINDOW_SIDE, Sensing
 from xrl_rules.envs.mapf.simulator import HORIZON
 from xrl_rules.errors import InputError, require_type
 from xrl_rules.ir.policy import Policy
@@ -66,19 +66,21 @@ def measure_policy(
 
     height, width = instances.obstacles.shape[1:]
     origin = (
-        f"Measured for this report on {counted(len(instances), map_noun)} of {height}x{width}, "
-        f"with {counted(instances.agents, 'agent')}, {HORIZON} steps, seed {seed}."
+        f"Measured for this report on {count_text(len(instances), map_noun)} of {height}x{width}, "
+        f"with {count_text(instances.agents, 'agent')}, {HORIZON} steps, seed {seed}."
     )
     section = FigureSection(TITLE, origin, list(tables(figures)))
     maps = {channel: _name_cells(channel, cells.tolist()) for channel, cells in importance_maps(shares).items()}
-    return section, ImportanceMaps(maps, SIDE, senses_more=actor.sensing > Sensing.WINDOW)
+    return section, ImportanceMaps(maps, WINDOW_SIDE, senses_more=actor.sensing > Sensing.WINDOW)
 
 
 def _name_cells(channel: str, shares: list[float]) -> list[FeatureShare]:
     """Pair each cell of one map with its feature. The distance is stored in a channel's cell, but has its own map."""
     if channel == "distance":
-        names = [channel if cell == CENTRE else "" for cell in range(CELLS)]
+        names = [channel if cell == CENTRE else "" for cell in range(WINDOW_CELLS)]
     else:
-        first = CHANNELS.index(channel) * CELLS
-        names = ["" if feature.name == "distance" else feature.name for feature in FEATURES[first : first + CELLS]]
+        first = CHANNELS.index(channel) * WINDOW_CELLS
+        names = [
+            "" if feature.name == "distance" else feature.name for feature in FEATURES[first : first + WINDOW_CELLS]
+        ]
     return [FeatureShare(name, share) for name, share in zip(names, shares, strict=True)]

@@ -6,7 +6,7 @@ from importlib.resources import files
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 
 
 def read_resource(name: str) -> str:
@@ -29,7 +29,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=_replace_control_characters,
     )
-    environment.filters["counted"] = counted
+    environment.filters["counted"] = count_text
     return environment
 
 

@@ -11,9 +11,9 @@ from threading import RLock
 from typing import TYPE_CHECKING, Any
 
 from xrl_rules.analysis.state import require_stateless
-from xrl_rules.errors import InputError, located
+from xrl_rules.errors import InputError, errors_at
 from xrl_rules.ir.conditions import NO_ACTION
-from xrl_rules.ir.policy import Label, Policy, require_policy, typed
+from xrl_rules.ir.policy import Label, Policy, label_key, require_policy
 from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.lowering.stateless import HasState, lower
 from xrl_rules.runner import splitmix
@@ -21,6 +21,7 @@ from xrl_rules.runner.explanation import Explainer, Explanation
 from xrl_rules.runner.interpreter import REFUSED, Interpreter, step
 from xrl_rules.runner.memory import Callback, Clock, Memory, Outside, PendingTick
 from xrl_rules.runner.observations import Observation, Row, encoded_formats, no_action, plain_values, refusal
+from xrl_rules.runner.stepper import stateless_tick
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -101,7 +102,7 @@ class Runner:
     def remember(self, action: Label) -> None:
         """Say which action was really taken, if not the one that was given. It becomes `last_action`."""
         if self._memory:
-            position = [typed(label) for label in self.policy.actions].index(typed(action))
+            position = [label_key(label) for label in self.policy.actions].index(label_key(action))
             self._memory.state = self._memory.stepper.with_last_action(self._memory.state, position)
 
     def act(self, observation: Observation) -> Label:
@@ -148,14 +149,10 @@ class Runner:
         with self._lock:
             random = self._next_draw()
         row = Row(self.policy.features, observation)
-        interpreter = self._interpreter
-        offers = [0] * interpreter.most_offers
-        status, action, rule, offered = step(
-            interpreter.cells, interpreter.entry, row, interpreter.default, random, offers
-        )
-        if status == REFUSED:
-            raise self._refusal(observation, action)
-        return self._explainer.explain(row.read, action, rule, self._interpreter.chances(action, offers[:offered]))
+        result = stateless_tick(self._interpreter, row, random)
+        if result.status == REFUSED:
+            raise self._refusal(observation, result.action)
+        return self._explainer.explain(row.read, result.action, result.rule, result.chances)
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
         """The action for each row of an array or a data frame, as `act` would give them in pending.
@@ -198,7 +195,7 @@ class Runner:
             try:
                 labels = []
                 for at in range(len(rows)):
-                    with located(place(at)):
+                    with errors_at(place(at)):
                         labels.append(_action_of(self._tick_with(memory, _row_of(rows, at), outside)))
             except BaseException:
                 self._ticks = ticks
@@ -219,7 +216,7 @@ class Runner:
             return Tick(self.policy.label(result.action), STOPS[result.status].status, journal.ticked, journal.halted)
 
     def _decide(self, observation: Observation) -> tuple[int, int]:
-        """The status and the action of one tick of a policy without state."""
+        """The status and the action of a tick without state. It is `stateless_tick` less the chances."""
         interpreter = self._interpreter
         values = plain_values(observation, len(interpreter.features))
         if values.__class__ is not memoryview or values.format not in self._encoded_formats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.floats import round32
@@ -144,6 +144,15 @@ class Stepper:
                 is_float32 = program.features[effect.target].kind is FeatureType.FLOAT32
                 slots[effect.target] = round32(value) if is_float32 else value
             position = effect.then
+
+
+def stateless_tick(interpreter: Interpreter, inputs: Any, random: int = 0) -> TickResult:
+    """The whole step of a program that has no state and calls nothing, on inputs that are read by position."""
+    offers = [0] * interpreter.most_offers
+    status, action, rule, offered = step(
+        interpreter.cells, interpreter.entry, inputs, interpreter.default, random, offers
+    )
+    return TickResult(status, action, rule, {} if status == REFUSED else interpreter.chances(action, offers[:offered]))
 
 
 def no_outside(_position: int, _event: Ask | Halted) -> int:

@@ -13,7 +13,7 @@ from typing import assert_never
 
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.language.printer import domain_text
-from xrl_rules.language.spelling import quoted
+from xrl_rules.language.spelling import quote_text
 from xrl_rules.lowering.program import (
     NOWHERE,
     ONE,
@@ -128,7 +128,7 @@ class Encoding:
         sort = self.sort(at)
         name = f"{at}_{self._new_symbol()}" if f"x{at}" in self.sorts else str(at)
         symbol = self.unknown(sort, f"x{name}")
-        self.lines[-1] += f"  ; {quoted(feature.name)}: {domain_text(feature)}"
+        self.lines[-1] += f"  ; {quote_text(feature.name)}: {domain_text(feature)}"
         if sort != "Bool":
             least = self.number(at, feature.least)
             most = self.number(at, feature.most)

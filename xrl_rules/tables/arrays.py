@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from xrl_rules.errors import InputError, XrlError, located
+from xrl_rules.errors import InputError, XrlError, errors_at
 
 
 def is_numpy_file(path: Path) -> bool:
@@ -18,13 +18,13 @@ def is_numpy_file(path: Path) -> bool:
 
 
 @contextmanager
-def archive(path: Path) -> Iterator[Mapping[str, Any]]:
+def open_arrays(path: Path) -> Iterator[Mapping[str, Any]]:
     """Open an `.npz` file as a mapping from names to arrays, each of which is read when it is asked for.
 
     An `.npy` file gives one array, called "array". Raises `InputError` if the file is unreadable or damaged, or holds
     pickled objects. Any `XrlError` raised inside the `with` block gets the file's name put in front of its message.
     """
-    with located(path):
+    with errors_at(path):
         try:
             loaded = np.load(path, mmap_mode="r", allow_pickle=False)
             if isinstance(loaded, np.ndarray):
@@ -51,7 +51,7 @@ def read_observation_array(path: Path) -> Any:
 
     Raises `InputError` if there is no such array, or if a field of a structured array is not a single column.
     """
-    with archive(path) as arrays:
+    with open_arrays(path) as arrays:
         names = list(arrays) if len(arrays) == 1 else [name for name in ("observations", "X") if name in arrays]
         if not names:
             raise InputError(f"it holds {', '.join(arrays) or 'nothing'}; call the rows 'observations' or 'X'")

@@ -9,7 +9,7 @@ from xrl_rules.ir.policy import Label
 from xrl_rules.language.spelling import label_text
 
 
-def cell(label: Label) -> str:
+def label_to_cell(label: Label) -> str:
     """Return a label as the text of a CSV cell.
 
     Text that a spreadsheet would run as a formula, such as `=1+1`, gets a leading apostrophe.
@@ -23,8 +23,8 @@ def cell(label: Label) -> str:
 
 
 def unescape_formula(text: str) -> str:
-    """Remove the apostrophe that `cell` puts before text that looks like a formula. Other apostrophes stay."""
-    if text.startswith("'") and cell(text[1:]) == text:
+    """Remove the apostrophe that `label_to_cell` puts before text that looks like a formula. Other apostrophes stay."""
+    if text.startswith("'") and label_to_cell(text[1:]) == text:
         return text[1:]
     return text
 
@@ -44,4 +44,4 @@ def action_lines(labels: list[Label]) -> bytes:
 
 @lru_cache(maxsize=4096, typed=True)
 def _action_line(label: Label) -> str:
-    return csv_line([cell(label)]).removesuffix("\r\n") + "\n"
+    return csv_line([label_to_cell(label)]).removesuffix("\r\n") + "\n"

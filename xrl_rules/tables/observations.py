@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xrl_rules.files import reading
+from xrl_rules.files import open_text
 from xrl_rules.ir.features import Feature
 from xrl_rules.tables.arrays import is_numpy_file, read_observation_array
 from xrl_rules.tables.csv_files import CsvFile
@@ -31,7 +31,9 @@ class _Frame(dict[str, Any]):
         return self._length
 
 
-def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None) -> Iterator[RowBlock]:
+def read_row_blocks(
+    path: Path, features: Sequence[Feature], needed: Sequence[int], decimal: str | None
+) -> Iterator[RowBlock]:
     """Yield the observations in a CSV, `.npy` or `.npz` file in blocks of rows. A NumPy file is one block.
 
     `needed` has the positions in `features` of those that the policy can read; a CSV file may lack the others.
@@ -46,7 +48,7 @@ def blocks(path: Path, features: Sequence[Feature], needed: Sequence[int], decim
     needed_features = [features[at] for at in needed]
     all_may_be_missing = bool(needed) and all(feature.missing for feature in needed_features)
     find_layout = partial(policy_layout, path, features=features, needed=needed)
-    with reading(path) as file:
+    with open_text(path) as file:
         table = CsvFile(path, file, find_layout, decimal, empty_is_ambiguous=all_may_be_missing)
         for lines, columns in table.read_blocks(needed_features):
             yield RowBlock(_Frame(columns, len(lines)), partial(_place_in_csv, path, lines))

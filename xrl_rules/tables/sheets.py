@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
-from xrl_rules.files import reading
+from xrl_rules.files import open_text
 from xrl_rules.ir.features import Feature
 from xrl_rules.tables.conversion import BOOL_WORDS, NUMBER_WITH_THOUSANDS, is_missing_label, is_value
 from xrl_rules.tables.csv_files import CsvFile
@@ -52,7 +52,7 @@ class Sheet(Mapping[str, NDArray[Any]]):
         self._declared = declared or {}
         self._categories = categories
         self._expected = [*expected, *self._declared]
-        with reading(path) as file:
+        with open_text(path) as file:
             table = CsvFile(path, file, self._find_layout, decimal)
             self._rows = table.read_all()
         if not self._rows.lines:

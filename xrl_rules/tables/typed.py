@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.errors import InputError, did_you_mean, located
+from xrl_rules.errors import InputError, did_you_mean, errors_at
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.values import in_domain, is_missing
 from xrl_rules.language.reader import read_feature
@@ -45,7 +45,7 @@ def read_columns(
         return select_columns(sheet, names, f"{path}: ")
     array = read_observation_array(path)
     new_names = names if names and not array.dtype.names else None
-    with located(path):
+    with errors_at(path):
         return select_columns(columns_of(array, new_names), names)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from xrl_rules.errors import optional_import
 from xrl_rules.testing.assertions import Coverage, assert_agrees, assert_holds, assert_obeys
 from xrl_rules.testing.exports import assert_export_agrees
-from xrl_rules.testing.inputs.steps import Outcomes
+from xrl_rules.testing.inputs.stimuli import Outcomes
 from xrl_rules.testing.shrinking import Failure
 from xrl_rules.testing.subjects.compiled import CompiledC
 from xrl_rules.testing.vector_generation import Vector, vectors, vectors_csv

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy, Spec, require_policy
@@ -16,7 +16,7 @@ from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.reader import read_spec
 from xrl_rules.proving import verify
 from xrl_rules.testing.inputs.runs import boundary_runs, steered_runs, with_invalid_tick
-from xrl_rules.testing.inputs.steps import Step
+from xrl_rules.testing.inputs.stimuli import Stimulus
 from xrl_rules.testing.shrinking import shrink_failure
 from xrl_rules.testing.trials import Trial
 
@@ -48,7 +48,7 @@ class Coverage:
 
     def __str__(self) -> str:
         counts = {"rule": self.rules, "task": self.tasks}
-        shares = [f"{reached:,} of {counted(total, noun)}" for noun, (reached, total) in counts.items() if total]
+        shares = [f"{reached:,} of {count_text(total, noun)}" for noun, (reached, total) in counts.items() if total]
         text = f"{', '.join(self.compared)} in {self.ticks:,} ticks"
         if shares:
             text += f", which reach {' and '.join(shares)}"
@@ -153,7 +153,7 @@ def _run_trial(trial: Trial, ticks: int | None, *, refusals: bool) -> Coverage:
     )
 
 
-def _runs(trial: Trial, ticks: int | None, refusals: bool) -> Iterator[list[Step]]:
+def _runs(trial: Trial, ticks: int | None, refusals: bool) -> Iterator[list[Stimulus]]:
     """Yield the runs at the thresholds, then the steered runs. With `refusals`, each of those is also made invalid."""
     model = trial.model
     features = trial.policy.features

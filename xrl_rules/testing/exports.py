@@ -15,7 +15,7 @@ from xrl_rules.testing.assertions import Coverage, assert_agrees
 from xrl_rules.testing.subjects.compiled import CompiledC
 
 # The formats that can be tested, each with the words that tell a user how it was.
-HOW = {
+HOW_TESTED = {
     "python": "ran the module",
     "py_trees": "ran the module in py_trees",
     "c": "compiled it without a warning, and ran it",
@@ -26,13 +26,13 @@ HOW = {
 _CODE_FORMATS = ("python", "c", "py_trees")  # these check their inputs themselves
 
 
-def obstacle(policy: Policy, format: str) -> str:
+def why_untestable(policy: Policy, format: str) -> str:
     """Return the reason why the policy's export in this format cannot be tested, or an empty string if it can."""
     if format == "rules" and state_of(policy):
         return "the outline of a tree with state does not read back"
     if format == "btcpp" and not policy.dialect:
         return "XML reads back with other names and types, unless the source was XML too"
-    if format not in HOW:
+    if format not in HOW_TESTED:
         return f"{format} is not something to run"
     return ""
 
@@ -50,7 +50,7 @@ def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = Non
     """
     __tracebackhide__ = True
     require_policy(policy)
-    if reason := obstacle(policy, format):
+    if reason := why_untestable(policy, format):
         raise UnsupportedError(reason)
     subject = _load_export(policy, format)
     without_spec = replace(policy, spec=Spec())

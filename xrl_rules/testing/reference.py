@@ -15,7 +15,7 @@ from xrl_rules.lowering.stateful import EVENTS, lower_stateful
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.stepper import Stepper, TickResult
-from xrl_rules.testing.inputs.steps import Outcomes, Step
+from xrl_rules.testing.inputs.stimuli import Outcomes, Stimulus
 
 Calls = list[tuple[str, str]]
 """Tasks by name, each with its outcome."""
@@ -69,7 +69,7 @@ class Model:
         self.values = list(self._stepper.initial)
         self.ticks = 0
 
-    def tick(self, step: Step) -> Expected:
+    def tick(self, step: Stimulus) -> Expected:
         """Run the policy on these inputs, with these outcomes of its tasks and timers."""
         self._observed = list(step.inputs)
         for key in step.kept:

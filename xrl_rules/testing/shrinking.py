@@ -8,10 +8,10 @@ from typing import TypeVar
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.language.spelling import value_text
-from xrl_rules.testing.inputs.steps import Step, user_value
+from xrl_rules.testing.inputs.stimuli import Stimulus, user_value
 from xrl_rules.testing.subjects.adapters import Response
 from xrl_rules.testing.trials import Fault, Trial
-from xrl_rules.verification.counterexamples.shrink import Point, notable, plainest
+from xrl_rules.verification.counterexamples.shrink import Point, notable_features, shrink
 from xrl_rules.verification.results import inputs_text
 
 MAX_SHRINKING_TICKS = 30_000
@@ -60,7 +60,7 @@ class _RunShrinker:
         self._ticks_left = MAX_SHRINKING_TICKS
         self._run = [step for step, _ in trial.history]
 
-    def shrink(self) -> list[Step]:
+    def shrink(self) -> list[Stimulus]:
         """Drop ticks and events for as long as the run gets shorter, then round its inputs, and return it."""
         length = math.inf
         while len(self._run) < length:
@@ -72,7 +72,7 @@ class _RunShrinker:
             self._round_inputs(at)
         return self._run
 
-    def _try_run(self, run: list[Step]) -> bool:
+    def _try_run(self, run: list[Stimulus]) -> bool:
         """Return whether the run fails. If it does, keep it, up to the tick that fails."""
         self._ticks_left -= len(run)
         if self._ticks_left < 0 or not self._trial.play(run):
@@ -80,7 +80,7 @@ class _RunShrinker:
         self._run = [step for step, _ in self._trial.history]
         return True
 
-    def _try_tick(self, at: int, step: Step) -> bool:
+    def _try_tick(self, at: int, step: Stimulus) -> bool:
         """Try the run with one tick replaced. That tick may be gone, as any change can make the run fail sooner."""
         return at < len(self._run) and self._try_run([*self._run[:at], step, *self._run[at + 1 :]])
 
@@ -107,10 +107,10 @@ class _RunShrinker:
             ]
             return self._try_tick(at, replace(step, inputs=inputs))
 
-        plainest(features, step.inputs, still_fails)
+        shrink(features, step.inputs, still_fails)
 
 
-def _shorter_runs(run: list[Step]) -> Iterator[list[Step]]:
+def _shorter_runs(run: list[Stimulus]) -> Iterator[list[Stimulus]]:
     """Yield the run without a stretch of its ticks, long stretches first."""
     for size in range(len(run) - 1, 0, -1):
         try_everywhere = size < 4 or size.bit_count() == 1  # to save time, other sizes only go from the start
@@ -120,7 +120,7 @@ def _shorter_runs(run: list[Step]) -> Iterator[list[Step]]:
             yield [replace(first, kept=frozenset()), *rest]  # a first tick has to give every key
 
 
-def _simpler_ticks(step: Step) -> Iterator[Step]:
+def _simpler_ticks(step: Stimulus) -> Iterator[Stimulus]:
     """Yield the tick with one thing less: a key that is left out, an expired timer, or a task's writes or outcomes."""
     for key in step.kept:
         yield replace(step, kept=step.kept - {key})
@@ -136,13 +136,13 @@ def _without(by_task: Mapping[str, _Value], task: str) -> dict[str, _Value]:
     return {name: value for name, value in by_task.items() if name != task}
 
 
-def _describe_tick(features: tuple[Feature, ...], step: Step, response: Response | None) -> str:
+def _describe_tick(features: tuple[Feature, ...], step: Stimulus, response: Response | None) -> str:
     """Return one line with a tick's inputs, task calls and timers. The response is None if the subject raised."""
     parts = []
     inputs = step.observation(features)
     if inputs:
         always_shown = set(inputs) if len(inputs) <= MAX_FEATURES_SHOWN_IN_FULL else set()
-        shown = tuple(name for name in notable(features, step.inputs, always_shown) if name in inputs)
+        shown = tuple(name for name in notable_features(features, step.inputs, always_shown) if name in inputs)
         parts.append(inputs_text(inputs, shown))
     planned_calls = [(task, " then ".join(outcomes)) for task, outcomes in step.outcomes.items()]
     for task, outcome in response.calls if response else planned_calls:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from xrl_rules.analysis.usage import Mentions, violation
+from xrl_rules.analysis.usage import FreeVariables, violation
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.features import Feature
-from xrl_rules.ir.policy import Policy, Property, typed
+from xrl_rules.ir.policy import Policy, Property, label_key
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import value_text
 from xrl_rules.lowering.program import STOPS
 from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.observations import encode
-from xrl_rules.testing.inputs.steps import Step, user_value
+from xrl_rules.testing.inputs.stimuli import Stimulus, user_value
 from xrl_rules.testing.reference import Expected, Model
 from xrl_rules.testing.subjects.adapters import Response, Subject
 
@@ -50,7 +50,7 @@ class Trial:
         self.policy = policy
         self.model = Model(policy, claims, seed or 0)
         self.subject = Subject(subject, self.model, seed=seed, rows=rows)
-        self.history: list[tuple[Step, Response | None]] = []  # since the last reset; None where the subject raised
+        self.history: list[tuple[Stimulus, Response | None]] = []  # since the last reset; None where the subject raised
         self.ticks = 0
         self.refusals = 0
         self.rules_reached: set[int] = set()
@@ -69,7 +69,7 @@ class Trial:
         self.subject.reset()
         self.history = []
 
-    def play(self, run: list[Step]) -> Fault | None:
+    def play(self, run: list[Stimulus]) -> Fault | None:
         """Play a run from a reset, and return its first fault, if any. `history` then has the ticks played."""
         self.reset()
         try:
@@ -80,7 +80,7 @@ class Trial:
             pass
         return None
 
-    def tick(self, step: Step) -> Fault | None:
+    def tick(self, step: Stimulus) -> Fault | None:
         """Play one tick, and return the subject's fault, if any. Raises `InvalidRun` if the tick cannot count."""
         if step.kept and not self.model.ticks:  # a first tick has to give every key
             raise InvalidRun
@@ -178,7 +178,7 @@ class Trial:
         equal = [at for at, action in enumerate(actions) if (action == label) is True]  # an array gives no bool
         if not equal:
             return None
-        return next((at for at in equal if typed(actions[at]) == typed(label)), equal[0])
+        return next((at for at in equal if label_key(actions[at]) == label_key(label)), equal[0])
 
     def _subject_keys(self) -> dict[str, str]:
         blackboard = self.subject.instance.blackboard
@@ -203,7 +203,7 @@ def _require_observable(model: Model, subject: Subject) -> None:
         namesakes = [other for other, name in model.tasks.items() if name == model.tasks.get(place)]
         if not namesakes or any((other, event) not in watched for other in namesakes):
             raise UnsupportedError("the spec names a node that is not a task with a name of its own; none can be seen")
-    mentioned = Mentions(policy, [*policy.spec.assumptions, *map(violation, model.claims)]).features
+    mentioned = FreeVariables(policy, [*policy.spec.assumptions, *map(violation, model.claims)]).features
     variables = [variable.name for variable in policy.variables if variable.name in mentioned]
     if variables:
         raise UnsupportedError(f"the spec names the variable '{variables[0]}', which is inside the subject")

@@ -16,11 +16,11 @@ from xrl_rules.ir.nodes import Leaf, Task, leaves
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.lowering.program import NO_RULE, STOPS
 from xrl_rules.lowering.stateless import HasState
-from xrl_rules.tables.cells import cell, csv_line
+from xrl_rules.tables.cells import csv_line, label_to_cell
 from xrl_rules.testing.inputs.boundaries import Boundaries, input_assumptions
-from xrl_rules.testing.inputs.steps import OUTCOMES, Outcomes
+from xrl_rules.testing.inputs.stimuli import OUTCOMES, Outcomes
 from xrl_rules.verification.counterexamples.replay import TickInputs
-from xrl_rules.verification.counterexamples.shrink import named
+from xrl_rules.verification.counterexamples.shrink import inputs_by_name
 from xrl_rules.verification.engines.boxes import NeedsSolver
 from xrl_rules.verification.results import Event
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
@@ -95,7 +95,7 @@ def _vectors_from_boxes(policy: Policy) -> list[Vector]:
             continue
         action, *others = map(policy.label, dict.fromkeys(action for action, _ in offers))
         by_rule[rule] = Vector(
-            inputs=named(policy.features, boundaries.point(box)),
+            inputs=inputs_by_name(policy.features, boundaries.point(box)),
             rule=None if rule == NO_RULE else rule_count + rule + 1,  # a program counts rules from the end
             action=action,
             others=tuple(others),
@@ -189,7 +189,7 @@ def vectors_csv(policy: Policy, *, timeout: float = TIMEOUT) -> str:
     rows: list[list[Any]] = [[*feature_names, *(prefix + title for title in columns)]]
     for at, vector in enumerate(found):
         rows.append([*vector.inputs.values(), *(column[at] for column in columns.values())])
-    return "".join(csv_line("" if value is None else cell(value) for value in row) for row in rows)
+    return "".join(csv_line("" if value is None else label_to_cell(value) for value in row) for row in rows)
 
 
 def _expected_columns(policy: Policy, found: list[Vector]) -> dict[str, list[Any]]:

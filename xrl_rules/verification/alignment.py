@@ -6,7 +6,7 @@ from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32
-from xrl_rules.ir.policy import Policy, typed
+from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.language.printer import domain_text
 from xrl_rules.lowering.program import NOWHERE, ONE, Emit, Instruction, Less, Offer, Program, Split, Term
 from xrl_rules.lowering.stateless import lower
@@ -23,8 +23,8 @@ def align_programs(first: Policy, second: Policy) -> tuple[Program, Program]:
     The programs have every feature of either policy, limited to the values that both accept. Raises
     `UnsupportedError` if a feature's two declarations cannot be compared.
     """
-    first_labels = [typed(label) for label in first.actions]
-    second_labels = [typed(label) for label in second.actions]
+    first_labels = [label_key(label) for label in first.actions]
+    second_labels = [label_key(label) for label in second.actions]
     if first.features == second.features and first_labels == second_labels:
         return lower(first), lower(second)
     by_name = {feature.name: feature for feature in first.features}

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from xrl_rules.analysis.places import meant, places, type_of
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.places import places, resolve_event, type_of
+from xrl_rules.analysis.size import count_text
 from xrl_rules.analysis.state import spans_ticks
-from xrl_rules.analysis.usage import Mentions, reached_atoms
+from xrl_rules.analysis.usage import FreeVariables, reachable_atoms
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import TRUE, Condition, Happened, IsAllowed, LastActionIs, Not, Ref, all_of, conjuncts
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import FAIL, Control, Task, descendants
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.world import World as WorldDescription
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.language.printer import Printer
 from xrl_rules.verification.results import Bounded, Vacuous
 from xrl_rules.verification.worlds.base import Limits
@@ -29,24 +29,26 @@ def is_about_inputs(policy: Policy, condition: Condition, world: WorldDescriptio
     The policy's variables are not free, nor are a world's states and what is sensed. Whether a sensor fails is.
     """
     determined = {variable.name for variable in policy.variables} | (world.determined if world else set())
-    return not _depends_on_tree(policy, condition) and Mentions(policy, [condition]).compared.isdisjoint(determined)
+    return not _depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).compared.isdisjoint(
+        determined
+    )
 
 
 def is_about_states(policy: Policy, condition: Condition, world: WorldDescription) -> bool:
     """Whether the condition reads nothing but the world's states."""
     states = {state.name for state in world.states}
-    return not _depends_on_tree(policy, condition) and Mentions(policy, [condition]).features <= states
+    return not _depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).features <= states
 
 
 def _depends_on_tree(policy: Policy, condition: Condition) -> bool:
-    return any(isinstance(atom, Happened | LastActionIs | IsAllowed) for atom in reached_atoms(policy, [condition]))
+    return any(isinstance(atom, Happened | LastActionIs | IsAllowed) for atom in reachable_atoms(policy, [condition]))
 
 
 def excluded_outcome(policy: Policy, condition: Condition) -> str | None:
     """For a condition such as `not running(Dock)`, the outcome that it rules out for a task. Otherwise None."""
     match condition:
         case Not(Happened(outcome) as event) if outcome in OUTCOMES:
-            if all(isinstance(place.node, Task) for place in meant(places(policy.root), event)):
+            if all(isinstance(place.node, Task) for place in resolve_event(places(policy.root), event)):
                 return outcome
     return None
 
@@ -100,7 +102,7 @@ def _require_loop(policy: Policy, assumed: Condition, limits: Limits) -> None:
     except Bounded as error:
         raise Bounded(f"the assumptions may end every run: among the runs that meet them there is {error}") from None
     if not lasso.run:
-        raise Vacuous(f"the assumptions end every run: none meets them for {counted(lasso.length, 'tick')}")
+        raise Vacuous(f"the assumptions end every run: none meets them for {count_text(lasso.length, 'tick')}")
 
 
 def stated_assumptions(policy: Policy) -> Iterator[str]:

@@ -12,7 +12,7 @@ from xrl_rules.language.printer import domain_text
 from xrl_rules.runner.explanation import Explanation, action_text
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verification.alignment import align_programs
-from xrl_rules.verification.counterexamples.shrink import named, notable, plainest
+from xrl_rules.verification.counterexamples.shrink import inputs_by_name, notable_features, shrink
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.results import inputs_text
 from xrl_rules.verification.worlds.base import TIMEOUT
@@ -100,9 +100,9 @@ def diff(first: Policy, second: Policy, *, timeout: float = TIMEOUT) -> Diff:
     second_runner = Runner(second)
     by_rules = {}  # shrinking may move two inputs into the same pair of rules
     for point in points:
-        point = plainest(features, point, comparison.differ_at)
-        inputs = named(features, point)
-        shown = notable(features, point, set())
+        point = shrink(features, point, comparison.differ_at)
+        inputs = inputs_by_name(features, point)
+        shown = notable_features(features, point, set())
         difference = Difference(inputs, shown, first_runner.explain(inputs), second_runner.explain(inputs))
         by_rules[difference.first.rule, difference.second.rule] = difference
     return Diff(equivalent=False, differences=tuple(by_rules.values()), assumptions=assumptions)

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xrl_rules.analysis.places import Place, name_of, places, qualified
+from xrl_rules.analysis.places import Place, name_of, places, qualified_name
 from xrl_rules.analysis.state import spans_ticks, state_of
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition, Constant, Happened, Not, all_of, any_of, negation
 from xrl_rules.ir.nodes import Check, Control, Leaf, Node
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.language.printer import Printer
-from xrl_rules.lowering.controls.definitions import test_count, test_of
+from xrl_rules.lowering.controls.definitions import condition_count, condition_of
 from xrl_rules.lowering.program import SUCCESS, features_read
 from xrl_rules.lowering.stateful import lower_stateful
-from xrl_rules.lowering.stateless import lower_test
+from xrl_rules.lowering.stateless import lower_condition
 from xrl_rules.verification.assumptions import stated_assumptions
 from xrl_rules.verification.counterexamples.replay import Run
 from xrl_rules.verification.engines.boxes import NeedsSolver, Walker, whole_domain
@@ -131,7 +131,7 @@ def _answer_by_walking(policy: Policy, questions: _Questions) -> _Answers | None
     if state_of(policy) or spans_ticks(policy, [assumed]):
         return None
     system = lower_stateful(policy, list(questions.values()))
-    assumption = lower_test(policy, assumed)
+    assumption = lower_condition(policy, assumed)
     read = (slot for instruction in system.tick.code + assumption.code for slot in features_read(instruction))
     if any(slot >= system.input_count for slot in read):
         return None
@@ -169,18 +169,18 @@ def _answer_by_solving(policy: Policy, questions: _Questions, deadline: float) -
     for number, run in runs.items():
         question = numbered[number]
         if question.kind == "guard":
-            examples[question] = checker.describe(run, number, Mentions(policy, [questions[question]]).features)
+            examples[question] = checker.describe(run, number, FreeVariables(policy, [questions[question]]).features)
     return _Answers({numbered[number] for number in unanswered}, examples, doubt)
 
 
 def _condition(node: Node, number: int) -> Condition:
-    return node.test if isinstance(node, Check) else test_of(node, number)
+    return node.test if isinstance(node, Check) else condition_of(node, number)
 
 
 def _condition_questions(place: Place) -> Iterator[tuple[_Question, Condition]]:
     """For each condition of a node that is not a constant, whether it can be true and whether it can be false."""
     is_check = isinstance(place.node, Check)
-    for number in range(1 if is_check else test_count(place.node)):
+    for number in range(1 if is_check else condition_count(place.node)):
         if not isinstance(_condition(place.node, number), Constant):
             for truth, status in (("true", "succeeded"), ("false", "failed")):
                 event = status if is_check else f"{truth} {number}"
@@ -213,7 +213,7 @@ def _describe_place(printer: Printer, every_place: list[Place], place: Place) ->
     """A node by its name or, if it has none, by its first line and the nearest name above it."""
     node = place.node
     if name_of(node):
-        return qualified(every_place, place)
+        return qualified_name(every_place, place)
     if isinstance(node, Leaf):
         text = f"rule {place.rules_before + 1} ({printer.leaf(node)})"
     else:

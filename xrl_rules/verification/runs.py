@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from xrl_rules.analysis.state import spans_ticks
-from xrl_rules.analysis.usage import Mentions, violation
+from xrl_rules.analysis.usage import FreeVariables, violation
 from xrl_rules.errors import Undecided, UnsupportedError
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.ir.world import World as WorldDescription
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.stateless import HasState
 from xrl_rules.verification.assumptions import require_endless_run
@@ -98,7 +98,7 @@ class PolicyRuns:
         run = checker.shortest_run({0}, self.limits.timeout, self.limits.ticks)
         if not run:
             return None
-        shown = Mentions(self.policy, [broken]).features.union(self._world_names)
+        shown = FreeVariables(self.policy, [broken]).features.union(self._world_names)
         return Counterexample(self._renumber_nodes(checker.describe(run, 0, shown), policy))
 
     def _find_endless_run(self, claim: Property) -> Counterexample | None:

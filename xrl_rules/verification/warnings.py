@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from xrl_rules.analysis.places import places
-from xrl_rules.analysis.usage import Mentions, premises, violation
+from xrl_rules.analysis.usage import FreeVariables, premises, violation
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition
 from xrl_rules.ir.policy import Property
@@ -26,7 +26,7 @@ def vacuity_warnings(runs: Runs, claim: Property) -> Iterator[str]:
         yield from _unless_possible(
             runs, premise, f"the premise can never hold: {text}", f"the premise can hold: {text}"
         )
-    for action in sorted(Mentions(runs.policy, [violation(claim)]).actions - {NO_ACTION}):
+    for action in sorted(FreeVariables(runs.policy, [violation(claim)]).actions - {NO_ACTION}):
         subject = f"the action {printer.action(action)}"
         yield from _unless_possible(runs, ActionIs(action), f"{subject} never occurs", f"{subject} ever occurs")
 

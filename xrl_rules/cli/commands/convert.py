@@ -13,7 +13,7 @@ from xrl_rules.cli.loader import Loader
 from xrl_rules.cli.output import progress, protect_source
 from xrl_rules.cli.specs import GivenSpec
 from xrl_rules.errors import DialectNeeded, XrlError
-from xrl_rules.exporters import FORMATS, PICTURES, content, format_of
+from xrl_rules.exporters import FORMATS, PICTURES, export_bytes, format_of
 from xrl_rules.files import refuse_overwriting, write
 from xrl_rules.ir.policy import Policy
 from xrl_rules.transforms.simplify.api import simplify
@@ -110,7 +110,7 @@ def _load(loader: Loader, source: Path, formats: list[str]) -> Policy:
 
 def _export(policy: Policy, format: str, max_nodes: int | None) -> bytes:
     if format != VECTORS:
-        return content(policy, format, max_nodes)
+        return export_bytes(policy, format, max_nodes)
     from xrl_rules.testing import vectors_csv
 
     return vectors_csv(policy).encode()
@@ -119,9 +119,9 @@ def _export(policy: Policy, format: str, max_nodes: int | None) -> bytes:
 def _check_exports(policy: Policy, formats: list[str]) -> None:
     """Run each export that can be run against the policy. Exit with the status "refuted" if one differs."""
     from xrl_rules.testing import Failure, assert_export_agrees
-    from xrl_rules.testing.exports import HOW, obstacle
+    from xrl_rules.testing.exports import HOW_TESTED, why_untestable
 
-    obstacles = {format: obstacle(policy, format) for format in formats}
+    obstacles = {format: why_untestable(policy, format) for format in formats}
     if all(obstacles.values()):
         raise XrlError(f"--check has nothing to run: {'; '.join(obstacles.values())}")
     for format, reason in obstacles.items():
@@ -133,4 +133,4 @@ def _check_exports(policy: Policy, formats: list[str]) -> None:
         except Failure as failure:
             progress(f"the {format} export differs from its source, so nothing was written: {failure}")
             sys.exit(exit_status.REFUTED)
-        progress(f"checked {format}: {HOW[format]}\n  same {agreement}")
+        progress(f"checked {format}: {HOW_TESTED[format]}\n  same {agreement}")

@@ -96,9 +96,9 @@ def _prove_safe_tree(teacher: "Teacher", folder: Path, seed: int) -> xrl.Policy:
 
 def _prove_rule_lists(folder: Path, seed: int) -> dict[str, xrl.Policy]:
     """Step 5: prove the shipped rule lists, and return them by name."""
-    from xrl_rules.learn.mapf.rules import LEVELS, shipped
+    from xrl_rules.learn.mapf.rules import LEVELS, shipped_rules
 
-    rule_lists = {level: shipped(level) for level in LEVELS}
+    rule_lists = {level: shipped_rules(level) for level in LEVELS}
     print("\n5. Three rule lists from xrl distill --words, for any map and any number of agents:")
     for level, policy in rule_lists.items():
         if level == "route":

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.cli import options
 from xrl_rules.cli.environments import GymJob, load_agent
 from xrl_rules.cli.jobs import Job, JobCommand, run_job
 from xrl_rules.cli.output import print_json, progress, require_suffix
 from xrl_rules.cli.path_finding import load_actor, refuse_map_without_instances
 from xrl_rules.errors import XrlError
-from xrl_rules.files import refuse_overwriting, replacing, require_folder
+from xrl_rules.files import atomic_write, refuse_overwriting, require_folder
 
 if TYPE_CHECKING:
     from xrl_rules.envs.mapf.instances import Instances
@@ -128,16 +128,15 @@ class PathFindingEvaluation(Evaluation):
         figures = result.as_dict()
         text = f"{self._heading(maps)}\n{result}"
         if teacher is not None:
-            decisions = collect(teacher, maps, SAMPLE_ROWS, self.seed, sensing=actor.sensing).under_way()
+            decisions = collect(teacher, maps, SAMPLE_ROWS, self.seed, sensing=actor.sensing).off_goal()
             agreement = fidelity(actor, decisions)
             figures["fidelity"] = agreement.as_dict()
             text += f"\n\nFidelity on the teacher's episodes, for agents off their goals: {agreement}"
         return figures, text
 
     def _heading(self, maps: "Instances") -> str:
-        heading = (
-            f"{counted(len(maps), 'instance')} of {counted(maps.agents, 'agent')}, {counted(self.runs, 'run')} each"
-        )
+        instances = f"{count_text(len(maps), 'instance')} of {count_text(maps.agents, 'agent')}"
+        heading = f"{instances}, {count_text(self.runs, 'run')} each"
         return f"{heading}: mean and 95% interval" if len(maps) > 1 else heading
 
     def _save_paths(self, output: Path, actor: "Actor", maps: "Instances") -> None:
@@ -146,7 +145,7 @@ class PathFindingEvaluation(Evaluation):
         from xrl_rules.learn.mapf.evaluate import paths
 
         arrays = paths(actor, maps, self.seed, self.steps)._asdict()
-        with replacing(output) as file:
+        with atomic_write(output) as file:
             np.savez_compressed(file, **arrays)
 
     def _save_importance(self, output: Path, actor: "Actor", maps: "Instances") -> None:

@@ -13,10 +13,10 @@ from xrl_rules.cli.environments import GymJob
 from xrl_rules.cli.jobs import Job, JobCommand, run_job
 from xrl_rules.cli.output import print_json, progress
 from xrl_rules.cli.specs import GivenSpec, PathFindingSpec
-from xrl_rules.errors import located
+from xrl_rules.errors import errors_at
 from xrl_rules.exporters import format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
 
@@ -138,7 +138,7 @@ class GymMining(GymJob, OfflineMining):
     episodes: int = 100
 
     def run(self) -> None:
-        self.check_output(*files_read(self.env))
+        self.check_output(*source_files(self.env))
         trajectories = self.load_trajectories()
         declarations = trajectories.policy(FAIL)
         spec = GivenSpec(self.spec, self.properties)
@@ -163,10 +163,10 @@ class GymMining(GymJob, OfflineMining):
         job = replace(self, feature_names=None) if is_csv else self  # in a CSV file, the names only pick columns
         environment = job.make_environment().named_as(declarations)
 
-        from xrl_rules.learn.gym.teachers import player_of
+        from xrl_rules.learn.gym.teachers import adapt_policy
 
-        with located(self.env):
-            player_of(declarations, environment)
+        with errors_at(self.env):
+            adapt_policy(declarations, environment)
         return environment
 
 

@@ -14,7 +14,7 @@ from xrl_rules.cli.output import progress, progress_bar
 from xrl_rules.cli.path_finding import SHIPPED_TEACHER, load_actor, refuse_map_without_instances
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting, require_folder
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 
 if TYPE_CHECKING:
     from xrl_rules.envs.mapf.instances import Instances
@@ -31,7 +31,7 @@ class Recording(Job):
 
     def check_output(self, *inputs: Path | None) -> None:
         """Raise `XrlError` if the output has no folder, or would replace the source or one of the other inputs."""
-        refuse_overwriting(self.output, *files_read(self.source), *inputs)
+        refuse_overwriting(self.output, *source_files(self.source), *inputs)
         require_folder(self.output)
 
     def record_path_finding(self, groups: "Iterable[Instances]", episodes: int) -> None:
@@ -82,10 +82,10 @@ class GeneratedMapsRecording(Recording):
     count: int = 100
 
     def run(self) -> None:
-        from xrl_rules.learn.mapf.dataset import grid
+        from xrl_rules.learn.mapf.dataset import generate_grid
 
         self.check_output()
-        groups = grid(self.count, self.sizes, self.densities, self.agents, self.seed)
+        groups = generate_grid(self.count, self.sizes, self.densities, self.agents, self.seed)
         combinations = len(self.sizes) * len(self.densities) * len(self.agents)
         self.record_path_finding(groups, episodes=self.count * combinations)
 

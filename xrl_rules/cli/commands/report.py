@@ -11,7 +11,7 @@ from xrl_rules.cli.output import progress
 from xrl_rules.cli.specs import GivenSpec
 from xrl_rules.errors import XrlError
 from xrl_rules.files import refuse_overwriting
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 from xrl_rules.reporting import report_texts
 
 
@@ -68,7 +68,7 @@ def report(
         raise XrlError("--map, --agents and --count go with --instances")
     if instances and not measure:
         raise XrlError("--instances gives maps to measure on, and --no-measure says not to; give one of them")
-    refuse_overwriting(output, spec, Path(world) if world else None, *evaluations, *files_read(source))
+    refuse_overwriting(output, spec, Path(world) if world else None, *evaluations, *source_files(source))
 
     policy = loader.load(source)
     maps = None

@@ -8,7 +8,7 @@ import click
 
 from xrl_rules.cli import options
 from xrl_rules.cli.loader import Loader
-from xrl_rules.files import refuse_overwriting, replacing
+from xrl_rules.files import atomic_write, refuse_overwriting
 from xrl_rules.runner.runner import Runner
 
 
@@ -27,14 +27,14 @@ def run(
 ) -> None:
     """Print the action for each row of a table."""
     from xrl_rules.tables.cells import action_lines
-    from xrl_rules.tables.observations import blocks
+    from xrl_rules.tables.observations import read_row_blocks
 
     runner = Runner(loader.load(source), seed)
     if output:
         refuse_overwriting(output, source, data)
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as file:
         header = b"action\n"  # it waits for the first block, so that a table that is refused prints nothing
-        for rows, place in blocks(data, runner.policy.features, runner.features_read, decimal):
+        for rows, place in read_row_blocks(data, runner.policy.features, runner.features_read, decimal):
             actions = runner.run(rows, period=period, place=place)
             file.write(header + action_lines(actions))
             header = b""

@@ -9,7 +9,7 @@ from xrl_rules.cli import options
 from xrl_rules.cli.output import print_json
 
 if TYPE_CHECKING:
-    from xrl_rules.learn.mining.study import Finding
+    from xrl_rules.learn.mining.study import CostEffectiveness
 
 _HEADER = ["method", "rows", "understanding %", "mental effort", "cost-effectiveness"]
 
@@ -23,17 +23,17 @@ _HEADER = ["method", "rows", "understanding %", "mental effort", "cost-effective
 def study(answers: Path, decimal: str | None, as_json: bool) -> None:
     """Give the cost-effectiveness of each explanation in a study of your own."""
     from xrl_rules.learn.mining.study import cost_effectiveness
-    from xrl_rules.learn.statistics import aligned
+    from xrl_rules.learn.statistics import format_table
 
     findings = cost_effectiveness(answers, decimal)
     if as_json:
         print_json({method: _figures(finding) for method, finding in findings.items()})
     else:
         rows = [[method, *_cells(finding)] for method, finding in findings.items()]
-        print(aligned([_HEADER, *rows]))
+        print(format_table([_HEADER, *rows]))
 
 
-def _figures(finding: "Finding") -> dict[str, Any]:
+def _figures(finding: "CostEffectiveness") -> dict[str, Any]:
     return {
         "rows": finding.rows,
         **finding.understanding.as_dict("understanding"),
@@ -42,5 +42,5 @@ def _figures(finding: "Finding") -> dict[str, Any]:
     }
 
 
-def _cells(finding: "Finding") -> list[str]:
+def _cells(finding: "CostEffectiveness") -> list[str]:
     return [str(finding.rows), finding.understanding.text(1), finding.effort.text(1), f"{finding.ratio:.2f}"]

@@ -60,7 +60,7 @@ class GymTraining(Training):
             seed=self.seed,
             steps=self.steps,
             discount=self.discount,
-            trace=self.trace,
+            gae_lambda=self.trace,
             learning_rate=self.learning_rate,
             entropy=self.entropy,
             width=self.width,

@@ -11,9 +11,9 @@ import gymnasium
 from xrl_rules.envs.gym.atari_games import GAMES
 from xrl_rules.envs.gym.names import action_names_of, feature_names_of, package_of
 from xrl_rules.envs.gym.spaces import Layout, action_count
-from xrl_rules.errors import InputError, XrlError, located
-from xrl_rules.importers.user_code import is_name, named
-from xrl_rules.ir.policy import Policy, distinct
+from xrl_rules.errors import InputError, XrlError, errors_at
+from xrl_rules.importers.user_code import import_object, is_object_reference
+from xrl_rules.ir.policy import Policy, require_distinct_labels
 
 Env = gymnasium.Env[Any, Any]
 
@@ -56,16 +56,16 @@ class Environment:
         time_limit: int | None = None,
     ) -> None:
         self.name = source if isinstance(source, str) else "the environment"
-        self.is_id = isinstance(source, str) and not is_name(source)
+        self.is_id = isinstance(source, str) and not is_object_reference(source)
         self.policy_name = LEARNED_IN + self.name if feature_names or action_names else None
         self._factory: Any = source
         if self.is_id:
             self._factory = partial(_make_registered, source, time_limit)
         elif isinstance(source, str):
-            with located(self.name):
-                self._factory = named(source)
+            with errors_at(self.name):
+                self._factory = import_object(source)
 
-        with self.make() as env, self.make() as other, located(self.name):
+        with self.make() as env, self.make() as other, errors_at(self.name):
             if env.unwrapped is other.unwrapped:
                 raise InputError("this gives the same environment each time, and it must make a new one")
             self._takes_64_bit_seeds = _is_stock(env)
@@ -80,11 +80,11 @@ class Environment:
             self.features = self.layout.features
             self.first_action = int(getattr(env.action_space, "start", 0))
             action_numbers = range(self.first_action, self.first_action + count)
-            self.actions = distinct(action_names or action_names_of(env) or action_numbers, count)
+            self.actions = require_distinct_labels(action_names or action_names_of(env) or action_numbers, count)
 
     def make(self) -> Env:
         """Return a new instance of the Gymnasium environment, or raise `XrlError` if the source does not give one."""
-        with located(self.name):
+        with errors_at(self.name):
             if not callable(self._factory):
                 raise InputError("expected a Gymnasium id, or a function that makes the environment")
             try:

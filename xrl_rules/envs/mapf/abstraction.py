@@ -5,11 +5,10 @@ and routes are only loosely tied to each other. So what cannot happen here canno
 """
 
 from xrl_rules.envs.mapf import sensors
-from xrl_rules.envs.mapf.binding import action_number, column
+from xrl_rules.envs.mapf.binding import action_number, feature_column
 from xrl_rules.envs.mapf.sensors import (
     AGENT,
     BLOCKED,
-    CELLS,
     CLAIMED,
     GOAL,
     HEADING,
@@ -18,6 +17,7 @@ from xrl_rules.envs.mapf.sensors import (
     ROUTE,
     SENSORS,
     VISITS,
+    WINDOW_CELLS,
 )
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
@@ -36,7 +36,7 @@ LARGEST = 2**24  # up to here the observation's float32 holds every whole number
 def require_domains(policy: Policy) -> None:
     """Raise `InputError` if a map can give one of the policy's features a value outside its declared domain."""
     for feature in policy.features:
-        sensor = SENSORS[column(feature.name)]
+        sensor = SENSORS[feature_column(feature.name)]
         fits = feature.least <= sensor.least and feature.most >= min(sensor.most, LARGEST)
         if not fits or feature.members or (feature.whole and not sensor.whole):
             raise InputError(
@@ -104,7 +104,7 @@ class Agent:
     def sensed(self, at: int) -> str:
         """The term, of the sort Real, for this column of the agent's observation."""
         if at not in self._sensed:
-            self._sensed[at] = self._in_window(at) if at < sensors.WIDTH else self._trail_or_route(at)
+            self._sensed[at] = self._in_window(at) if at < sensors.FEATURE_COUNT else self._trail_or_route(at)
         return self._sensed[at]
 
     def follow(self, policy: Policy, tick: TickTerms) -> None:
@@ -114,7 +114,7 @@ class Agent:
         whether the tick's watched condition holds.
         """
         for at, (symbol, missing) in tick.inputs.items():
-            sensed = self.sensed(column(policy.features[at].name))
+            sensed = self.sensed(feature_column(policy.features[at].name))
             self.patch.require(equal(self.patch.encoding.as_real(at, symbol), sensed), negation(missing))
         self.meets_condition = all_of(tick.results)
         numbers = [action_number(label) for label in policy.actions]
@@ -145,8 +145,8 @@ class Agent:
 
     def _in_window(self, at: int) -> str:
         patch = self.patch
-        offset = OFFSETS[at % CELLS]
-        channel = at - at % CELLS
+        offset = OFFSETS[at % WINDOW_CELLS]
+        channel = at - at % WINDOW_CELLS
         cell = moved(self.place, offset)
         wall = patch.wall(cell)
         other = "0" if offset == ORIGIN else patch.agent(cell)

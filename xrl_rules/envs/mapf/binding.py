@@ -6,12 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.analysis.state import state_of
-from xrl_rules.envs.mapf.sensors import ACTIONS, COLUMNS, LAST_ACTION, OBSERVATION_SIZES, SENSORS, WIDTH, Sensing
+from xrl_rules.envs.mapf.sensors import (
+    ACTIONS,
+    COLUMNS,
+    FEATURE_COUNT,
+    LAST_ACTION,
+    OBSERVATION_SIZES,
+    SENSORS,
+    Sensing,
+)
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.conditions import NO_ACTION
 from xrl_rules.ir.policy import Label, Policy
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.stateless import HasState, lower, lower_remembering
+from xrl_rules.lowering.stateless import HasState, lower, lower_with_last_action
 from xrl_rules.runner.batch import Batch
 from xrl_rules.runner.interpreter import Interpreter
 
@@ -28,11 +36,11 @@ def action_number(label: Label) -> int:
     raise InputError(f"the action {label_text(label)} is not one of the game's: {', '.join(ACTIONS)}, or 0 to 4")
 
 
-def column(name: str) -> int:
+def feature_column(name: str) -> int:
     """Return the column of the observation that holds the named feature, or raise `InputError` if none does."""
     if name not in COLUMNS:
         spelled_names = (known for known in COLUMNS if not known.startswith("feat"))
-        hint = did_you_mean(name, spelled_names) or f"use the game's names, or feat0 to feat{WIDTH - 1}"
+        hint = did_you_mean(name, spelled_names) or f"use the game's names, or feat0 to feat{FEATURE_COUNT - 1}"
         raise InputError(f"the feature '{name}' is not in the game's observation; {hint}")
     return COLUMNS[name]
 
@@ -45,9 +53,9 @@ def with_every_sensor(policy: Policy) -> Policy:
     return replace(policy, features=(*policy.features, *undeclared))
 
 
-def sensing_of(policy: Policy) -> Sensing:
+def required_sensing(policy: Policy) -> Sensing:
     """Return the lowest level of sensing that has all the policy's features, and the last action if it has state."""
-    columns = [column(feature.name) for feature in policy.features]
+    columns = [feature_column(feature.name) for feature in policy.features]
     if state_of(policy):
         columns.append(LAST_ACTION)
     last_column = max(columns, default=0)
@@ -64,11 +72,11 @@ class BoundPolicy:
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.sensing = sensing_of(policy)
-        self.columns = [column(feature.name) for feature in policy.features]
+        self.sensing = required_sensing(policy)
+        self.columns = [feature_column(feature.name) for feature in policy.features]
         self._to_game_action = np.array([action_number(label) for label in policy.actions], np.intp)
         try:
-            program = lower_remembering(policy) if self.sensing else lower(policy)
+            program = lower_with_last_action(policy) if self.sensing else lower(policy)
         except HasState:
             raise UnsupportedError(
                 f"agents remember only last_action, and this policy has {state_of(policy)}"

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from xrl_rules.envs.mapf.binding import BoundPolicy, action_number, column
+from xrl_rules.envs.mapf.binding import BoundPolicy, action_number, feature_column
 from xrl_rules.envs.mapf.drawing import grid_text, save_moves
-from xrl_rules.envs.mapf.episodes import Step, play
-from xrl_rules.envs.mapf.instances import Instances, generate, misplaced
+from xrl_rules.envs.mapf.episodes import EpisodeStep, play
+from xrl_rules.envs.mapf.instances import Instances, find_misplacement, generate
 from xrl_rules.envs.mapf.sensors import ACTIONS, Sensing
 from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.files import AnyPath
@@ -21,7 +21,7 @@ from xrl_rules.verification.results import CounterexampleTick
 TICKS = 24
 TRIES = 200  # streams of draws for each smaller map
 
-Detector = Callable[[Step], Any]
+Detector = Callable[[EpisodeStep], Any]
 """Looks at each step of the simulator in turn, and says who is at fault in it, as bools [instances, agents]."""
 
 
@@ -84,7 +84,9 @@ def ticks_of(policy: Policy, scene: Scene) -> list[CounterexampleTick]:
     ticks = []
     for observations, actions in zip(scene.observations(), scene.actions, strict=True):
         seen = observations[agent]
-        inputs = {feature.name: feature.decode(float(seen[column(feature.name)])) for feature in policy.features}
+        inputs = {
+            feature.name: feature.decode(float(seen[feature_column(feature.name)])) for feature in policy.features
+        }
         why = runner.explain(inputs)
         label, chance = next(
             (label, chance) for label, chance in why.chances if label is None or action_number(label) == actions[agent]
@@ -173,7 +175,7 @@ def _simplifications(scene: Scene) -> Iterator[tuple[Any, Any, Any]]:
         for distance in dict.fromkeys((int(gap / 2), int(np.sign(gap)))):
             nearer = goals.copy()
             nearer[agent, axis] -= distance
-            if distance and not misplaced(walls[None], starts[None], nearer[None]):
+            if distance and not find_misplacement(walls[None], starts[None], nearer[None]):
                 yield walls, starts, nearer
     cells = np.argwhere(walls)
     distances = np.abs(cells[:, None] - used).sum(axis=2).min(axis=1, initial=999)

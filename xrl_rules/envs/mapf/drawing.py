@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from xrl_rules.envs.mapf.sensors import MOVES, WAIT
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.files import AnyPath, atomic_write
 
 PICTURE_PIXELS = 560  # along the map's longer side, as far as the limits on a cell allow
 MIN_CELL_PIXELS = 3
@@ -43,7 +43,7 @@ def save_animation(path: AnyPath, obstacles: Any, positions: Any, goals: Any) ->
         trails = positions[max(time - TRAIL_STEPS, 0) : time + 1]
         frames.append(canvas.draw_agents(trails).quantize(64))
     durations = [FRAME_MILLISECONDS] * (len(frames) - 1) + [LAST_FRAME_MILLISECONDS]
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
 
 
@@ -57,7 +57,7 @@ def save_moves(path: AnyPath, obstacles: Any, positions: Any, goals: Any, action
     for position, action in zip(positions[-1], actions, strict=True):
         if action != WAIT:
             canvas.draw_arrow(image, position, np.array(MOVES[action]))
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         image.save(file, "PNG")
 
 

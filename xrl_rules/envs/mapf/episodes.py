@@ -20,7 +20,7 @@ ActFunction = Callable[[NDArray[np.float32], NDArray[np.int64]], NDArray[Any]]
 """Takes observations and a random 63-bit number for each, and returns an action for each."""
 
 
-class Step(NamedTuple):
+class EpisodeStep(NamedTuple):
     """What happened at one time in the instances that were still `active`.
 
     `observations` has a row for each of their agents, and is overwritten by the next step. `actions` is
@@ -52,7 +52,9 @@ def split_into_batches(instances: Instances, first: int = 0) -> list[InstanceBat
     return [InstanceBatch(instances[start : start + size], first + start) for start in range(0, len(instances), size)]
 
 
-def play(simulator: Simulator, act: ActFunction, seed: int, first: int = 0, horizon: int = HORIZON) -> Iterator[Step]:
+def play(
+    simulator: Simulator, act: ActFunction, seed: int, first: int = 0, horizon: int = HORIZON
+) -> Iterator[EpisodeStep]:
     """Step the simulator with the actions from `act`, and yield each step, until all agents are on their goals.
 
     At most `horizon` steps are taken. Agent `a` of instance `i` gets the random numbers that
@@ -70,7 +72,7 @@ def play(simulator: Simulator, act: ActFunction, seed: int, first: int = 0, hori
         draws = splitmix.draw(states[active].ravel(), time + 1).astype(np.int64)
         actions = act(observations, draws)
         outcome = simulator.step(actions)
-        yield Step(time, active, observations, actions.reshape(len(active), agents), outcome)
+        yield EpisodeStep(time, active, observations, actions.reshape(len(active), agents), outcome)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

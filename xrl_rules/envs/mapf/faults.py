@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from xrl_rules.analysis.specialize import Given
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.specialize import Specializer
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.envs.mapf.binding import BoundPolicy, action_number
 from xrl_rules.envs.mapf.counterexamples import Detector, Scene, find_scene
-from xrl_rules.envs.mapf.episodes import Step
+from xrl_rules.envs.mapf.episodes import EpisodeStep
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.sensors import MOVES, WAIT, Sensing
 from xrl_rules.errors import UnsupportedError
@@ -42,7 +42,7 @@ class Fleet:
     def _sensing(self) -> Sensing:
         """What the simulator has to sense. A spec may test `last_action` although the policy does not."""
         spec = self._policy.spec
-        atoms = reached_atoms(self._policy, [*spec.assumptions, *(claim.test for claim in spec.properties)])
+        atoms = reachable_atoms(self._policy, [*spec.assumptions, *(claim.test for claim in spec.properties)])
         if any(isinstance(atom, LastActionIs) for atom in atoms):
             return max(self.actor.sensing, Sensing.MEMORY)
         return self.actor.sensing
@@ -62,7 +62,7 @@ class Fleet:
             axis=1
         )
 
-    def _idle(self, step: Step) -> Any:
+    def _idle(self, step: EpisodeStep) -> Any:
         return self.without_action(step.observations).reshape(step.actions.shape)
 
     def bumps(self) -> Detector:
@@ -75,15 +75,15 @@ class Fleet:
 
     def holding(self, condition: Condition) -> Detector:
         """A detector of agents in whose tick the condition holds."""
-        if any(isinstance(atom, IsAllowed) for atom in reached_atoms(self._policy, [condition])):
+        if any(isinstance(atom, IsAllowed) for atom in reachable_atoms(self._policy, [condition])):
             raise UnsupportedError("the simulator cannot follow a property that tests what is allowed")
         # For each action, a small policy evaluates the condition: it gives its first action just where that holds.
         policy = replace(self._policy, forbids=())
         actions = [*map(self._numbers.index, range(len(MOVES))), NO_ACTION]
-        specialized = [Given(policy).test(condition, action, True) for action in actions]
+        specialized = [Specializer(policy).specialize(condition, action, True) for action in actions]
         evaluators = [BoundPolicy(replace(policy, root=If((When(test, Act(0)),), Act(1)))) for test in specialized]
 
-        def detect(step: Step) -> Any:
+        def detect(step: EpisodeStep) -> Any:
             holds = [evaluator.probabilities(step.observations)[:, self._numbers[0]] > 0 for evaluator in evaluators]
             taken = np.where(self._idle(step), actions.index(NO_ACTION), step.actions)
             return np.choose(taken.ravel(), holds).reshape(step.actions.shape)
@@ -102,7 +102,7 @@ class Fleet:
         """The detector, made to ignore an instance after the step in which one of its agents gave no action."""
         ended: set[int] = set()
 
-        def detect(step: Step) -> Any:
+        def detect(step: EpisodeStep) -> Any:
             is_real = ~np.isin(step.active, list(ended))
             ended.update(step.active[self._idle(step).any(axis=1)].tolist())
             return np.logical_and(detector(step), is_real[:, None])
@@ -126,7 +126,7 @@ class LoopDetector:
         self._latest_first_seen: dict[int, int] = {}  # that time, for each instance's latest observation
         self._last_draw: dict[int, int] = {}  # when each instance last left something to chance
 
-    def __call__(self, step: Step) -> Any:
+    def __call__(self, step: EpisodeStep) -> Any:
         self._arrived.update(step.active[self.meets_aim(step)[:, 0]].tolist())
         sure = self.actor.probabilities(step.observations).max(axis=1) == 1
         looped = []

@@ -17,7 +17,7 @@ from xrl_rules.envs.mapf.candidates import MARGIN, maps_following
 from xrl_rules.envs.mapf.counterexamples import Detector, small_maps, ticks_of
 from xrl_rules.envs.mapf.faults import Fleet, LoopDetector
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import HEADING, MOVES, ROUTE, Sensing, cell
+from xrl_rules.envs.mapf.sensors import HEADING, MOVES, ROUTE, Sensing, cell_index
 from xrl_rules.errors import Undecided, UnsupportedError
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Spec
@@ -152,7 +152,7 @@ class FleetRuns:
         agent = self._agent(patch, system, ORIGIN)
         is_nearer = {}
         for number, move in enumerate(MOVES[1:]):
-            sensor = ROUTE + number if along_route else HEADING + cell(*move)
+            sensor = ROUTE + number if along_route else HEADING + cell_index(*move)
             is_nearer[move] = apply(">", agent.sensed(sensor), "0.0")
         gets_nearer = any_of(all_of([agent.enters(move), nearer]) for move, nearer in is_nearer.items())
         facts = [patch.empty_except([ORIGIN])]

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from xrl_rules.envs.mapf.instances import Instances, make_instances, misplaced, place_agents, require_size
-from xrl_rules.errors import InputError, located
+from xrl_rules.envs.mapf.instances import Instances, find_misplacement, make_instances, place_agents, require_size
+from xrl_rules.errors import InputError, errors_at
 from xrl_rules.files import AnyPath, read_text
-from xrl_rules.tables.arrays import archive
+from xrl_rules.tables.arrays import open_arrays
 
 FREE_TERRAIN = ".GSE"  # the League of Robot Runners marks free cells of its warehouses with S and E
 WALL_TERRAIN = "@OTW"
@@ -56,7 +56,7 @@ def load_instances(
 
 
 def _read_archive(path: Path, agents: int | None, count: int | None) -> Instances:
-    with archive(path) as arrays:
+    with open_arrays(path) as arrays:
         absent = [name for name in ("obstacles", "starts", "goals") if name not in arrays]
         if absent:
             raise InputError(f"it has no array '{absent[0]}'; instances need obstacles, starts and goals")
@@ -71,7 +71,7 @@ def _generate_on_map(path: Path, agents: int, count: int, seed: int) -> Instance
     walls = _read_map(path)
     require_size(count, *walls.shape)
     obstacles = np.repeat(walls[None], count, axis=0)
-    with located(path):
+    with errors_at(path):
         starts, goals = place_agents(obstacles, agents, np.random.default_rng(seed))
     return Instances(obstacles, starts, goals)
 
@@ -146,7 +146,7 @@ def _read_scenario(path: Path, map_path: Path | None, agents: int | None) -> Ins
 
     starts = np.array([entry.start for entry in entries], np.int32)
     goals = np.array([entry.goal for entry in entries], np.int32)
-    if fault := misplaced(walls[None], starts[None], goals[None]):
+    if fault := find_misplacement(walls[None], starts[None], goals[None]):
         raise InputError(f"{path}:{entries[fault.agent].line_number}: {fault.cause}")
     regions, _ = ndimage.label(~walls)
     unreachable = regions[tuple(starts.T)] != regions[tuple(goals.T)]

@@ -79,7 +79,7 @@ def make_instances(obstacles: Any, starts: Any, goals: Any, density: Any = None)
     obstacles = obstacles.astype(bool)
     fewest_free_cells = int((~obstacles).sum(axis=(1, 2)).min())
     _require_room(fewest_free_cells, agents=starts.shape[1])
-    if fault := misplaced(obstacles, starts, goals):
+    if fault := find_misplacement(obstacles, starts, goals):
         raise InputError(f"instance {fault.instance}, agent {fault.agent}: {fault.cause}")
     return Instances(obstacles, starts.astype(np.int32), goals.astype(np.int32), density)
 
@@ -99,7 +99,7 @@ class Misplacement(NamedTuple):
     cause: str
 
 
-def misplaced(obstacles: NDArray[np.bool_], starts: Any, goals: Any) -> Misplacement | None:
+def find_misplacement(obstacles: NDArray[np.bool_], starts: Any, goals: Any) -> Misplacement | None:
     """Find a start or a goal that is off the map, on a wall, or shared by two agents. Return None if there is none."""
     count, height, width = obstacles.shape
     for name, positions in (("start", starts), ("goal", goals)):

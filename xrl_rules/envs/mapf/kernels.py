@@ -14,7 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from xrl_rules.envs.mapf.sensors import AGENT, BLOCKED, CLAIMED, DISTANCE, GOAL, SIDE, VIEW_RADIUS, WAIT, WIDTH
+from xrl_rules.envs.mapf.sensors import (
+    AGENT,
+    BLOCKED,
+    CLAIMED,
+    DISTANCE,
+    FEATURE_COUNT,
+    GOAL,
+    VIEW_RADIUS,
+    WAIT,
+    WINDOW_SIDE,
+)
 from xrl_rules.runner.kernel import kernel
 
 WALL = 1
@@ -51,15 +61,15 @@ def observe(
         for agent in range(agents):
             observation = out[slot * agents + agent]
             here = positions[instance, agent]
-            for column in range(WIDTH):
+            for column in range(FEATURE_COUNT):
                 observation[column] = 0
 
             # Indices are unsigned, which spares numba its test for negative ones.
-            for row in range(SIDE):
+            for row in range(WINDOW_SIDE):
                 row_start = np.uint64(here + (row - VIEW_RADIUS) * stride - VIEW_RADIUS)
-                for column in range(SIDE):
+                for column in range(WINDOW_SIDE):
                     cell = row_start + np.uint64(column)
-                    index = np.uint64(row * SIDE + column)
+                    index = np.uint64(row * WINDOW_SIDE + column)
                     content = contents[cell]
                     observation[np.uint64(BLOCKED) + index] = content & WALL
                     if content > WALL:
@@ -77,7 +87,7 @@ def observe(
             observation[DISTANCE] = distances[agent]
             length = math.sqrt(float(down) * down + float(right) * right)
             if down and not contents[here + np.sign(down) * stride] & HAS_AGENT:
-                observation[DISTANCE + np.sign(down) * SIDE] = abs(down) / length
+                observation[DISTANCE + np.sign(down) * WINDOW_SIDE] = abs(down) / length
             if right and not contents[here + np.sign(right)] & HAS_AGENT:
                 observation[DISTANCE + np.sign(right)] = abs(right) / length
 

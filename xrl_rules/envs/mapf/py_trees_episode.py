@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.binding import action_number, column, sensing_of
+from xrl_rules.envs.mapf.binding import action_number, feature_column, required_sensing
 from xrl_rules.envs.mapf.episodes import play
 from xrl_rules.envs.mapf.instances import Instances
 from xrl_rules.envs.mapf.simulator import Simulator
@@ -29,13 +29,13 @@ class PyTreesEpisode(NamedTuple):
 def play_with_py_trees(policy: Policy, instance: Instances, seed: int) -> PyTreesEpisode:
     """Play a single instance with one behavior tree for each agent, until all are on their goals or time is up."""
     controllers = [to_py_trees(policy, seed, stream=agent) for agent in range(instance.agents)]
-    columns = [column(feature.name) for feature in policy.features]
+    columns = [feature_column(feature.name) for feature in policy.features]
 
     def tick_controllers(observations: NDArray[np.float32], draws: NDArray[np.int64]) -> NDArray[Any]:
         pairs = zip(controllers, observations[:, columns], strict=True)  # each controller makes its own draws
         return np.array([action_number(controller.tick(row)) for controller, row in pairs])
 
-    simulator = Simulator(instance, sensing_of(policy))
+    simulator = Simulator(instance, required_sensing(policy))
     positions = [instance.starts[0]]
     bumps = conflicts = 0
     for step in play(simulator, tick_controllers, seed):

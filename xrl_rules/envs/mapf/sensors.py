@@ -8,21 +8,21 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.policy import indexed
+from xrl_rules.ir.policy import indexed_name
 
 ACTIONS = ("wait", "north", "south", "west", "east")
 MOVES = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))  # for each action, the rows down and the columns right
 WAIT = 0
 
 VIEW_RADIUS = 3  # how many cells an agent sees in each direction
-SIDE = 2 * VIEW_RADIUS + 1  # the cells along one side of the window
-CELLS = SIDE * SIDE  # the cells in the window, and so the features in one channel
+WINDOW_SIDE = 2 * VIEW_RADIUS + 1  # the cells along one side of the window
+WINDOW_CELLS = WINDOW_SIDE * WINDOW_SIDE  # the cells in the window, and so the features in one channel
 CHANNELS = ("heading", "goal", "blocked", "agent", "claimed")
-WIDTH = len(CHANNELS) * CELLS  # the features in the window
+FEATURE_COUNT = len(CHANNELS) * WINDOW_CELLS  # the features in the window
 
 # The first column of each channel, and of each sensor beyond the window. The last two have a column for each move.
-HEADING, GOAL, BLOCKED, AGENT, CLAIMED = range(0, WIDTH, CELLS)
-LAST_ACTION = WIDTH
+HEADING, GOAL, BLOCKED, AGENT, CLAIMED = range(0, FEATURE_COUNT, WINDOW_CELLS)
+LAST_ACTION = FEATURE_COUNT
 VISITS = LAST_ACTION + 1
 ROUTE = VISITS + 4
 
@@ -36,19 +36,24 @@ class Sensing(IntEnum):
     ROUTE = 3  # which moves shorten its shortest path
 
 
-OBSERVATION_SIZES = {Sensing.WINDOW: WIDTH, Sensing.MEMORY: VISITS, Sensing.TRAIL: ROUTE, Sensing.ROUTE: ROUTE + 4}
+OBSERVATION_SIZES = {
+    Sensing.WINDOW: FEATURE_COUNT,
+    Sensing.MEMORY: VISITS,
+    Sensing.TRAIL: ROUTE,
+    Sensing.ROUTE: ROUTE + 4,
+}
 
 
-def cell(down: int, right: int) -> int:
+def cell_index(down: int, right: int) -> int:
     """Return the position within a channel of the cell that lies so many rows down and columns right of the agent."""
-    return SIDE * (down + VIEW_RADIUS) + right + VIEW_RADIUS
+    return WINDOW_SIDE * (down + VIEW_RADIUS) + right + VIEW_RADIUS
 
 
 _AXIS = range(-VIEW_RADIUS, VIEW_RADIUS + 1)
 OFFSETS = tuple((down, right) for down in _AXIS for right in _AXIS)  # of the cells of a channel, in their order
-CENTRE = cell(0, 0)
+CENTRE = cell_index(0, 0)
 DISTANCE = HEADING + CENTRE  # the column of the distance to the goal, which is 0 only on the goal
-BLOCKED_MOVES = [BLOCKED + cell(*move) for move in MOVES]  # by action; the agent's own cell is never blocked
+BLOCKED_MOVES = [BLOCKED + cell_index(*move) for move in MOVES]  # by action; the agent's own cell is never blocked
 
 
 def _window_name(channel: str, down: int, right: int) -> str:
@@ -56,7 +61,7 @@ def _window_name(channel: str, down: int, right: int) -> str:
     if (down, right) == (0, 0):
         return f"{channel}_here"
     if (down, right) in MOVES:
-        return indexed(channel, ACTIONS[MOVES.index((down, right))])
+        return indexed_name(channel, ACTIONS[MOVES.index((down, right))])
     name = channel
     if down:
         name += f"_{-down}n" if down < 0 else f"_{down}s"
@@ -82,8 +87,8 @@ FEATURES = tuple(_window_feature(channel, *offset) for channel in CHANNELS for o
 SENSORS = (
     *FEATURES,
     Feature("last_action", FeatureType.INT, -1, len(ACTIONS) - 1),
-    *(Feature(indexed("visits", move), FeatureType.INT, low=0) for move in ACTIONS[1:]),
-    *(Feature(indexed("route", move), FeatureType.BOOL) for move in ACTIONS[1:]),
+    *(Feature(indexed_name("visits", move), FeatureType.INT, low=0) for move in ACTIONS[1:]),
+    *(Feature(indexed_name("route", move), FeatureType.BOOL) for move in ACTIONS[1:]),
 )
 """The features of the fullest observation, by column."""
 
@@ -97,9 +102,9 @@ def _named_columns() -> Iterator[tuple[str, int]]:
     # The cells that touch a neighbouring cell have second names, as seen when facing that neighbour.
     for channel, first_column in (("blocked", BLOCKED), ("agent", AGENT)):
         for action, (down, right) in zip(ACTIONS[1:], MOVES[1:], strict=True):
-            yield indexed(f"{channel}_ahead", action), first_column + cell(2 * down, 2 * right)
-            yield indexed(f"{channel}_left", action), first_column + cell(down - right, right + down)
-            yield indexed(f"{channel}_right", action), first_column + cell(down + right, right - down)
+            yield indexed_name(f"{channel}_ahead", action), first_column + cell_index(2 * down, 2 * right)
+            yield indexed_name(f"{channel}_left", action), first_column + cell_index(down - right, right + down)
+            yield indexed_name(f"{channel}_right", action), first_column + cell_index(down + right, right - down)
 
 
 COLUMNS = dict(_named_columns())

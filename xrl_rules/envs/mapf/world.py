@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from xrl_rules.analysis.usage import reached_atoms, trimmed, violation
+from xrl_rules.analysis.usage import reachable_atoms, violation, without_unused
 from xrl_rules.envs.mapf.abstraction import Agent, require_domains
-from xrl_rules.envs.mapf.binding import column
+from xrl_rules.envs.mapf.binding import feature_column
 from xrl_rules.envs.mapf.fleet_runs import WITHIN_TWO_STEPS, FleetRuns, Violation
 from xrl_rules.envs.mapf.sensors import CENTRE, HEADING
 from xrl_rules.errors import UnsupportedError
@@ -35,7 +35,7 @@ class MapfWorld(World):
     """
 
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
-        policy = trimmed(self.policy)
+        policy = without_unused(self.policy)
         require_domains(policy)
         runs = FleetRuns(policy, limits)
         assumptions = (*ASSUMPTIONS, *model_assumptions(policy))
@@ -59,7 +59,7 @@ def _stated_obligation(runs: FleetRuns, claim: Property, assumptions: tuple[str,
     """The obligation for a property of the user's. Raises `UnsupportedError` for one that this world cannot decide."""
     policy = runs.policy
     text = Printer(policy).claim(claim)
-    if any(isinstance(atom, Past | Happened) for atom in reached_atoms(policy, [violation(claim)])):
+    if any(isinstance(atom, Past | Happened) for atom in reachable_atoms(policy, [violation(claim)])):
         raise UnsupportedError(
             f"{text}: in the mapf world a property is about one tick; verify this one without a world"
         )
@@ -75,6 +75,6 @@ def _stated_obligation(runs: FleetRuns, claim: Property, assumptions: tuple[str,
 
 def _require_distance_as_measure(policy: Policy, claim: Property) -> None:
     parts = claim.measure.parts if claim.measure else ()
-    measure = [(factor, ref and column(ref.name)) for factor, ref in parts]
+    measure = [(factor, ref and feature_column(ref.name)) for factor, ref in parts]
     if measure and measure != [(1.0, HEADING + CENTRE)]:
         raise UnsupportedError(f"{Printer(policy).claim(claim)}: in the mapf world the measure is distance")

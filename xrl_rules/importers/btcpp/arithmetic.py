@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 
 from xrl_rules.importers.btcpp.syntax import unsupported
-from xrl_rules.ir.comparisons import Part, add_part, is_whole
 from xrl_rules.ir.features import Feature
+from xrl_rules.ir.terms import Part, add_part, is_whole
 
 Terms = list[Part]
 """A sum that is added up from the left. Each term is a factor and a key, or a constant and None."""

@@ -82,7 +82,7 @@ class Blackboard:
             raise UnsupportedError(f"no port of the subtree leads to the key '{key}', and version 3 has no @")
         return name
 
-    def below(self, prefix: str, tag: str, ports: Ports, defaults: Mapping[str, str]) -> Self:
+    def for_subtree(self, prefix: str, tag: str, ports: Ports, defaults: Mapping[str, str]) -> Self:
         """Return the blackboard of a subtree that is used here, by an element with this tag and these ports.
 
         Version 3's SubTree takes `port="key"`. Its SubTreePlus and version 4 take `port="{key}"`, or a constant.

@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Mapping
 
 from xrl_rules.importers.btcpp.arithmetic import Terms, add, is_whole_sum, negate
-from xrl_rules.ir.comparisons import compared
 from xrl_rules.ir.conditions import FALSE, And, Compare, Condition, Constant, Linear, Ref, Sum
 from xrl_rules.ir.features import Feature
+from xrl_rules.ir.terms import make_comparison
 from xrl_rules.ir.values import TOLERANCE
 
 Rounding = Callable[[float], float]
@@ -37,12 +37,12 @@ def sums_equal(left: Terms, right: Terms, features: Mapping[str, Feature]) -> Co
         case [(1.0, Ref(name))], [(value, None)]:
             return key_equals(features[name], value)
     if is_whole_sum(left, features) and is_whole_sum(right, features):
-        return compared(left, "==", right)
+        return make_comparison(left, "==", right)
     longer, shorter = (left, right) if len(left) >= len(right) else (right, left)
     return _within_tolerance(Sum(tuple(add(longer, negate(shorter)))))
 
 
-def constant_of(test: Condition, read: Rounding = float) -> Compare | None:
+def recognize_constant_equality(test: Condition, read: Rounding = float) -> Compare | None:
     """Recognize the two bounds that stand for a test such as `x == 3` on a real key, and return that comparison.
 
     `read` is the rounding that the key undergoes before the test. Returns None for any other condition.
@@ -57,7 +57,7 @@ def constant_of(test: Condition, read: Rounding = float) -> Compare | None:
     return None
 
 
-def difference_of(test: Condition) -> Sum | None:
+def recognize_sum_equality(test: Condition) -> Sum | None:
     """Recognize the two bounds that stand for the equality of two sums, and return the difference of the sums.
 
     Returns None for any other condition.

@@ -7,7 +7,7 @@ from xrl_rules.files import MAX_TEXT_BYTES
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.tags import SUBTREES
 from xrl_rules.ir.policy import MAX_NESTING, MAX_NODES
-from xrl_rules.language.lexer import TOO_DEEP
+from xrl_rules.language.limits import TOO_DEEP
 
 
 def require_within_limits(document: Document, trees: Mapping[str, Element], main: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from xrl_rules.errors import UnsupportedError, XrlError, located
+from xrl_rules.errors import UnsupportedError, XrlError, errors_at
 from xrl_rules.importers.btcpp.keys import Keys, is_stand_in
 from xrl_rules.importers.btcpp.uses import WRITES, Entry, Group, KeyUse, PortType, UseTable
 from xrl_rules.importers.btcpp.write_checks import check_copy, check_writes
@@ -46,7 +46,7 @@ def infer_keys(table: UseTable, stable: Collection[str], constants: Mapping[str,
             check_copy(copy, keys.features[copy.target.name])
     for name, (text, place) in table.initial_values.items():
         if name in keys.features:
-            with located(place):
+            with errors_at(place):
                 keys.features[name] = replace(keys.features[name], initial=keys.value_of(name, text))
     return keys
 

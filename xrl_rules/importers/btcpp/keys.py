@@ -26,7 +26,7 @@ def parse_port_value(kind: FeatureType, text: str) -> float | None:
     return spelled_number(text)
 
 
-def spelling(feature: Feature, value: float) -> str:
+def format_key_value(feature: Feature, value: float) -> str:
     """Return the usual text for a value of a key: a member's name, `true` or `false`, or the shortest numeral."""
     if feature.members:
         return feature.members[int(value)]
@@ -70,7 +70,7 @@ class Keys:
         value = self._parse(feature, text)
         if value is None or not feature.least <= value <= feature.most or feature.floor(value) != value:
             raise UnsupportedError(f"the key '{key}' is used as {_describe_type(feature)}, which '{text}' is not")
-        usual_text = spelling(feature, value)
+        usual_text = format_key_value(feature, value)
         if self.is_switched_as_text(key) and text != usual_text:
             raise UnsupportedError(f"a Switch reads '{key}' as text, so write '{usual_text}', not '{text}'")
         return value + 0.0  # the addition turns -0.0 into 0.0

@@ -2,12 +2,12 @@
 
 from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.keys import Keys, spelling
+from xrl_rules.importers.btcpp.keys import Keys, format_key_value
 from xrl_rules.importers.btcpp.scripts import ScriptCompiler
 from xrl_rules.importers.btcpp.sites import Site
-from xrl_rules.ir.conditions import TRUE, Constant, IsMissing, Ref, alone
+from xrl_rules.ir.conditions import TRUE, Constant, IsMissing, Ref, feature_term
 from xrl_rules.ir.controls import control
-from xrl_rules.ir.nodes import Assigned, Assignment, Check, Either, Node, Set, Task
+from xrl_rules.ir.nodes import AssignedValue, Assignment, Check, Either, Node, Set, Task
 
 
 def read_leaf(site: Site, keys: Keys, compiler: ScriptCompiler) -> Node:
@@ -48,16 +48,18 @@ def _read_set_blackboard(site: Site, keys: Keys) -> Node:
     target = _named_key(site, "output_key")
     text = site.ports["value"]
     source_name = site.blackboard.pointer(text)
-    value: Assigned
+    value: AssignedValue
     if source_name == "=":
         raise UnsupportedError(f'the library does not follow value="{text}" here; name the key')
     if source_name:
         source = site.blackboard.key(source_name)
         # If the source is unset, version 4 fails, and version 3 unsets the target.
-        value = alone(source) if keys.version == 4 else Either(IsMissing(Ref(source)), None, alone(source))
+        value = (
+            feature_term(source) if keys.version == 4 else Either(IsMissing(Ref(source)), None, feature_term(source))
+        )
     else:
         value = keys.value_of(target, text)
-        if text != spelling(keys.features[target], value):
+        if text != format_key_value(keys.features[target], value):
             # An export would spell the value in another way.
             kept_ports += (("value", text),)
     return control("pass", [Set((Assignment(target, value),))], origin, name=site.name, ports=kept_ports)

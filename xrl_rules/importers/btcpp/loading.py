@@ -9,7 +9,7 @@ from xrl_rules.errors import DialectNeeded, XrlError, did_you_mean
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.importers.btcpp.document import Document
 from xrl_rules.importers.btcpp.key_types import infer_keys
-from xrl_rules.importers.btcpp.models import Models, model_text, usual_stamp
+from xrl_rules.importers.btcpp.models import NodeModels, model_text, usual_version_attributes
 from xrl_rules.importers.btcpp.reader import NodeReader
 from xrl_rules.importers.btcpp.sites import SubtreeExpander
 from xrl_rules.importers.btcpp.survey import survey_keys
@@ -97,7 +97,7 @@ def _read_in_dialect(
     main: str | None,
     constants: Mapping[str, float],
 ) -> Policy:
-    models = Models(document.models)
+    models = NodeModels(document.models)
     expander = SubtreeExpander(document, models, dialect, behaves_like=behaves_like, constants=constants)
     name, root_site = expander.expand_main_tree(main)
     keys = infer_keys(survey_keys(root_site, models), stable, constants)
@@ -105,7 +105,7 @@ def _read_in_dialect(
 
     model_lines = list(document.models)
     version_attributes = {"BTCPP_format": str(document.version)} if document.version else {}
-    if version_attributes != usual_stamp(keys.version):
+    if version_attributes != usual_version_attributes(keys.version):
         # The root is kept as a model, so that an export states the version as the file did.
         model_lines.insert(0, model_text(Element("root", version_attributes)))
     return Policy(tuple(keys.features.values()), (), root, name or None, dialect=dialect, models=tuple(model_lines))

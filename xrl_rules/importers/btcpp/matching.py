@@ -3,9 +3,9 @@
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.importers.btcpp.arithmetic import Terms
 from xrl_rules.importers.btcpp.equality import as_switch_reads, key_equals, sums_equal
-from xrl_rules.importers.btcpp.keys import Keys, parse_port_value, spelling
+from xrl_rules.importers.btcpp.keys import Keys, format_key_value, parse_port_value
 from xrl_rules.importers.btcpp.sites import Site
-from xrl_rules.ir.conditions import FALSE, Compare, Condition, Constant, Linear, Ref, alone, any_of
+from xrl_rules.ir.conditions import FALSE, Compare, Condition, Constant, Linear, Ref, any_of, feature_term
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.values import NUMERAL, TOLERANCE
 from xrl_rules.language.spelling import number_text
@@ -29,7 +29,7 @@ def case_condition(keys: Keys, switch: Site, case: str) -> Condition:
         case [], [first, second]:
             return Constant(_texts_match(keys, first, second))
         case [first, second], [] if keys.version == 3:
-            return Linear(alone(first), "==", alone(second))
+            return Linear(feature_term(first), "==", feature_term(second))
         case [key], [text] if keys.features[key].members:
             return _text_key_matches(keys, key, text)
         case [key], [text]:
@@ -44,7 +44,7 @@ def blackboard_check_condition(keys: Keys, check: Site) -> Condition:
     names, texts = check.keys_and_constants("value_A", "value_B")
     if check.tag == "BlackboardCheckString":
         if len(names) == 2:
-            return Linear(alone(names[0]), "==", alone(names[1]))
+            return Linear(feature_term(names[0]), "==", feature_term(names[1]))
         return _text_key_matches(keys, names[0], texts[0]) if names else Constant(texts[0] == texts[1])
     if "" in texts:  # Groot writes this for a port that is not filled in
         return FALSE
@@ -89,6 +89,6 @@ def _numeric_key_matches(keys: Keys, key: str, text: str) -> Condition:
     if value is None or feature.floor(value) != value:
         return FALSE
     compares_letters = keys.version == 3 or is_bool
-    if compares_letters and text != spelling(feature, value):
+    if compares_letters and text != format_key_value(feature, value):
         return FALSE
     return Compare(Ref(key), "==", value + 0.0) if keys.version == 3 else key_equals(feature, value)

@@ -21,16 +21,16 @@ def model_text(model: Element) -> str:
     return tostring(model, encoding="unicode")
 
 
-def usual_stamp(version: int) -> dict[str, str]:
+def usual_version_attributes(version: int) -> dict[str, str]:
     """Return the attributes with which `<root>` usually states this version of the library. Version 3 has none."""
     return {"BTCPP_format": "4"} if version == 4 else {}
 
 
-class Models:
+class NodeModels:
     """A policy's model lines, parsed. A line that holds no XML element raises `UnsupportedError`.
 
-    `entries` are the elements that belong in `<TreeNodesModel>`. `stamp` has the attributes with which the file's
-    `<root>` stated its version, or is None if those were the usual ones.
+    `entries` are the elements that belong in `<TreeNodesModel>`. `version_attributes` has the attributes with
+    which the file's `<root>` stated its version, or is None if those were the usual ones.
     """
 
     def __init__(self, lines: Iterable[str]) -> None:
@@ -39,7 +39,7 @@ class Models:
         except (ParseError, IndexError):
             raise UnsupportedError("a model line does not hold an XML element") from None
         self.entries = [element for element in elements if element.tag != "root"]
-        self.stamp = next((element.attrib for element in elements if element.tag == "root"), None)
+        self.version_attributes = next((element.attrib for element in elements if element.tag == "root"), None)
         self._defaults: dict[str, dict[str, str]] = {}
         self._outputs: dict[str, dict[str, str]] = {}
         for entry in self.entries:

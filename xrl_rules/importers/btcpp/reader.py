@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from xrl_rules.errors import UnsupportedError, XrlError, located
+from xrl_rules.errors import UnsupportedError, XrlError, errors_at
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.keys import Keys
 from xrl_rules.importers.btcpp.leaves import read_leaf
@@ -44,7 +44,7 @@ class NodeReader:
     def read(self, site: Site) -> Node:
         """Convert a site and everything below it. A fault raises `XrlError`, which names the line."""
         children = [self.read(child) for child in site.children]
-        with located(site.place):
+        with errors_at(site.place):
             if site.tag in tags.SUBTREES:
                 node = self._read_subtree(site, children[0])
             elif children:
@@ -58,7 +58,7 @@ class NodeReader:
         conditions = []
         scripts = []
         for guard in site.guards:
-            with located(guard):
+            with errors_at(guard):
                 if guard in tags.CONDITIONS:
                     condition = self._compiler.compile_condition(site.conditions[guard])
                     conditions.append((tags.CONDITIONS[guard], condition))
@@ -174,13 +174,13 @@ class NodeReader:
                 raise UnsupportedError(f"Humble reads {port} only as the tree is loaded, so it cannot be a key")
             return key
         if port in site.ports:
-            return converted(port, site.ports[port].strip(), SHAPES[known.kind].settings[setting], scale)
+            return parse_setting(port, site.ports[port].strip(), SHAPES[known.kind].settings[setting], scale)
         if default is None:
             raise XrlError(f"{self._dialect} needs the port {port}")
         return default
 
 
-def converted(port: str, text: str, example: Setting, scale: int) -> Setting:
+def parse_setting(port: str, text: str, example: Setting, scale: int) -> Setting:
     """Parse the text of a control node's port as a setting of the same type as `example`.
 
     With a `scale` above 1, the text is a whole number of smaller units, such as milliseconds, and is divided by the

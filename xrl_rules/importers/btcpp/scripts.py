@@ -15,7 +15,6 @@ from xrl_rules.importers.btcpp.keys import Keys
 from xrl_rules.importers.btcpp.syntax import COMPARISONS, Expression, Key, Operation, Statement, unsupported
 from xrl_rules.importers.btcpp.thresholds import solve_threshold, split_off_formula
 from xrl_rules.importers.btcpp.uses import WRITES, Entry, KeyUse
-from xrl_rules.ir.comparisons import HOLDS, compared
 from xrl_rules.ir.conditions import (
     MIRRORED,
     TRUE,
@@ -34,12 +33,13 @@ from xrl_rules.ir.conditions import (
     Require,
     Sum,
     all_of,
-    alone,
     conjuncts,
+    feature_term,
     negation,
 )
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.nodes import Assigned, Assignment, Either, Script
+from xrl_rules.ir.nodes import AssignedValue, Assignment, Either, Script
+from xrl_rules.ir.terms import HOLDS, make_comparison
 from xrl_rules.ir.values import TOLERANCE
 
 
@@ -48,7 +48,7 @@ def is_set(key: str) -> Condition:
     return Not(IsMissing(Ref(key)))
 
 
-def bounds_as_condition(feature: Feature) -> list[Condition]:
+def truth_value_bounds(feature: Feature) -> list[Condition]:
     """Return the bounds within which a script can use a numeric key as a condition. Beyond them the library throws.
 
     An int must be 0 or 1, and a real must not be negative.
@@ -131,7 +131,7 @@ class ScriptCompiler:
             return
         if feature.kind is FeatureType.INT and _may_be_stored_as_real(entry):
             raise unsupported(f"'{key}' as a condition, where it may be an int or a real,")
-        yield from bounds_as_condition(feature)
+        yield from truth_value_bounds(feature)
 
     def _condition(self, expression: Expression) -> Condition:
         match lift_conditional(expression):
@@ -161,7 +161,7 @@ class ScriptCompiler:
         try:
             if operator == "==":
                 return self._equality(left, right)
-            return compared(self._terms(left), operator, self._terms(right))
+            return make_comparison(self._terms(left), operator, self._terms(right))
         except UnsupportedError:  # a side is no plain sum, but against a number it may still come to a threshold
             if isinstance(right, int | float):
                 return self._threshold(left, operator, right)
@@ -188,7 +188,7 @@ class ScriptCompiler:
             case Key(name), str(text):
                 return Compare(Ref(name), "==", float(self._features[name].members.index(text)))
             case Key(first), Key(second) if self._features[first].members:
-                return Linear(alone(first), "==", alone(second))
+                return Linear(feature_term(first), "==", feature_term(second))
         return sums_equal(self._terms(left), self._terms(right), self._features)
 
     def _terms(self, expression: Expression) -> Terms:
@@ -202,7 +202,7 @@ class ScriptCompiler:
                 return [(float(expression), None)]
         raise unsupported("ordering text, computing with it, or comparing it with a number")
 
-    def _assigned_value(self, target: Feature, expression: Expression) -> Assigned:
+    def _assigned_value(self, target: Feature, expression: Expression) -> AssignedValue:
         """Compile the right side of an assignment to a constant, a sum, or a choice between such values."""
         value = lift_conditional(as_number(expression))
         match value:

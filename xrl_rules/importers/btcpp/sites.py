@@ -9,16 +9,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from xrl_rules.errors import XrlError, did_you_mean, located
+from xrl_rules.errors import XrlError, did_you_mean, errors_at
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.blackboards import Blackboard, private_prefix
 from xrl_rules.importers.btcpp.document import Document, tag_of
 from xrl_rules.importers.btcpp.expansion import require_within_limits
-from xrl_rules.importers.btcpp.models import Models
+from xrl_rules.importers.btcpp.models import NodeModels
 from xrl_rules.importers.btcpp.syntax import Expression, ScriptParser, Statement
 from xrl_rules.ir.nodes import Ports
 from xrl_rules.ir.policy import MAX_NESTING
-from xrl_rules.language.lexer import TOO_DEEP
+from xrl_rules.language.limits import TOO_DEEP
 
 _GUARDS = (*tags.CONDITIONS, *tags.SCRIPTS)
 # These two tables find the intended name behind a wrong case or a forgotten underscore.
@@ -104,7 +104,7 @@ class SubtreeExpander:
     def __init__(
         self,
         document: Document,
-        models: Models,
+        models: NodeModels,
         dialect: str,
         *,
         behaves_like: Mapping[str, str],
@@ -155,7 +155,7 @@ class SubtreeExpander:
             site.control = self._controls.get(self._behaves_like.get(site.tag, site.tag))
         is_bare_control = site.control is not None and not element.attrib  # most nodes are, and need no checks
         if not is_bare_control or site.tag in self._behaves_like:
-            with located(site.place):
+            with errors_at(site.place):
                 self._check(site, has_children)
                 self._parse_scripts(site)
         if site.tag in tags.SUBTREES:
@@ -178,7 +178,7 @@ class SubtreeExpander:
         name = site.ports["ID"]
         remappings = tuple((port, value) for port, value in site.ports.items() if port != "ID")
         prefix = private_prefix(name, self._subtree_uses)
-        return site.blackboard.below(prefix, site.tag, remappings, self._models.defaults(name))
+        return site.blackboard.for_subtree(prefix, site.tag, remappings, self._models.defaults(name))
 
     def _parse_scripts(self, site: Site) -> None:
         parser = ScriptParser(site.blackboard.key, self._constants)
@@ -189,7 +189,7 @@ class SubtreeExpander:
         elif site.control and site.control.kind == "precondition" and "if" in site.ports:
             site.conditions["if"] = parser.parse_condition(site.ports["if"])
         for guard, code in site.guards.items():
-            with located(guard):
+            with errors_at(guard):
                 if guard in tags.CONDITIONS:
                     site.conditions[guard] = parser.parse_condition(code)
                 else:

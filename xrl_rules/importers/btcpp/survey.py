@@ -1,8 +1,8 @@
 """Walking an expanded tree to record how each of its nodes uses the blackboard."""
 
-from xrl_rules.errors import located
+from xrl_rules.errors import errors_at
 from xrl_rules.importers.btcpp import tags
-from xrl_rules.importers.btcpp.models import Models
+from xrl_rules.importers.btcpp.models import NodeModels
 from xrl_rules.importers.btcpp.script_uses import record_condition, record_statement, uses_implied_by
 from xrl_rules.importers.btcpp.sites import Site
 from xrl_rules.importers.btcpp.uses import Copy, Entry, InitialValue, KeyUse, PortType, UseTable
@@ -17,7 +17,7 @@ _CHECK_USES = {
 }
 
 
-def survey_keys(root: Site, models: Models) -> UseTable:
+def survey_keys(root: Site, models: NodeModels) -> UseTable:
     """Return a table of how the tree below `root` uses each blackboard key.
 
     A key that is only passed to tasks is left out, unless the model of some task declares it as an output.
@@ -25,13 +25,13 @@ def survey_keys(root: Site, models: Models) -> UseTable:
     table = UseTable(root.blackboard.version)
     for site in root.preorder():
         if site.ports:
-            with located(site.place):
+            with errors_at(site.place):
                 _record_declarations(table, site)
     for site in root.postorder():
         if site.control and not (site.ports or site.guards):  # most nodes of a large tree
             continue
         table.place = site.place
-        with located(site.place):
+        with errors_at(site.place):
             _record_site(table, site, models)
     _record_initial_values(table)
     return table
@@ -63,7 +63,7 @@ def _port_type(site: Site, port: str) -> PortType:
     return PortType.FROM_TASK
 
 
-def _record_site(table: UseTable, site: Site, models: Models) -> None:
+def _record_site(table: UseTable, site: Site, models: NodeModels) -> None:
     if site.tag == "SetBlackboard" and site.ports.get("output_key"):
         _record_set_blackboard(table, site)
     elif site.tag == "UnsetBlackboard" and table.version == 4:
@@ -137,7 +137,7 @@ def _record_constants_for_parent(table: UseTable, subtree: Site) -> None:
             table.record(inner.key(port), KeyUse.WRITTEN_AS_TEXT)
 
 
-def _record_ports(table: UseTable, site: Site, models: Models) -> None:
+def _record_ports(table: UseTable, site: Site, models: NodeModels) -> None:
     """Record the keys that a control node reads its counts from, and those that a node's model says it writes."""
     control = site.control
     for port in site.ports:

@@ -11,7 +11,7 @@ from lark import Lark, Token, UnexpectedToken
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import MAX_NESTING
-from xrl_rules.language.lexer import Stretch, parser_of
+from xrl_rules.language.parser import TextSpan, parser_of
 
 EQUALITIES = ("==", "!=")
 COMPARISONS = (*EQUALITIES, "<", "<=", ">", ">=")
@@ -193,7 +193,7 @@ def _parser() -> Lark:
 def _parse(text: str, start: str) -> list[Any]:
     """Parse text from this start rule of the script grammar, and return the children of Lark's tree."""
     try:
-        return _parser().parse(Stretch(text, 0, len(text)), start).children
+        return _parser().parse(TextSpan(text, 0, len(text)), start).children
     except UnexpectedToken as error:
         next_words = [] if error.token.type == "$END" else text[error.pos_in_stream :][:20].split()
         raise unsupported(f"'{next_words[0]}' at this point" if next_words else "an unfinished expression") from None

@@ -10,9 +10,9 @@ from operator import add, mul, truediv
 
 from xrl_rules.importers.btcpp.arithmetic import Terms
 from xrl_rules.importers.btcpp.syntax import ARITHMETIC, Expression, Operation, keys_in
-from xrl_rules.ir.comparisons import compared
 from xrl_rules.ir.conditions import Condition, Constant, Operator
 from xrl_rules.ir.floats import FLOAT64_MAX
+from xrl_rules.ir.terms import make_comparison
 from xrl_rules.language.spelling import number_text
 
 Formula = Callable[[float], float]
@@ -65,4 +65,4 @@ def solve_threshold(terms: Terms, holds: Callable[[float], bool]) -> Condition:
     # The two floats are neighbors, so both comparisons mean the same. Take the one that is shorter to write.
     options: list[tuple[Operator, float]] = [("<=", low), ("<", high)] if holds_below else [(">", low), (">=", high)]
     operator, bound = min(options, key=lambda option: len(number_text(option[1])))
-    return compared(terms, operator, [(bound + 0.0, None)])
+    return make_comparison(terms, operator, [(bound + 0.0, None)])

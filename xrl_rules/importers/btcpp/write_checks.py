@@ -4,7 +4,7 @@ Its SetBlackboard converts a text to the type of the target entry. If the entry 
 throws. What a write does can also depend on whether UnsetBlackboard has removed the entry.
 """
 
-from xrl_rules.errors import UnsupportedError, located
+from xrl_rules.errors import UnsupportedError, errors_at
 from xrl_rules.importers.btcpp.uses import WRITES, Copy, Entry, KeyUse, PortType
 from xrl_rules.ir.features import Feature, FeatureType
 
@@ -28,7 +28,7 @@ def check_copy(copy: Copy, target_feature: Feature) -> None:
     target, source, place = copy
     is_enumeration = target_feature.kind is FeatureType.ENUM
     is_text = is_enumeration and target.group.has(KeyUse.TEXT, KeyUse.SWITCHED, KeyUse.WRITTEN_AS_TEXT)
-    with located(place):
+    with errors_at(place):
         if source.has(KeyUse.UNSET):
             raise UnsupportedError(f"the library fails or throws here, by how '{source.name}' was unset; use a Script")
         if not is_text and target.has(KeyUse.SWITCHED):

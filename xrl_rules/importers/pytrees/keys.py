@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.importers.stable_keys import require_key
-from xrl_rules.ir.features import OTHER, Feature, FeatureType, Role
+from xrl_rules.ir.features import Feature, FeatureType, Role
+from xrl_rules.ir.values import OTHER
 
 
 class KeyTypes:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from xrl_rules.errors import LimitError, UnsupportedError, XrlError, located
+from xrl_rules.errors import LimitError, UnsupportedError, XrlError, errors_at
 from xrl_rules.importers.pytrees.keys import KeyTypes
 from xrl_rules.importers.pytrees.leaves import read_leaf
 from xrl_rules.importers.stable_keys import listed_keys
@@ -70,7 +70,7 @@ class _TreeReader:
         self.seen.add(id(behaviour))
         control_classes = (self.py_trees.composites.Composite, self.py_trees.decorators.Decorator)
         children = [self.read(child, depth + 1) for child in behaviour.children]
-        with located(f"{type(behaviour).__name__} '{behaviour.name}'"):
+        with errors_at(f"{type(behaviour).__name__} '{behaviour.name}'"):
             if children or isinstance(behaviour, control_classes):
                 return self._read_control(behaviour, children)
             leaf = read_leaf(behaviour, self._stock_class_name(behaviour), self.keys)

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from xrl_rules.ir.features import is_missing
 from xrl_rules.ir.floats import FLOAT32_MAX
+from xrl_rules.ir.values import is_missing
 
 LARGEST_INPUT = 3.4028235e38  # scikit-learn's trees refuse what float32 cannot hold
 _PROBES = 4096  # values that a search tries at once, as each call of a transformer has a high fixed cost

@@ -18,8 +18,8 @@ from xrl_rules.importers.sklearn.preprocessing import require_width, trace_steps
 from xrl_rules.importers.sklearn.transformers import require_numbers
 from xrl_rules.importers.sklearn.tree_arrays import Split
 from xrl_rules.importers.sklearn.wrappers import stock_class_name
-from xrl_rules.ir.features import OTHER, Feature, FeatureType, is_missing
-from xrl_rules.ir.values import NONE
+from xrl_rules.ir.features import Feature, FeatureType
+from xrl_rules.ir.values import NONE, OTHER, is_missing
 from xrl_rules.language.reader import read_feature
 
 _WILDCARD = "*"  # in the declarations, it stands for every numeric feature that has none of its own

@@ -14,7 +14,7 @@ from xrl_rules.importers.sklearn.wrappers import flatten_steps
 from xrl_rules.ir.conditions import TRUE, Condition, Use, all_of
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Act, If, Node, Notes, When
-from xrl_rules.ir.policy import Define, Label, Policy, typed
+from xrl_rules.ir.policy import Define, Label, Policy, label_key
 
 if TYPE_CHECKING:
     from xrl_rules.importers.sklearn.splits import SplitConditions
@@ -125,7 +125,7 @@ def _action_labels(estimator: Any, names: Sequence[Label] | Mapping[Any, Label] 
         is_finite_float = type(label) is float and math.isfinite(label)
         if not is_finite_float and type(label) not in (bool, int, str, bytes):
             raise UnsupportedError(f"the label {label!r} is not a bool, a finite number, a string or bytes")
-    if len(set(map(typed, labels))) < len(labels):
+    if len(set(map(label_key, labels))) < len(labels):
         raise XrlError("two classes have the same action name")
     return labels
 

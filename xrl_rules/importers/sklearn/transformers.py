@@ -18,9 +18,8 @@ from xrl_rules.errors import XrlError, wrap_errors
 from xrl_rules.importers.sklearn.columns import MISSING_VALUES, Column, Special, common_dtype, is_nan, lookup_key
 from xrl_rules.importers.sklearn.internals import copy_for_arrays, imputer_dtype
 from xrl_rules.importers.sklearn.wrappers import inexact_error, stock_class_name
-from xrl_rules.ir.features import OTHER, is_missing
 from xrl_rules.ir.floats import INT_MAX
-from xrl_rules.ir.values import NONE
+from xrl_rules.ir.values import NONE, OTHER, is_missing
 
 
 def require_numbers(step: Any, columns: list[Column]) -> None:

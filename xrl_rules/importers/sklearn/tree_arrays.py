@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from xrl_rules.errors import LimitError, UnsupportedError, XrlError
 from xrl_rules.importers.sklearn.internals import LEAF, unknown_node_fields
 from xrl_rules.importers.sklearn.wrappers import TREES, inexact_error, stock_class_name, unfitted_error
-from xrl_rules.ir.features import is_missing
 from xrl_rules.ir.floats import round32
 from xrl_rules.ir.policy import MAX_NODES
+from xrl_rules.ir.values import is_missing
 
 
 class Split(NamedTuple):

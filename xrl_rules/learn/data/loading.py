@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from xrl_rules.errors import InputError, UnsupportedError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.features import Feature
-from xrl_rules.ir.policy import Label, distinct
+from xrl_rules.ir.policy import Label, require_distinct_labels
 from xrl_rules.ir.values import is_missing
 from xrl_rules.language.reader import read_policy
 from xrl_rules.learn.data.trajectories import FORMAT_VERSION, Trajectories
-from xrl_rules.tables.arrays import archive, require_version
+from xrl_rules.tables.arrays import open_arrays, require_version
 from xrl_rules.tables.sheets import Sheet
 from xrl_rules.tables.typed import (
     MAX_MEMBERS,
@@ -107,7 +107,7 @@ def load_trajectories(
     path = Path(path)
     declared = parse_declarations(features)
     if path.suffix.lower() == ".npz":
-        with archive(path) as arrays:
+        with open_arrays(path) as arrays:
             if decimal:
                 raise InputError("--decimal does not apply to a NumPy file")
             return _from_arrays(arrays, declared, ignore, feature_names=feature_names, action_names=action_names)
@@ -300,7 +300,7 @@ def _encode_actions(actions: NDArray[Any], names: Sequence[Label] | None) -> tup
         if label not in known:
             raise InputError(f"the action {label!r} is not one of the {len(names)} that are named")
     positions = np.array([known.index(label) for label in used.tolist()])
-    return distinct(names, len(names)), positions[taken]
+    return require_distinct_labels(names, len(names)), positions[taken]
 
 
 def _continuous_actions_error(evidence: str) -> UnsupportedError:

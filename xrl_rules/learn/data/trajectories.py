@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.files import AnyPath, atomic_write
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import FAIL, Node
 from xrl_rules.ir.policy import Label, Policy
@@ -82,14 +82,14 @@ class Trajectories:
             "rewards": self.rewards,
             "episodes": self.episode,
         }
-        with replacing(path) as file:
+        with atomic_write(path) as file:
             np.savez_compressed(file, **arrays)
 
 
 AnyTrajectories = TypeVar("AnyTrajectories", bound=Trajectories)
 
 
-def joined(parts: Sequence[AnyTrajectories]) -> AnyTrajectories:
+def concatenate_trajectories(parts: Sequence[AnyTrajectories]) -> AnyTrajectories:
     """Concatenate several recordings of one environment. The result has their class, and any arrays that it adds."""
     names = [field.name for field in fields(parts[0]) if isinstance(getattr(parts[0], field.name), np.ndarray)]
     arrays: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}

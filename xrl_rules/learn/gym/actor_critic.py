@@ -37,7 +37,7 @@ class Settings:
     discount: float = 0.99
     entropy: float = 0.01  # it fades to nothing, so that the likeliest action is a good one
     width: int = 64
-    trace: float = 0.95  # GAE's lambda
+    gae_lambda: float = 0.95
     learning_rate: float = 1.5e-3
     clip_range: float = 0.2
     passes: int = 4
@@ -169,7 +169,7 @@ class ActorCritic(Trainer[Experience, Epoch]):
         next_values = self.critic(self._standardize(transitions.next_observation))[..., 0] * ~transitions.terminal
         rewards = (transitions.reward / self.return_moments.std).clamp(-MAX_SCALED_REWARD, MAX_SCALED_REWARD)
         td_errors = rewards + settings.discount * next_values - values
-        advantages = _generalized_advantages(td_errors, transitions.done, settings.discount, settings.trace)
+        advantages = _generalized_advantages(td_errors, transitions.done, settings.discount, settings.gae_lambda)
         normalized = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         normalized *= self.return_moments.variance > 0  # until there is a reward, they are only the critic's noise
 

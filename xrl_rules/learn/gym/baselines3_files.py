@@ -14,7 +14,7 @@ from gymnasium import spaces
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.errors import InputError, UnsupportedError, optional_import
 from xrl_rules.files import read_text
-from xrl_rules.importers.model_files import loading
+from xrl_rules.importers.model_files import wrap_load_errors
 from xrl_rules.learn.gym.baselines3 import Baselines3Agent
 from xrl_rules.learn.gym.normalization import LAST_OBSERVATION, LAST_ORIGINAL_OBSERVATION
 
@@ -104,7 +104,7 @@ def _gymnasium_space(saved: dict[str, Any]) -> spaces.Space[Any]:
 @contextmanager
 def _unpickling_errors() -> Iterator[None]:
     """Turn whatever goes wrong in loading a pickle into an `XrlError`, which names the module if one is missing."""
-    with loading():
+    with wrap_load_errors():
         try:
             yield
         except ModuleNotFoundError as error:

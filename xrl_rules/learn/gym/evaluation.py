@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.analysis.size import counted
-from xrl_rules.learn.statistics import Estimate, Rate, aligned, estimate, mean_return, rate
+from xrl_rules.analysis.size import count_text
+from xrl_rules.learn.statistics import Estimate, Rate, estimate, format_table, mean_return, rate
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,8 +57,8 @@ class GymEvaluation:
         ]
         if "fidelity" in estimates:
             rows.append(["fidelity", estimates["fidelity"].text(3)])
-        heading = f"{counted(len(self.returns), 'episode')}: mean and 95% interval"
-        return "\n".join([heading, aligned(rows), *self._truncation_notes()])
+        heading = f"{count_text(len(self.returns), 'episode')}: mean and 95% interval"
+        return "\n".join([heading, format_table(rows), *self._truncation_notes()])
 
     @property
     def _return_digits(self) -> int:
@@ -77,8 +77,8 @@ class GymEvaluation:
             lengths = self.lengths[reached & ~self.terminated]
             if not len(lengths):
                 continue
-            steps = counted(int(lengths.max()), "step")
+            steps = count_text(int(lengths.max()), "step")
             if lengths.min() < lengths.max():
                 steps = f"up to {steps}"
-            episodes = f"{len(lengths):,} of {counted(len(self.lengths), 'episode')}"
+            episodes = f"{len(lengths):,} of {count_text(len(self.lengths), 'episode')}"
             yield f"{limit} cut {episodes} at {steps}; nothing later is measured."

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from xrl_rules.envs.gym.environment import Environment, EnvironmentSource, as_environment
-from xrl_rules.errors import InputError, located
+from xrl_rules.errors import InputError, errors_at
 from xrl_rules.files import AnyPath
 from xrl_rules.importers.model_files import require_trust
 from xrl_rules.learn.gym.normalization import NO_NORMALIZATION
 from xrl_rules.learn.gym.teachers import Network, Teacher
 from xrl_rules.learn.models.loading import is_baselines3_file, load_model, require_file
 from xrl_rules.learn.models.mlp import FORMAT_VERSION, read_layers
-from xrl_rules.tables.arrays import archive, require_version
+from xrl_rules.tables.arrays import open_arrays, require_version
 
 
 def load_teacher(
@@ -38,12 +38,12 @@ def load_teacher(
     is_trained_here = path.suffix.lower() == ".npz"
     model = _read_network(path, environment) if is_trained_here else load_model(str(source), trust_pickle)
     statistics = _load_statistics(normalization, trust_pickle)
-    with located(source):
+    with errors_at(source):
         return Teacher(model, environment, statistics)
 
 
 def _read_network(path: Path, environment: Environment) -> Network:
-    with archive(path) as arrays:
+    with open_arrays(path) as arrays:
         if "teacher_version" not in arrays:
             raise InputError("not a teacher from xrl train; name a function that builds yours, as module:name")
         require_version(arrays, "teacher_version", FORMAT_VERSION)
@@ -54,7 +54,7 @@ def _load_baselines3(
     path: Path, environment: Environment, normalization: AnyPath | None, trust_pickle: bool
 ) -> Teacher:
     require_file(path)
-    with located(path):
+    with errors_at(path):
         require_trust(trust_pickle, "a Stable-Baselines3 file")
         from xrl_rules.learn.gym.baselines3_files import find_zoo_files, read_agent
 
@@ -62,7 +62,7 @@ def _load_baselines3(
             path, statistics_file = find_zoo_files(path, environment)
             normalization = normalization or statistics_file
     statistics = _load_statistics(normalization or None, trust_pickle)
-    with located(path):
+    with errors_at(path):
         return Teacher(read_agent(path, statistics, environment), environment)
 
 
@@ -73,7 +73,7 @@ def _load_statistics(normalization: AnyPath | None, trust_pickle: bool) -> Any:
     if str(normalization) == NO_NORMALIZATION:
         return NO_NORMALIZATION
     require_file(normalization)
-    with located(normalization):
+    with errors_at(normalization):
         require_trust(trust_pickle, "the file of a VecNormalize")
         from xrl_rules.learn.gym.baselines3_files import read_statistics
 

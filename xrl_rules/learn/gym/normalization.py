@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.spaces import Layout
 from xrl_rules.errors import InputError
-from xrl_rules.learn.data.trajectories import Trajectories, joined
+from xrl_rules.learn.data.trajectories import Trajectories, concatenate_trajectories
 from xrl_rules.learn.gym.rollouts import play
 
 NO_NORMALIZATION = "none"  # in place of statistics, the user's word that the model needs none
@@ -112,7 +112,7 @@ def _looks_like_next_step(before: Any, after: Any, runs: Sequence[Trajectories],
 
     `is_one_array` says that the observation is a single array, of which all values are normalized or none.
     """
-    played = joined(runs)
+    played = concatenate_trajectories(runs)
     is_count = (played.rows % 1 == 0).all(axis=0) & (np.ptp(played.rows, axis=0) > 0)
     if is_one_array and (before[:, is_count].any() or after[:, is_count].any()):  # a count that was always 0 stays 0
         return bool((after[:, is_count] % 1 == 0).all())  # normalizing makes fractions of whole numbers

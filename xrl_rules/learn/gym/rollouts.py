@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.envs.gym.environment import Env, Environment, EnvironmentSource, as_environment
-from xrl_rules.errors import InputError, located, wrap_errors
+from xrl_rules.errors import InputError, errors_at, wrap_errors
 from xrl_rules.ir.policy import Policy
-from xrl_rules.learn.data.trajectories import Trajectories, joined
+from xrl_rules.learn.data.trajectories import Trajectories, concatenate_trajectories
 from xrl_rules.learn.gym.evaluation import GymEvaluation
-from xrl_rules.learn.gym.teachers import Masks, Teacher, as_teacher, player_of
-from xrl_rules.learn.models.binding import Player
-from xrl_rules.parallel import held_back, parallel_map, width
+from xrl_rules.learn.gym.teachers import Masks, Teacher, adapt_policy, as_teacher
+from xrl_rules.learn.models.binding import PolicyAdapter
+from xrl_rules.parallel import parallel_map, warn_not_parallel, worker_count
 
 FIRST_SEED = 2**32  # learning draws its seeds from here up, so that small ones are unseen
 HORIZON = 10_000  # for an environment that has no limit of its own
@@ -40,11 +40,11 @@ def training_seeds(seed: int, count: int) -> range:
     return range(first, first + count)
 
 
-def as_agent(subject: Any, environment: Environment) -> Player | Teacher:
+def as_agent(subject: Any, environment: Environment) -> PolicyAdapter | Teacher:
     """Wrap a policy or a model so that it can act in the environment, unless it is wrapped already."""
     if isinstance(subject, Policy):
-        return player_of(subject, environment)
-    if isinstance(subject, Player):
+        return adapt_policy(subject, environment)
+    if isinstance(subject, PolicyAdapter):
         return subject
     return as_teacher(subject, environment)
 
@@ -78,14 +78,14 @@ def play(
     job = partial(_play_episodes, agent=agent, environment=environment, noise=noise, horizon=horizon)
     if not environment.repeatable or (isinstance(agent, Teacher) and not agent.repeatable):
         culprit = "teacher" if environment.repeatable else "environment"
-        held_back(
+        warn_not_parallel(
             f"the {culprit} may carry state from one episode to the next, so it plays in this process; "
             "if it does not, give it the attribute repeatable = True"
         )
         return job(seeds)
-    size = math.ceil(len(seeds) / (JOBS_PER_WORKER * width()))
+    size = math.ceil(len(seeds) / (JOBS_PER_WORKER * worker_count()))
     chunks = [seeds[start : start + size] for start in range(0, len(seeds), size)]
-    return joined(list(parallel_map(job, chunks)))
+    return concatenate_trajectories(list(parallel_map(job, chunks)))
 
 
 def evaluate(
@@ -118,7 +118,7 @@ def evaluate(
 
 
 def _play_episodes(
-    seeds: list[int], *, agent: Player | Teacher | None, environment: Environment, noise: float, horizon: int
+    seeds: list[int], *, agent: PolicyAdapter | Teacher | None, environment: Environment, noise: float, horizon: int
 ) -> Rollouts:
     episodes = []
     with environment.make() as env:
@@ -126,11 +126,11 @@ def _play_episodes(
             episodes.append(
                 _play_episode(env, seed, agent=agent, environment=environment, noise=noise, horizon=horizon)
             )
-    return joined(episodes)
+    return concatenate_trajectories(episodes)
 
 
 def _play_episode(
-    env: Env, seed: int, *, agent: Player | Teacher | None, environment: Environment, noise: float, horizon: int
+    env: Env, seed: int, *, agent: PolicyAdapter | Teacher | None, environment: Environment, noise: float, horizon: int
 ) -> Rollouts:
     rows = []
     masks = []
@@ -138,9 +138,9 @@ def _play_episode(
     rewards = []
     random = np.random.default_rng([seed, 1])
     terminated = False
-    if isinstance(agent, Player):
+    if isinstance(agent, PolicyAdapter):
         agent.reset(seed)
-    with located(f"the episode with seed {seed}"), wrap_errors("the environment"):
+    with errors_at(f"the episode with seed {seed}"), wrap_errors("the environment"):
         observation, _ = env.reset(seed=seed)
         for _ in range(horizon):
             row = environment.layout.row(observation)

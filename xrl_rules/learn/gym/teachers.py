@@ -13,8 +13,8 @@ from xrl_rules.errors import InputError, wrap_errors
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
-from xrl_rules.learn.mining.baselines import Clone
-from xrl_rules.learn.models.binding import Player
+from xrl_rules.learn.mining.baselines import ClonedNetwork
+from xrl_rules.learn.models.binding import PolicyAdapter
 from xrl_rules.learn.models.classifiers import Classifier
 from xrl_rules.learn.models.loading import (
     is_baselines3,
@@ -82,7 +82,7 @@ class Teacher:
         else:
             score = _scoring_function(model, environment)
             self._score = lambda rows, _masks: score(rows)
-        is_known_stateless = isinstance(model, Network | Clone) or is_sklearn(model)
+        is_known_stateless = isinstance(model, Network | ClonedNetwork) or is_sklearn(model)
         self.repeatable = bool(getattr(model, "repeatable", is_known_stateless))
 
     def scores(self, rows: NDArray[Any], masks: Masks = None) -> NDArray[np.float64]:
@@ -111,10 +111,10 @@ def as_teacher(model: Any, environment: Environment) -> Teacher:
     return model if isinstance(model, Teacher) else Teacher(model, environment)
 
 
-def player_of(policy: Policy, environment: Environment) -> Player:
+def adapt_policy(policy: Policy, environment: Environment) -> PolicyAdapter:
     """Connect a policy to an environment's features and actions, or raise `InputError` if it uses any others."""
     renamed = environment.named_as(policy)
-    return Player(policy, renamed.features, renamed.actions, renamed.first_action)
+    return PolicyAdapter(policy, renamed.features, renamed.actions, renamed.first_action)
 
 
 def _scoring_function(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any]:
@@ -124,12 +124,12 @@ def _scoring_function(model: Any, environment: Environment) -> Callable[[NDArray
         return model.scores
     if isinstance(model, Policy):
         require_stateless(model, "teaching", "; a teacher answers from one observation")
-        return player_of(model, environment).probabilities
+        return adapt_policy(model, environment).probabilities
     if is_torch_module(model):
         return lambda rows: module_scores(model, layout.observations(rows))
-    if isinstance(model, Clone):
+    if isinstance(model, ClonedNetwork):
         # A policy with no rules is enough to match the clone's features and actions with the environment's.
-        adapter = player_of(Policy(model.features, model.actions, FAIL), environment)
+        adapter = adapt_policy(Policy(model.features, model.actions, FAIL), environment)
         one_hot = np.eye(len(model.actions))
         return lambda rows: adapter.to_given_actions(one_hot[model.predict(adapter.row(rows))])
     if hasattr(model, "classes_"):

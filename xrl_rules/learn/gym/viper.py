@@ -17,11 +17,11 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.gym.rollouts import FIRST_SEED, HORIZON, Rollouts, play
 from xrl_rules.learn.gym.teachers import as_teacher
 from xrl_rules.learn.models.mlp import softmax
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import LEAVES, Branch
-from xrl_rules.learn.trees.leaves import likeliest, nodes, supported
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import LEAVES, TreeNode
+from xrl_rules.learn.trees.leaves import leaves_with_support, likeliest_action_leaf, to_policy_nodes
 from xrl_rules.learn.trees.tao import best_tree, leaf_count, recount
-from xrl_rules.learn.trees.tuning import tuned_splits
+from xrl_rules.learn.trees.tuning import tune_splits
 from xrl_rules.parallel import workers
 
 ROUNDS = 20
@@ -79,12 +79,12 @@ def distill(
 
     states = []  # of each round, with the teacher's scores for them
     scores = []
-    returns: dict[Branch, list[float]] = {}
+    returns: dict[TreeNode, list[float]] = {}
     for round_number in range(1, rounds + 1):
         stride = len(rollouts.rows) // (2 * rows) + 1  # a tree that gets stuck must not drown the rest
         observations = rollouts.rows[::stride]
         masks = None if rollouts.masks is None else rollouts.masks[::stride]
-        states.append(columns.of(observations))
+        states.append(columns.encode(observations))
         scores.append(teacher.scores(observations, masks))
         sample, targets = _resample(np.concatenate(states), np.concatenate(scores), random)
         tree = best_tree(columns, sample, targets, leaves, depth, terms)
@@ -101,7 +101,7 @@ def distill(
     if tuning and best.children:
         score = partial(arena.tuning_score, episodes=max(episodes // 10, 1))
         with workers(None if environment.repeatable else 1):
-            variants = tuned_splits(best, columns, sample, terms, score, tuning, random)
+            variants = tune_splits(best, columns, sample, terms, score, tuning, random)
         for variant in variants:
             recount(variant, sample, targets)
         first_seed = _draw_seed(random)
@@ -109,7 +109,7 @@ def distill(
         best = _successive_halving(returns, arena, 2 * episodes, random)
 
     teacher_actions = np.concatenate(scores).argmax(axis=1)
-    return arena.policy(best, supported(best, np.concatenate(states), teacher_actions))
+    return arena.policy(best, leaves_with_support(best, np.concatenate(states), teacher_actions))
 
 
 class _Arena:
@@ -118,21 +118,21 @@ class _Arena:
     def __init__(self, environment: Environment, horizon: int) -> None:
         self.environment = environment
         self.horizon = horizon
-        self.columns = Columns(environment.features)
+        self.columns = ColumnEncoder(environment.features)
 
-    def policy(self, tree: Branch, make_leaf: Callable[[Branch], Leaf] = likeliest) -> Policy:
-        root = nodes(tree, self.columns, make_leaf)
+    def policy(self, tree: TreeNode, make_leaf: Callable[[TreeNode], Leaf] = likeliest_action_leaf) -> Policy:
+        root = to_policy_nodes(tree, self.columns, make_leaf)
         return Policy(self.environment.features, self.environment.actions, root, self.environment.policy_name)
 
     def play(self, subject: Any, first_seed: int, episodes: int) -> Rollouts:
         seeds = map(self.environment.learning_seed, range(first_seed, first_seed + episodes))
         return play(subject, self.environment, seeds, horizon=self.horizon)
 
-    def returns(self, tree: Branch, first_seed: int, episodes: int) -> list[float]:
+    def returns(self, tree: TreeNode, first_seed: int, episodes: int) -> list[float]:
         returns: list[float] = self.play(self.policy(tree), first_seed, episodes).returns.tolist()
         return returns
 
-    def tuning_score(self, tree: Branch, seed: int, episodes: int) -> float:
+    def tuning_score(self, tree: TreeNode, seed: int, episodes: int) -> float:
         return float(np.mean(self.returns(tree, FIRST_SEED + seed, episodes)))
 
 
@@ -141,8 +141,8 @@ def _draw_seed(random: np.random.Generator) -> int:
 
 
 def _successive_halving(
-    returns: dict[Branch, list[float]], arena: _Arena, episodes: int, random: np.random.Generator
-) -> Branch:
+    returns: dict[TreeNode, list[float]], arena: _Arena, episodes: int, random: np.random.Generator
+) -> TreeNode:
     """Pick the best of the trees in `returns`, which holds the returns of each tree so far and is added to.
 
     The worse half is dropped, and the rest play the same fresh episodes, twice as many each time, until one is left.

@@ -11,23 +11,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.analysis.size import tree_tests
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.size import tree_conditions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.envs.mapf import sensors
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import Node
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import read_policy
-from xrl_rules.learn.evolution import tuned
 from xrl_rules.learn.mapf.actors import Actor, as_actor
 from xrl_rules.learn.mapf.dataset import DENSITIES, SIZES
 from xrl_rules.learn.mapf.decisions import Decisions, collect, concatenate_decisions
 from xrl_rules.learn.mapf.evaluate import evaluate
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import LEAVES, Branch, Examples, binned, grow, importances
+from xrl_rules.learn.spsa import tune_leaf_weights
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import LEAVES, Examples, TreeNode, feature_importances, grow, histogram_splitter
 from xrl_rules.learn.trees.histogram import Bins
-from xrl_rules.learn.trees.leaves import drawing, likeliest, nodes
+from xrl_rules.learn.trees.leaves import likeliest_action_leaf, random_choice_leaf, to_policy_nodes
 from xrl_rules.parallel import parallel_map, workers
 
 ROUNDS = 8
@@ -50,7 +50,7 @@ default wait
 wait
 property no_bump: forall d in moves: never action == d and blocked[d]
 """
-_COLUMNS = Columns(sensors.FEATURES)
+_COLUMNS = ColumnEncoder(sensors.FEATURES)
 
 # A mask is a number from 0 to 15, with a bit for each move that is blocked. `_ALLOWED` is [masks, actions].
 _MOVE_BITS = np.array([1, 2, 4, 8])
@@ -75,7 +75,7 @@ class _Candidate(NamedTuple):
 _by_score = attrgetter("score")
 
 
-def blank() -> Policy:
+def blank_policy() -> Policy:
     """Return the policy that every distilled tree starts from.
 
     It declares the game's actions, forbids moves into blocked cells, carries the property `no_bump`, and only waits.
@@ -88,9 +88,9 @@ def masked_policy(root: Node) -> Policy:
 
     The policy declares only the features that it reads.
     """
-    policy = replace(blank(), name="mapf", root=root)
+    policy = replace(blank_policy(), name="mapf", root=root)
     declared = {feature.name for feature in policy.features}
-    undeclared = Mentions(policy, tree_tests(policy.root)).features - declared
+    undeclared = FreeVariables(policy, tree_conditions(policy.root)).features - declared
     added = [feature for feature in sensors.FEATURES if feature.name in undeclared]
     return replace(policy, features=(*added, *policy.features))
 
@@ -128,10 +128,10 @@ def plain_tree(decisions: Decisions, *, depth: int | None = 4, leaves: int | Non
     """
     bins = _fit_bins(decisions)
     no_masks = np.zeros(len(decisions.observations), np.uint8)
-    examples = Examples(bins.of(decisions.observations), decisions.probabilities, no_masks)
-    root = grow(binned(examples, bins, _ALLOWED[:1]), len(no_masks), leaves, depth)
-    policy = masked_policy(nodes(root, _COLUMNS, likeliest))
-    return PlainTree(replace(policy, forbids=(), default=None), importances(root, sensors.WIDTH))
+    examples = Examples(bins.encode(decisions.observations), decisions.probabilities, no_masks)
+    root = grow(histogram_splitter(examples, bins, _ALLOWED[:1]), len(no_masks), leaves, depth)
+    policy = masked_policy(to_policy_nodes(root, _COLUMNS, likeliest_action_leaf))
+    return PlainTree(replace(policy, forbids=(), default=None), feature_importances(root, sensors.FEATURE_COUNT))
 
 
 @workers()
@@ -187,7 +187,7 @@ def distill(
     finalists = [candidate.policy for candidate in sorted(candidates, key=_by_score)[-FINALISTS:]]
     best = max(_score_all(finalists, final_maps), key=_by_score)
     tuning_score = partial(_completion_on_dense_maps, count=maps // 4 + 1)
-    tuned_policy = tuned(best.policy, tuning_score, tuning, np.random.default_rng(next(seeds)))
+    tuned_policy = tune_leaf_weights(best.policy, tuning_score, tuning, np.random.default_rng(next(seeds)))
     return tuned_policy if _score(tuned_policy, final_maps) > best.score else best.policy
 
 
@@ -206,20 +206,20 @@ def _masked_examples(decisions: Decisions, bins: Bins) -> Examples:
     masks = (is_blocked @ _MOVE_BITS).astype(np.uint8)
     targets = decisions.probabilities * _ALLOWED[masks]
     targets[:, sensors.WAIT] += (decisions.probabilities - targets).sum(axis=1)
-    return Examples(bins.of(decisions.observations), targets, masks)
+    return Examples(bins.encode(decisions.observations), targets, masks)
 
 
-def _grow_masked_tree(examples_by_round: list[Examples], bins: Bins, leaves: int | None, depth: int | None) -> Branch:
+def _grow_masked_tree(examples_by_round: list[Examples], bins: Bins, leaves: int | None, depth: int | None) -> TreeNode:
     examples = Examples(*(np.concatenate(field) for field in zip(*examples_by_round, strict=True)))
-    return grow(binned(examples, bins, _ALLOWED), len(examples.bins), leaves, depth)
+    return grow(histogram_splitter(examples, bins, _ALLOWED), len(examples.bins), leaves, depth)
 
 
-def _leaf_variants(root: Branch) -> list[Policy]:
+def _leaf_variants(root: TreeNode) -> list[Policy]:
     """Make a tree's policies: at each temperature, with and without `wait` in leaves where it is not the likeliest."""
     policies = []
     for power, left_out in product(INVERSE_TEMPERATURES, (None, sensors.WAIT)):
-        make_leaf = partial(drawing, allowed=_ALLOWED, sharpness=power, shunned=left_out)
-        policies.append(masked_policy(nodes(root, _COLUMNS, make_leaf)))
+        make_leaf = partial(random_choice_leaf, allowed=_ALLOWED, sharpness=power, shunned=left_out)
+        policies.append(masked_policy(to_policy_nodes(root, _COLUMNS, make_leaf)))
     return policies
 
 

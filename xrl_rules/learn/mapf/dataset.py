@@ -17,17 +17,17 @@ from numpy.typing import NDArray
 
 from xrl_rules.envs.mapf.episodes import Episodes, InstanceBatch, play_episodes, split_into_batches
 from xrl_rules.envs.mapf.instances import Instances, generate, make_instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, DISTANCE, FEATURES, WIDTH
+from xrl_rules.envs.mapf.sensors import ACTIONS, DISTANCE, FEATURE_COUNT, FEATURES
 from xrl_rules.errors import InputError
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.files import AnyPath, atomic_write
 from xrl_rules.ir.policy import Policy
-from xrl_rules.learn.data.trajectories import Trajectories, joined
+from xrl_rules.learn.data.trajectories import Trajectories, concatenate_trajectories
 from xrl_rules.learn.mapf.actors import Actor, as_actor
 from xrl_rules.learn.mapf.decisions import Decisions, concatenate_decisions
 from xrl_rules.learn.mapf.teacher import Teacher
 from xrl_rules.learn.models.mlp import sample
 from xrl_rules.parallel import parallel_map
-from xrl_rules.tables.arrays import archive, require_version
+from xrl_rules.tables.arrays import open_arrays, require_version
 
 FORMAT_VERSION = 1
 TEST_SHARE = 0.2
@@ -44,7 +44,7 @@ _BATCH_ARRAYS = ("obstacles", "starts", "goals", "test", "lengths", "actions", "
 Split = Literal["train", "test", "all"]
 
 
-def grid(
+def generate_grid(
     count: int,
     sizes: Sequence[int] = SIZES,
     densities: Sequence[float] = DENSITIES,
@@ -79,7 +79,7 @@ def record(
     record_batch = partial(_record_batch, as_actor(subject), seed)
     decision_counts = []  # for training and for testing, in each batch
     episode_count = 0
-    with replacing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as output:
         for number, arrays in enumerate(parallel_map(record_batch, _plan_batches(instance_sets, seed))):
             _write_arrays(output, {f"{number}/{name}": array for name, array in arrays.items()})
             agents = arrays["starts"].shape[1]
@@ -153,7 +153,7 @@ def is_dataset(path: Path) -> bool:
     """Whether the file is a dataset of path finding episodes, as `record` writes them."""
     if not zipfile.is_zipfile(path):
         return False
-    with archive(path) as arrays:
+    with open_arrays(path) as arrays:
         return "dataset_version" in arrays
 
 
@@ -172,7 +172,7 @@ class Dataset:
 
     def __init__(self, path: AnyPath) -> None:
         self.path = Path(path)
-        with archive(self.path) as arrays:
+        with open_arrays(self.path) as arrays:
             if "dataset_version" not in arrays or "decisions" not in arrays:
                 raise InputError("not a dataset; make one with xrl record")
             require_version(arrays, "dataset_version", FORMAT_VERSION)
@@ -185,7 +185,7 @@ class Dataset:
 
     def episodes(self, split: Split = "all") -> Iterator[RecordedEpisodes]:
         """Yield the episodes of a split in batches, each with one size of map and one number of agents."""
-        with archive(self.path) as arrays:
+        with open_arrays(self.path) as arrays:
             for number in range(len(self._decision_counts)):
                 episodes, is_test = _read_batch(arrays, number)
                 in_split = np.ones_like(is_test) if split == "all" else is_test == (split == "test")
@@ -203,7 +203,7 @@ class Dataset:
         for episodes in self.episodes():
             count = math.ceil(share * len(episodes.lengths))
             trajectories += _agent_trajectories(episodes.select(slice(count)))
-        return joined(trajectories)
+        return concatenate_trajectories(trajectories)
 
     def sample(self, split: Split, rows: int, seed: int = 0) -> Decisions:
         """Return a uniform sample of about `rows` of a split's decisions, or all of them if there are no more."""
@@ -224,9 +224,9 @@ def _read_batch(arrays: Mapping[str, Any], number: int) -> tuple[RecordedEpisode
 
 
 def _agent_trajectories(episodes: Episodes) -> Iterator[Trajectories]:
-    observations = np.zeros((*episodes.actions.shape, WIDTH), np.float32)
+    observations = np.zeros((*episodes.actions.shape, FEATURE_COUNT), np.float32)
     for time, simulator in episodes.replay():
-        observations[simulator.active, time] = simulator.observe().reshape(len(simulator.active), -1, WIDTH)
+        observations[simulator.active, time] = simulator.observe().reshape(len(simulator.active), -1, FEATURE_COUNT)
     for instance, agent in np.ndindex(len(episodes.instances), episodes.instances.agents):
         is_off_goal = observations[instance, :, agent, DISTANCE] > 0
         last_off_goal = np.flatnonzero(is_off_goal).max(initial=0)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from xrl_rules.envs.mapf.episodes import play_episodes, split_into_batches
 from xrl_rules.envs.mapf.instances import Instances
-from xrl_rules.envs.mapf.sensors import ACTIONS, DISTANCE, WIDTH, Sensing
+from xrl_rules.envs.mapf.sensors import ACTIONS, DISTANCE, FEATURE_COUNT, Sensing
 from xrl_rules.errors import InputError
 from xrl_rules.learn.mapf.actors import Actor
 from xrl_rules.parallel import parallel_map
@@ -22,7 +22,7 @@ class Decisions(NamedTuple):
     observations: NDArray[np.float32]
     probabilities: NDArray[np.float32]
 
-    def under_way(self) -> "Decisions":
+    def off_goal(self) -> "Decisions":
         """Keep the decisions of agents that are off their goals.
 
         Waiting on a goal is common and easy, so it would flatter any comparison with the teacher.
@@ -33,7 +33,7 @@ class Decisions(NamedTuple):
 
 def concatenate_decisions(parts: Iterable[Decisions]) -> Decisions:
     """Join samples of decisions into one, keeping only the window's features of each observation."""
-    whole = Decisions(np.zeros((0, WIDTH), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
+    whole = Decisions(np.zeros((0, FEATURE_COUNT), np.float32), np.zeros((0, len(ACTIONS)), np.float32))
     for part in parts:
         for array, addition in zip(whole, part, strict=True):
             start, columns = array.shape

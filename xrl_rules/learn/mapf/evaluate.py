@@ -15,7 +15,7 @@ from xrl_rules.envs.mapf.simulator import HORIZON, Simulator
 from xrl_rules.errors import InputError
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.mapf.actors import Actor, as_actor
-from xrl_rules.learn.statistics import Estimate, Rate, aligned, estimate, rate
+from xrl_rules.learn.statistics import Estimate, Rate, estimate, format_table, rate
 from xrl_rules.parallel import parallel_map, workers
 
 RATES = ("completion", "success")
@@ -69,7 +69,7 @@ class MapfEvaluation:
         for measure in MEASURES:
             digits = 3 if measure in RATES else 1
             rows.append([measure.replace("_", " "), *(column[measure].text(digits) for column in columns.values())])
-        return aligned(rows)
+        return format_table(rows)
 
 
 @workers()

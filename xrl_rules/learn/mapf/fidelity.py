@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, CELLS, CENTRE, CHANNELS, WIDTH
+from xrl_rules.envs.mapf.sensors import ACTIONS, CENTRE, CHANNELS, FEATURE_COUNT, WINDOW_CELLS
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.mapf.actors import Actor, as_actor
 from xrl_rules.learn.mapf.decisions import Decisions
-from xrl_rules.learn.statistics import aligned
+from xrl_rules.learn.statistics import format_table
 
 IMPORTANCE_ROWS = 10_000
 
@@ -47,7 +47,7 @@ class Fidelity:
             rows.append(
                 [name, f"{score.precision:.2f}", f"{score.recall:.2f}", f"{score.f1:.2f}", f"{score.support:,}"]
             )
-        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n{aligned(rows)}"
+        return f"accuracy {self.accuracy:.3f}, overlap {self.overlap:.3f}\n{format_table(rows)}"
 
 
 def fidelity(subject: Policy | Actor, decisions: Decisions) -> Fidelity:
@@ -101,7 +101,7 @@ def importance(subject: Policy | Actor, decisions: Decisions, seed: int = 0) -> 
             observations[:, column] = np.roll(values, 1)  # the rows are in random order, so this is a shuffle
             changes[column] = np.abs(actor.probabilities(observations) - baseline).sum()
             observations[:, column] = values
-    return changes[:WIDTH] / (changes.sum() or 1)
+    return changes[:FEATURE_COUNT] / (changes.sum() or 1)
 
 
 def importance_maps(shares: Any) -> dict[str, NDArray[np.float64]]:
@@ -109,8 +109,8 @@ def importance_maps(shares: Any) -> dict[str, NDArray[np.float64]]:
 
     The centre of the heading channel holds the distance, which is no heading, so it gets a map of its own.
     """
-    maps = dict(zip(CHANNELS, np.reshape(shares, (len(CHANNELS), CELLS)), strict=True))
-    is_centre = np.arange(CELLS) == CENTRE
+    maps = dict(zip(CHANNELS, np.reshape(shares, (len(CHANNELS), WINDOW_CELLS)), strict=True))
+    is_centre = np.arange(WINDOW_CELLS) == CENTRE
     distance = np.where(is_centre, maps["heading"], 0.0)
     maps["heading"] = np.where(is_centre, 0.0, maps["heading"])
     return {"distance": distance, **maps}

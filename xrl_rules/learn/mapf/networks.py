@@ -50,8 +50,8 @@ def equivariant_network(width: int) -> nn.Sequential:
 
     It has two hidden layers of `width` units, which must be a multiple of 4.
     """
-    cell_rotation = [sensors.cell(right, -down) for down, right in sensors.OFFSETS]
-    channel_starts = range(0, sensors.WIDTH, sensors.CELLS)
+    cell_rotation = [sensors.cell_index(right, -down) for down, right in sensors.OFFSETS]
+    channel_starts = range(0, sensors.FEATURE_COUNT, sensors.WINDOW_CELLS)
     feature_rotation = [start + cell for start in channel_starts for cell in cell_rotation]
     action_rotation = [sensors.MOVES.index((right, -down)) for down, right in sensors.MOVES]
     hidden_rotation = [unit - unit % 4 + (unit + 1) % 4 for unit in range(width)]  # units cycle in groups of four
@@ -75,7 +75,7 @@ class QmixMixer(nn.Module):
         super().__init__()
         self._sizes = [agents * width, width, width, 1]
         self.hyper = nn.Sequential(
-            nn.Linear(agents * sensors.WIDTH, width), nn.ELU(), nn.Linear(width, sum(self._sizes))
+            nn.Linear(agents * sensors.FEATURE_COUNT, width), nn.ELU(), nn.Linear(width, sum(self._sizes))
         )
 
     def forward(self, local_values: Tensor, observations: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 
 from xrl_rules.analysis.size import Size, size
 from xrl_rules.envs.mapf.abstraction import require_domains
-from xrl_rules.envs.mapf.binding import BoundPolicy, sensing_of
+from xrl_rules.envs.mapf.binding import BoundPolicy, required_sensing
 from xrl_rules.envs.mapf.episodes import InstanceBatch
 from xrl_rules.envs.mapf.instances import Instances, generate
 from xrl_rules.envs.mapf.sensors import Sensing
@@ -67,7 +67,7 @@ def template(level: str) -> Policy:
     return read_policy(f"policy {level}\n{text}", level)
 
 
-def shipped(level: str) -> Policy:
+def shipped_rules(level: str) -> Policy:
     """Return the rule list that comes with the package for the level of sensing "window", "trail" or "route"."""
     return read_policy(_package_text(f"{level}.xrl"), level)
 
@@ -128,8 +128,8 @@ def learn_rules(
 def _imitate(search: RuleSearch, teacher: Actor, steps: int, seed: int) -> Rules:
     """Climb from a rule that moves at random to the list whose probabilities are most like the teacher's."""
     instances = generate(count=20, size=40, density=0.3, agents=8, seed=[seed, 0])
-    sensing = max(sensing_of(search.template), Sensing.MEMORY)
-    decisions = collect(teacher, instances, IMITATION_ROWS, seed, sensing=sensing).under_way()
+    sensing = max(required_sensing(search.template), Sensing.MEMORY)
+    decisions = collect(teacher, instances, IMITATION_ROWS, seed, sensing=sensing).off_goal()
 
     def likeness(policy: Policy, _trial: int) -> float:
         return overlap(BoundPolicy(policy).probabilities(decisions.observations), decisions.probabilities)

@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.envs.mapf.sensors import ACTIONS, BLOCKED_MOVES, WIDTH, Sensing
-from xrl_rules.errors import InputError, located, optional_import
+from xrl_rules.envs.mapf.sensors import ACTIONS, BLOCKED_MOVES, FEATURE_COUNT, Sensing
+from xrl_rules.errors import InputError, errors_at, optional_import
 from xrl_rules.files import AnyPath
 from xrl_rules.learn.models.mlp import FORMAT_VERSION, Layer, logits, read_layers, sample, save_layers, softmax
-from xrl_rules.tables.arrays import archive, require_version
+from xrl_rules.tables.arrays import open_arrays, require_version
 
 _TENSOR_SUFFIXES = (".safetensors", ".pt", ".pth")
 SUFFIXES = (".npz", *_TENSOR_SUFFIXES)
@@ -39,7 +39,7 @@ class Teacher:
 
     def probabilities(self, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         """Return the probability of each action for each observation, as [observations, 5]. A blocked move has 0."""
-        scores = logits(self.layers, observations[:, :WIDTH])
+        scores = logits(self.layers, observations[:, :FEATURE_COUNT])
         is_blocked = observations[:, BLOCKED_MOVES].T > 0
         return softmax(np.where(is_blocked, -np.inf, scores))
 
@@ -66,10 +66,10 @@ def load_teacher(path: AnyPath | None = None) -> Teacher:
         with as_file(files("xrl_rules.learn") / "teacher.npz") as shipped:
             return load_teacher(shipped)
     if Path(path).suffix.lower() not in _TENSOR_SUFFIXES:
-        with archive(Path(path)) as arrays:
+        with open_arrays(Path(path)) as arrays:
             require_version(arrays, "teacher_version", FORMAT_VERSION)
             return teacher_from_arrays(arrays)
-    with located(path):
+    with errors_at(path):
         return teacher_from_arrays(_read_tensors(Path(path)))
 
 
@@ -100,4 +100,4 @@ def _read_tensors(path: Path) -> Mapping[str, Any]:
 
 def teacher_from_arrays(arrays: Mapping[str, Any]) -> Teacher:
     """Build a teacher from named weights and biases, or raise `InputError` if their shapes do not fit the game."""
-    return Teacher(read_layers(arrays, WIDTH, len(ACTIONS)))
+    return Teacher(read_layers(arrays, FEATURE_COUNT, len(ACTIONS)))

@@ -9,16 +9,16 @@ from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
 from xrl_rules.ir.policy import Label, Policy
 from xrl_rules.learn.data.trajectories import Trajectories
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch
-from xrl_rules.learn.trees.leaves import likeliest, nodes
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import TreeNode
+from xrl_rules.learn.trees.leaves import likeliest_action_leaf, to_policy_nodes
 from xrl_rules.learn.trees.tao import grow_greedily
 
 CLONING_STEPS = 2_000_000  # about how many steps the network is shown, over all epochs
 MAX_EPOCHS = 300
 
 
-class Clone(NamedTuple):
+class ClonedNetwork(NamedTuple):
     """A network trained by behavior cloning. `predict` maps rows of `features` to positions in `actions`."""
 
     features: tuple[Feature, ...]
@@ -28,9 +28,9 @@ class Clone(NamedTuple):
 
 def flat_tree(data: Trajectories, conditions: int, terms: int = 1) -> Policy:
     """Fit a greedy decision tree with at most `conditions` tests to the recorded actions, and return it as a policy."""
-    columns = Columns(data.features)
+    columns = ColumnEncoder(data.features)
     tree = _fit_tree(data, columns, leaves=conditions + 1, terms=terms)
-    return data.policy(nodes(tree, columns, likeliest))
+    return data.policy(to_policy_nodes(tree, columns, likeliest_action_leaf))
 
 
 def converted_tree(data: Trajectories, max_nodes: int, terms: int = 1) -> Policy:
@@ -38,11 +38,11 @@ def converted_tree(data: Trajectories, max_nodes: int, terms: int = 1) -> Policy
 
     Each split becomes a selector, a sequence and a check.
     """
-    columns = Columns(data.features)
+    columns = ColumnEncoder(data.features)
 
-    def convert(node: Branch) -> Node:
+    def convert(node: TreeNode) -> Node:
         if not node.children or not node.split:
-            return likeliest(node)
+            return likeliest_action_leaf(node)
         below, above = map(convert, node.children)
         return Selector((Sequence((Check(columns.condition(node.split)), above)), below))
 
@@ -50,7 +50,7 @@ def converted_tree(data: Trajectories, max_nodes: int, terms: int = 1) -> Policy
     return data.policy(convert(_fit_tree(data, columns, leaves=leaves, terms=terms)))
 
 
-def cloned_network(data: Trajectories, seed: int = 0) -> Clone:
+def cloned_network(data: Trajectories, seed: int = 0) -> ClonedNetwork:
     """Train a network with two hidden layers of 64 units to predict the recorded actions."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.impute import SimpleImputer
@@ -63,8 +63,8 @@ def cloned_network(data: Trajectories, seed: int = 0) -> Clone:
     model = make_pipeline(SimpleImputer(), StandardScaler(), network)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(data.rows, data.taken)
-    return Clone(data.features, data.actions, model.predict)
+    return ClonedNetwork(data.features, data.actions, model.predict)
 
 
-def _fit_tree(data: Trajectories, columns: Columns, *, leaves: int, terms: int) -> Branch:
-    return grow_greedily(columns, columns.of(data.rows), data.one_hot_actions(), leaves=leaves, terms=terms)
+def _fit_tree(data: Trajectories, columns: ColumnEncoder, *, leaves: int, terms: int) -> TreeNode:
+    return grow_greedily(columns, columns.encode(data.rows), data.one_hot_actions(), leaves=leaves, terms=terms)

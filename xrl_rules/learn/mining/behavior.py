@@ -4,19 +4,19 @@ from xrl_rules.ir.conditions import FALSE, TRUE, Condition, all_of, any_of
 from xrl_rules.ir.nodes import Check, Node, Selector, Sequence
 from xrl_rules.learn.mining.plans import Task
 from xrl_rules.learn.mining.subgoals import subgoal_name
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch
-from xrl_rules.learn.trees.leaves import LeafMaker, nodes
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import TreeNode
+from xrl_rules.learn.trees.leaves import LeafMaker, to_policy_nodes
 
 
-def to_behavior_tree(task: Task, columns: Columns, make_leaf: LeafMaker) -> Node:
+def to_behavior_tree(task: Task, columns: ColumnEncoder, make_leaf: LeafMaker) -> Node:
     """Convert a mined task to a behavior tree that gives an action on every tick.
 
     A decision tree becomes an `if` chain. A plan becomes `sequence { selector { subgoal reached, before }, after }`.
     If the plan has a Plan B, that sequence starts with a guard, and a selector falls back on Plan B.
     """
-    if isinstance(task, Branch):
-        return nodes(task, columns, make_leaf)
+    if isinstance(task, TreeNode):
+        return to_policy_nodes(task, columns, make_leaf)
     name = subgoal_name(columns, task.subgoal)
     is_reached = columns.condition(task.subgoal.split, task.subgoal.holds)
     pursue = Selector((Check(is_reached), to_behavior_tree(task.before, columns, make_leaf)), f"subgoal: {name}")
@@ -29,7 +29,7 @@ def to_behavior_tree(task: Task, columns: Columns, make_leaf: LeafMaker) -> Node
     return Selector((plan_a, plan_b), f"plan A or B: {name}")
 
 
-def _guard_condition(guard: Branch, columns: Columns) -> Condition:
+def _guard_condition(guard: TreeNode, columns: ColumnEncoder) -> Condition:
     """Return the condition under which a guard's decision tree gives the action 1."""
     if not guard.children or not guard.split:
         return TRUE if guard.action else FALSE

@@ -11,7 +11,7 @@ from xrl_rules.analysis.size import size
 from xrl_rules.ir.nodes import Node, children, descendants
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.data.trajectories import Trajectories
-from xrl_rules.learn.models.binding import Player
+from xrl_rules.learn.models.binding import PolicyAdapter
 
 DECAY = 0.95
 WRONG_ACTION_DISTANCE = math.sqrt(2)  # between two one-hot vectors
@@ -54,7 +54,7 @@ def taken_probabilities(model: Any, data: Trajectories) -> Any:
     """Return, for each step, the probability that a policy or a cloned network takes the action that was recorded."""
     if not isinstance(model, Policy):
         return model.predict(data.rows) == data.taken
-    probabilities = Player(model, data.features, data.actions).probabilities(data.rows)
+    probabilities = PolicyAdapter(model, data.features, data.actions).probabilities(data.rows)
     return probabilities[np.arange(len(probabilities)), data.taken]
 
 
@@ -96,7 +96,7 @@ def proxies(policy: Policy, data: Trajectories) -> Proxies:
     >>> mining.proxies(xrl.parse("if gap > 1 { go } else { stop }"), data)
     Proxies(rules=2, conditions=1, nodes=4, depth=3, tests_per_decision=1.0)
     """
-    player = Player(policy, data.features, data.actions)
+    player = PolicyAdapter(policy, data.features, data.actions)
     sample = data.rows[:: len(data.rows) // PROXY_ROWS + 1]
     reads = 0
     for row in sample:
@@ -131,7 +131,7 @@ def steadiness(policy: Policy, data: Trajectories, seed: int = 0) -> float:
     least = [feature.least for feature in data.features]
     most = [feature.most for feature in data.features]
     noisy_rows = np.clip(data.rows + noise, least, most)
-    player = Player(policy, data.features, data.actions)
+    player = PolicyAdapter(policy, data.features, data.actions)
     return shared_decisions(player.probabilities(data.rows), player.probabilities(noisy_rows))
 
 

@@ -18,8 +18,8 @@ from xrl_rules.learn.mining.planner import Planner
 from xrl_rules.learn.mining.plans import Plan, Task, predict_actions, rows_by_task
 from xrl_rules.learn.mining.pruning import prune
 from xrl_rules.learn.mining.subgoals import subgoal_name
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.leaves import LeafMaker, drawing, likeliest
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.leaves import LeafMaker, likeliest_action_leaf, random_choice_leaf
 
 DEPTH = 3
 LEAVES = 48
@@ -105,9 +105,9 @@ def mine(
     ['has key']
     """
     training, held_out = _hold_out_episodes(data, seed)
-    columns = Columns(data.features)
-    values = columns.of(training.rows)
-    held_out_values = columns.of(held_out.rows)
+    columns = ColumnEncoder(data.features)
+    values = columns.encode(training.rows)
+    held_out_values = columns.encode(held_out.rows)
     planner = Planner(
         columns=columns,
         values=values,
@@ -118,9 +118,9 @@ def mine(
         terms=terms,
     )
     unpruned = planner.build_task(np.arange(len(values)), depth)
-    make_leaf: LeafMaker = likeliest
+    make_leaf: LeafMaker = likeliest_action_leaf
     if draw:
-        make_leaf = partial(drawing, allowed=np.ones((1, len(data.actions)), bool), sharpness=1)
+        make_leaf = partial(random_choice_leaf, allowed=np.ones((1, len(data.actions)), bool), sharpness=1)
 
     def to_policy(task: Task) -> Policy:
         return data.policy(to_behavior_tree(task, columns, make_leaf))

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from xrl_rules.learn.mining.plans import Plan, PlanB, Task, rows_by_task
 from xrl_rules.learn.mining.subgoals import Subgoal, find_subgoals
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch, RowIndices
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import RowIndices, TreeNode
 from xrl_rules.learn.trees.routing import predict
 from xrl_rules.learn.trees.tao import grow_greedily, optimize_splits, recount
 
@@ -41,7 +41,7 @@ class Planner:
     `leaves` leaves, and `terms` terms in a test.
     """
 
-    columns: Columns
+    columns: ColumnEncoder
     values: NDArray[Any]
     targets: NDArray[Any]
     segment: NDArray[np.intp]
@@ -69,7 +69,7 @@ class Planner:
             before = before[in_plan_a]
         return Plan(subgoal, self.build_task(before, depth - 1), self.build_task(rows[reached], depth - 1), plan_b)
 
-    def fit_tree(self, rows: RowIndices, leaves: int) -> Branch:
+    def fit_tree(self, rows: RowIndices, leaves: int) -> TreeNode:
         """Fit a decision tree with at most this many leaves to the actions of these steps."""
         return self._grow(self.values[rows], self.targets[rows], leaves, self.terms)
 
@@ -77,7 +77,7 @@ class Planner:
         """Return a copy of a task in which every split is chosen again, given the splits that pruning has left."""
         task = deepcopy(task)
         for part, rows in rows_by_task(task, self.values):
-            if isinstance(part, Branch) and len(rows):
+            if isinstance(part, TreeNode) and len(rows):
                 optimize_splits(part, self.columns, self.values[rows], self.targets[rows], self.terms)
         return task
 
@@ -92,7 +92,7 @@ class Planner:
         subgoals = find_subgoals(self.columns, self.values[rows], self.number_runs(rows), impact)
         return [subgoal for subgoal in subgoals if subgoal.impact > impact.mean()]
 
-    def _grow(self, values: NDArray[Any], targets: NDArray[Any], leaves: int, terms: int = 1) -> Branch:
+    def _grow(self, values: NDArray[Any], targets: NDArray[Any], leaves: int, terms: int = 1) -> TreeNode:
         tree = grow_greedily(self.columns, values, targets, leaves=leaves, terms=terms)
         recount(tree, values, targets)  # drops the splits that change no action
         return tree
@@ -134,7 +134,7 @@ class Planner:
         gain_after = accuracy[_AFTER, _AFTER] - accuracy[_BEFORE, _AFTER]
         return bool(min(gain_before, gain_after) >= MIN_ACCURACY_GAIN)
 
-    def _fit_guard(self, rows: RowIndices, will_reach: NDArray[np.bool_]) -> tuple[Branch, float] | None:
+    def _fit_guard(self, rows: RowIndices, will_reach: NDArray[np.bool_]) -> tuple[TreeNode, float] | None:
         """Return a small tree that predicts whether a step's run will reach the subgoal, and its balanced accuracy.
 
         Which runs reach it is known only in hindsight. So the result is None, and there is no Plan B, if the

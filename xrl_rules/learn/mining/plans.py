@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.learn.mining.subgoals import Subgoal
-from xrl_rules.learn.trees.grow import Branch, RowIndices
+from xrl_rules.learn.trees.grow import RowIndices, TreeNode
 from xrl_rules.learn.trees.routing import predict
 from xrl_rules.learn.trees.tao import leaf_count
 
@@ -21,7 +21,7 @@ class PlanB:
     instead. `accuracy` is the guard's balanced accuracy in cross-validation.
     """
 
-    guard: Branch
+    guard: TreeNode
     accuracy: float
     task: "Task"
 
@@ -36,7 +36,7 @@ class Plan:
     plan_b: PlanB | None
 
 
-Task = Branch | Plan
+Task = TreeNode | Plan
 
 
 def rows_by_subtask(plan: Plan, values: NDArray[Any], rows: RowIndices) -> Iterator[tuple[Task, RowIndices]]:
@@ -65,14 +65,14 @@ def predict_actions(root: Task, values: NDArray[Any]) -> NDArray[np.intp]:
     """Return the position of the action that a task takes for each row of encoded observations."""
     actions = np.zeros(len(values), np.intp)
     for task, rows in rows_by_task(root, values):
-        if isinstance(task, Branch):
+        if isinstance(task, TreeNode):
             actions[rows] = predict(task, values[rows])
     return actions
 
 
 def rule_count(task: Task) -> int:
     """Return the number of leaves in all of a task's decision trees, not counting its guards."""
-    if isinstance(task, Branch):
+    if isinstance(task, TreeNode):
         return leaf_count(task)
     in_plan_b = rule_count(task.plan_b.task) if task.plan_b else 0
     return rule_count(task.before) + rule_count(task.after) + in_plan_b

@@ -9,7 +9,7 @@ import numpy as np
 
 from xrl_rules.learn.mining.planner import Planner
 from xrl_rules.learn.mining.plans import Plan, Task, predict_actions, rows_by_subtask, rows_by_task, rule_count
-from xrl_rules.learn.trees.grow import Branch, RowIndices
+from xrl_rules.learn.trees.grow import RowIndices, TreeNode
 from xrl_rules.learn.trees.routing import rows_by_child
 from xrl_rules.learn.trees.tao import recount
 
@@ -37,7 +37,7 @@ def prune(
     """
     pruner = _Pruner(root, planner, quality, keep=keep, max_rules=max_rules)
     versions = [root]
-    for price, kind in product(PRICES, (Branch, Plan)):
+    for price, kind in product(PRICES, (TreeNode, Plan)):
         if price > max_price and not pruner.is_too_large(pruner.root):
             break
         pruner.run_pass(price, kind)
@@ -105,18 +105,18 @@ def _smaller_versions(task: Task, rows: RowIndices, planner: Planner) -> Iterato
         if task.plan_b:
             versions.append(replace(task, plan_b=None))
     elif task.children:
-        versions.append(Branch(task.totals))
+        versions.append(TreeNode(task.totals))
         versions += [child for child in task.children if child.children]
     for version in map(deepcopy, versions):
         for part, positions in rows_by_task(version, planner.values[rows]):
-            if isinstance(part, Branch) and len(positions):
+            if isinstance(part, TreeNode) and len(positions):
                 recount(part, planner.values[rows[positions]], planner.targets[rows[positions]])
         yield version
 
 
 def _parts(task: Task, rows: RowIndices, planner: Planner) -> list[tuple[Task, RowIndices]]:
     """Return the children of a tree's node or the subtasks of a plan, each with the rows that it handles."""
-    if isinstance(task, Branch):
+    if isinstance(task, TreeNode):
         return list(rows_by_child(task, planner.values, rows))
     return list(rows_by_subtask(task, planner.values, rows))
 
@@ -126,9 +126,9 @@ def _replace_part(task: Task, path: TaskPath, new: Task) -> Task:
     if not path:
         return new
     position, rest = path[0], path[1:]
-    if isinstance(task, Branch):
+    if isinstance(task, TreeNode):
         child = _replace_part(task.children[position], rest, new)
-        assert isinstance(child, Branch)  # a decision tree holds no plans
+        assert isinstance(child, TreeNode)  # a decision tree holds no plans
         children = list(task.children)
         children[position] = child
         return replace(task, children=children)

@@ -15,7 +15,7 @@ WEIGHTS = tuple(f"{scale}_weight" for scale in SCALES)
 TOTAL_WEIGHT = 15  # NASA-TLX weighs the scales by comparing each of their 15 pairs
 
 
-class Finding(NamedTuple):
+class CostEffectiveness(NamedTuple):
     """The result of a study for one method of explanation, from `rows` rows of answers.
 
     `understanding` is the percentage of right answers, `effort` the NASA-TLX score from 0 to 100, and `ratio` the first
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
     ratio: float
 
 
-def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, Finding]:
+def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, CostEffectiveness]:
     r"""Read a user study from a CSV file, and return each explanation method's understanding per unit of mental effort.
 
     Each row has the `method` that was shown, the number of `correct` answers and of `questions`, and the six NASA-TLX
@@ -55,7 +55,7 @@ def cost_effectiveness(path: AnyPath, decimal: str | None = None) -> dict[str, F
         if not workload[rows].any():
             raise InputError(f"{path}: every rating of '{method}' is 0, so it has no ratio")
         effort = estimate(workload[rows])
-        results[method] = Finding(
+        results[method] = CostEffectiveness(
             rows=int(rows.sum()),
             understanding=rate(percent_correct[rows] / 100).percent(),
             effort=effort,

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from xrl_rules.ir.conditions import Compare, IsMissing, Not
 from xrl_rules.ir.features import FeatureType
-from xrl_rules.language.printer import literal_text
-from xrl_rules.learn.trees.columns import Columns, Split
+from xrl_rules.language.condition_text import literal_text
+from xrl_rules.learn.trees.columns import ColumnEncoder, Split
 from xrl_rules.learn.trees.rounding import shortest_near_middle
 
 MAX_THRESHOLDS = 12  # to try for each column
@@ -38,7 +38,9 @@ class Subgoal(NamedTuple):
         return self.split.holds(values) == self.holds
 
 
-def find_subgoals(columns: Columns, values: NDArray[Any], run: NDArray[np.intp], impact: NDArray[Any]) -> list[Subgoal]:
+def find_subgoals(
+    columns: ColumnEncoder, values: NDArray[Any], run: NDArray[np.intp], impact: NDArray[Any]
+) -> list[Subgoal]:
     """Return the tests that come true and stay true in enough runs, highest impact first (the paper's equation 2).
 
     A run is an unbroken stretch of one trajectory. `run` gives the number of each row's run, from 0, and `impact` the
@@ -64,7 +66,7 @@ def find_subgoals(columns: Columns, values: NDArray[Any], run: NDArray[np.intp],
     return sorted(subgoals, key=lambda subgoal: (-subgoal.impact, subgoal.split.first_column in columns.numeric))
 
 
-def _candidate_splits(columns: Columns, values: NDArray[Any]) -> Iterator[Split]:
+def _candidate_splits(columns: ColumnEncoder, values: NDArray[Any]) -> Iterator[Split]:
     """Yield a test between each two neighbouring values of each column, or quantiles if the values are many."""
     for column, feature in enumerate(columns.features):
         known = values[~np.isnan(values[:, column]), column]
@@ -76,7 +78,7 @@ def _candidate_splits(columns: Columns, values: NDArray[Any]) -> Iterator[Split]
             yield Split.on_column(column, threshold)
 
 
-def subgoal_name(columns: Columns, subgoal: Subgoal) -> str:
+def subgoal_name(columns: ColumnEncoder, subgoal: Subgoal) -> str:
     """Describe a subgoal in a few words, such as "has key" or "distance at most 3"."""
     feature = columns.declared_feature(subgoal.split.first_column)
     name = feature.name.replace("_", " ")

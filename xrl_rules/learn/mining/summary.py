@@ -12,8 +12,8 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
 from xrl_rules.learn.mining.measures import coverage, node_count, proxies, shared_decisions, steadiness
 from xrl_rules.learn.mining.miner import Mined, MinedSubgoal
-from xrl_rules.learn.models.binding import Player
-from xrl_rules.learn.statistics import Estimate, Rate, aligned
+from xrl_rules.learn.models.binding import PolicyAdapter
+from xrl_rules.learn.statistics import Estimate, Rate, format_table
 
 _ROW_TITLES = {
     "unranked": "coverage, unranked",
@@ -49,7 +49,9 @@ def stability(results: Sequence[Mined]) -> Stability:
     """
     data = results[0].held_out
     names = [{subgoal.name for subgoal in mined.subgoals} for mined in results]
-    probabilities = [Player(mined.policy, data.features, data.actions).probabilities(data.rows) for mined in results]
+    probabilities = [
+        PolicyAdapter(mined.policy, data.features, data.actions).probabilities(data.rows) for mined in results
+    ]
     return Stability(
         subgoals=float(np.mean([_jaccard(*pair) for pair in combinations(names, 2)])),
         decisions=float(np.mean([shared_decisions(*pair) for pair in combinations(probabilities, 2)])),
@@ -120,7 +122,7 @@ class Summary:
         rows = [["subgoal", "impact", "support", "return with", "return without", "guard accuracy"]]
         for name, *figures in self.subgoals:
             rows.append([name, *map(_format_figure, figures)])
-        return aligned(rows)
+        return format_table(rows)
 
     def _model_table(self) -> str:
         rows = [["on held-out episodes", *self.figures]]
@@ -130,7 +132,7 @@ class Summary:
         if self.returns:
             cells = [result.text(1 if abs(result.mean) > 10 else 3) for result in self.returns.values()]
             rows.append(["return in play", *cells])
-        return aligned(rows)
+        return format_table(rows)
 
 
 def _format_figure(value: float | None) -> str:

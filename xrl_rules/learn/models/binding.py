@@ -11,7 +11,7 @@ from xrl_rules.analysis.state import require_stateless
 from xrl_rules.errors import InputError, UnsupportedError, did_you_mean
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import descendants
-from xrl_rules.ir.policy import Label, Policy, typed
+from xrl_rules.ir.policy import Label, Policy, label_key
 from xrl_rules.language.spelling import label_text
 from xrl_rules.lowering.controls.definitions import seconds_of
 from xrl_rules.lowering.stateless import lower
@@ -20,7 +20,7 @@ from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.runner import Runner
 
 
-class Player:
+class PolicyAdapter:
     """A policy that takes rows of the given `features`, and answers with positions among the given `actions`.
 
     The policy's features are found by name, or as `feat0`, `feat1`, and so on. Its actions are found by label. If the
@@ -51,7 +51,7 @@ class Player:
     def act(self, row: NDArray[np.float64]) -> int:
         """Tick the policy on one row, and return the position of its action among the given actions."""
         label = self.runner.act(self.row(row))
-        return self._action_positions[typed(label)]
+        return self._action_positions[label_key(label)]
 
     def row(self, given: NDArray[np.float64]) -> Any:
         """Convert a row, or rows, to the policy's order of features and its numbering of categories."""
@@ -73,7 +73,7 @@ class Player:
 
     def to_given_actions(self, probabilities: NDArray[np.float64]) -> Any:
         """Rearrange a table with a column for each of the policy's actions to have one for each given action."""
-        positions = [self._action_positions[typed(label)] for label in self.policy.actions]
+        positions = [self._action_positions[label_key(label)] for label in self.policy.actions]
         return probabilities @ np.eye(self._action_count)[positions]
 
 
@@ -90,10 +90,10 @@ def _match_features(policy: Policy, features: Sequence[Feature]) -> NDArray[np.i
 
 def _match_actions(policy: Policy, actions: Sequence[Label], first_action: int) -> dict[Any, int]:
     """Return the position among the given actions for each label that the policy may use, keyed with its type."""
-    positions = {typed(label): index for index, label in enumerate(actions)}
+    positions = {label_key(label): index for index, label in enumerate(actions)}
     if not any(type(label) is int for label in actions):
-        positions |= {typed(first_action + index): index for index in range(len(actions))}
-    unknown = [label for label in policy.actions if typed(label) not in positions]
+        positions |= {label_key(first_action + index): index for index in range(len(actions))}
+    unknown = [label for label in policy.actions if label_key(label) not in positions]
     if unknown:
         known = _short_list([label_text(label) for label in actions])
         raise InputError(f"the policy's action {label_text(unknown[0])} is none of {known}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError, UnsupportedError, optional_import, wrap_errors
-from xrl_rules.importers.model_files import parts_of
+from xrl_rules.importers.model_files import nested_objects
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import Label
 from xrl_rules.learn.models.loading import is_baselines3, is_torch_module, module_scores, unwrap_predict
@@ -16,20 +16,20 @@ from xrl_rules.learn.models.loading import is_baselines3, is_torch_module, modul
 MAX_CLASSES = 256
 
 
-def inputs_of(model: Any) -> list[str]:
+def fitted_column_names(model: Any) -> list[str]:
     """Return the names of the columns that a scikit-learn model was fitted on, or an empty list if it knows none."""
     estimator = getattr(model, "best_estimator_", model)
     return [str(name) for name in getattr(estimator, "feature_names_in_", ())]
 
 
-def categories_of(model: Any) -> Iterator[tuple[str | None, list[str]]]:
+def fitted_categories(model: Any) -> Iterator[tuple[str | None, list[str]]]:
     """Yield the text categories of each column that an encoder within a scikit-learn model has been fitted on.
 
     Each comes as the column's name, or None if the encoder does not know it, and the list of its categories.
     """
-    for part in parts_of(model):
+    for part in nested_objects(model):
         categories_by_column = getattr(part, "categories_", ())
-        names = inputs_of(part)[: len(categories_by_column)]
+        names = fitted_column_names(part)[: len(categories_by_column)]
         for name, categories in zip_longest(names, categories_by_column):
             texts = [category for category in categories.tolist() if isinstance(category, str)]
             if texts:
@@ -93,7 +93,7 @@ class Classifier:
     def _as_model_input(self, rows: NDArray[Any]) -> Any:
         """Return the rows as a data frame if the model knows the names of its columns, and else as an array."""
         columns = {feature.name: _decode_column(feature, rows[:, index]) for index, feature in enumerate(self.features)}
-        names = inputs_of(self.model)
+        names = fitted_column_names(self.model)
         if not names:
             return np.column_stack(list(columns.values()))
         with optional_import("pandas", "tables"):

@@ -7,15 +7,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from xrl_rules.errors import InputError, located, wrap_errors
+from xrl_rules.errors import InputError, errors_at, wrap_errors
 from xrl_rules.files import AnyPath
-from xrl_rules.importers.model_files import TORCH, is_pickle, read_runnable
-from xrl_rules.importers.user_code import is_name, named
+from xrl_rules.importers.model_files import TORCH_SUFFIXES, is_pickle, read_model
+from xrl_rules.importers.user_code import import_object, is_object_reference
 
 
 def is_model(source: str) -> bool:
     """Whether an argument names a model that `load_model` takes: a `module:name`, or a pickle, skops or torch file."""
-    return is_name(source) or is_pickle(Path(source)) or Path(source).suffix.lower() in (".skops", *TORCH)
+    return (
+        is_object_reference(source)
+        or is_pickle(Path(source))
+        or Path(source).suffix.lower() in (".skops", *TORCH_SUFFIXES)
+    )
 
 
 def is_baselines3_file(path: Path) -> bool:
@@ -35,12 +39,12 @@ def load_model(source: str, trust_pickle: bool) -> Any:
     If the name is that of a function or a class without parameters, it is called to make the model. Raises `XrlError`
     if the model cannot be loaded, or if its file could run code and `trust_pickle` is false.
     """
-    if not is_name(source):
+    if not is_object_reference(source):
         require_file(source)
-        with located(source):
-            return read_runnable(Path(source), trust_pickle)
-    with located(source):
-        found = named(source)
+        with errors_at(source):
+            return read_model(Path(source), trust_pickle)
+    with errors_at(source):
+        found = import_object(source)
         is_factory = (inspect.isfunction(found) or inspect.isclass(found)) and not inspect.signature(found).parameters
         with wrap_errors("the model"):
             return found() if is_factory else found

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import InputError
-from xrl_rules.files import AnyPath, replacing
+from xrl_rules.files import AnyPath, atomic_write
 
 FORMAT_VERSION = 1
 
@@ -51,7 +51,7 @@ def save_layers(layers: Sequence[Layer], path: AnyPath) -> None:
     for index, (weights, biases) in enumerate(layers):
         arrays[f"w{index}"] = weights
         arrays[f"b{index}"] = biases
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         np.savez_compressed(file, **arrays)
 
 

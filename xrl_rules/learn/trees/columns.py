@@ -45,7 +45,7 @@ class _Source(NamedTuple):
     indicator: Condition | None
 
 
-class Columns:
+class ColumnEncoder:
     """Encodes a policy's features as the numeric columns that a tree is fitted to.
 
     A number or a bool is one column, and an enumeration has a 0/1 column for each member. A feature that may be missing
@@ -64,7 +64,7 @@ class Columns:
         ]
         self.numeric = [column for column, source in enumerate(self._sources) if source.indicator is None]
 
-    def of(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+    def encode(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         """Encode rows with one value for each feature as rows with one value for each column."""
         values = rows[:, [source.feature for source in self._sources]].astype(np.float64, order="C")
         for column, (_, indicator) in enumerate(self._sources):

@@ -37,7 +37,7 @@ class Examples(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Branch:
+class TreeNode:
     """A node of a decision tree that is being fitted. It is a leaf if it has no children.
 
     Otherwise the rows for which `split` holds go to the second child, and the rest to the first. `gain` is the loss
@@ -48,7 +48,7 @@ class Branch:
     totals: NDArray[np.float64]
     split: Split | None = None
     gain: float = 0.0
-    children: list["Branch"] = field(default_factory=list)
+    children: list["TreeNode"] = field(default_factory=list)
 
     @property
     def action(self) -> int:
@@ -56,11 +56,11 @@ class Branch:
         return int(self.totals[:-1].argmax())
 
 
-Splitter = Callable[[RowIndices], tuple[Branch, Any]]
+Splitter = Callable[[RowIndices], tuple[TreeNode, Any]]
 """From the positions of some rows to a leaf for them, with its best split, and whether that holds for each row."""
 
 
-def grow(splitter: Splitter, row_count: int, leaves: int | None, depth: int | None) -> Branch:
+def grow(splitter: Splitter, row_count: int, leaves: int | None, depth: int | None) -> TreeNode:
     """Grow a tree from `row_count` rows by always splitting the leaf that gains most, and return its root.
 
     Growth ends at `leaves` leaves, at `depth` levels of splits, or when no split gains anything. None is no limit.
@@ -68,7 +68,7 @@ def grow(splitter: Splitter, row_count: int, leaves: int | None, depth: int | No
     max_depth = min(depth or MAX_NESTING, MAX_NESTING)
     frontier: list[Any] = []
 
-    def add_leaf(rows: RowIndices, level: int) -> Branch:
+    def add_leaf(rows: RowIndices, level: int) -> TreeNode:
         leaf, above = splitter(rows)
         if level < max_depth and leaf.gain > 1e-9 * len(rows):
             # No two leaves share their first row, so that breaks every tie.
@@ -84,18 +84,18 @@ def grow(splitter: Splitter, row_count: int, leaves: int | None, depth: int | No
     return root
 
 
-def binned(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitter:
+def histogram_splitter(examples: Examples, bins: Bins, allowed: NDArray[np.bool_]) -> Splitter:
     """Return a splitter for `grow` that finds the best test on one feature, at the edge of one of its bins.
 
     `allowed[mask, action]` says whether a mask allows an action.
     """
     histograms = Histograms(examples.bins, examples.targets, examples.masks, len(allowed))
 
-    def splitter(rows: RowIndices) -> tuple[Branch, Any]:
+    def splitter(rows: RowIndices) -> tuple[TreeNode, Any]:
         totals = histograms.totals(rows)
         gain, feature, edge = _best_bin_edge(totals, allowed)
         split = Split.on_column(feature, bins.thresholds[feature][edge]) if gain > 0 else None
-        return Branch(totals[0].sum(axis=0), split, gain), examples.bins[rows, feature] > edge
+        return TreeNode(totals[0].sum(axis=0), split, gain), examples.bins[rows, feature] > edge
 
     return splitter
 
@@ -140,7 +140,7 @@ def cross_entropy(totals: Any, weights: Any, allowed: NDArray[np.bool_]) -> Any:
     return (mask_counts * np.log(allowed_weight)).sum(axis=-1) - (action_totals * np.log(weights)).sum(axis=-1)
 
 
-def importances(root: Branch, feature_count: int) -> NDArray[np.float64]:
+def feature_importances(root: TreeNode, feature_count: int) -> NDArray[np.float64]:
     """Return each feature's share of the cross-entropy that a tree's splits removed. All are 0 for a single leaf."""
     gains = np.zeros(feature_count)
     pending = [root]

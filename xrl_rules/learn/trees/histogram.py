@@ -29,7 +29,7 @@ class Bins:
         for at, thresholds in enumerate(self.thresholds):
             self._padded_thresholds[at, : len(thresholds)] = thresholds
 
-    def of(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
+    def encode(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
         """Return the bin of every value in the rows."""
         bins = np.empty(rows.shape, np.uint8)
         _assign_bins(rows, self._padded_thresholds, bins)

@@ -7,25 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.ir.nodes import Act, Choose, If, Leaf, Node, Notes, Option, When
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch, best_weights
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import TreeNode, best_weights
 from xrl_rules.learn.trees.rounding import MAX_WEIGHT, reweight
 from xrl_rules.learn.trees.routing import rows_by_node
 
 LARGEST_WEIGHTS = (1, 2, 3, 4, 5, 10, 20, 30, 50, MAX_WEIGHT)  # to try for a leaf, in this order
 TOLERANCE = 0.01  # the share of a leaf's draws that rounding may move to another action
 
-LeafMaker = Callable[[Branch], Leaf]
+LeafMaker = Callable[[TreeNode], Leaf]
 """From a leaf of a fitted tree to the policy node that takes its place."""
 
 
-def nodes(root: Branch, columns: Columns, make_leaf: LeafMaker) -> Node:
+def to_policy_nodes(root: TreeNode, columns: ColumnEncoder, make_leaf: LeafMaker) -> Node:
     """Convert a fitted tree to nested `if` chains, with `make_leaf` giving the policy node for each leaf.
 
     The side of a split with more leaves continues the chain as `elif`, as in an imported tree.
     """
 
-    def convert(node: Branch) -> tuple[Node, int]:
+    def convert(node: TreeNode) -> tuple[Node, int]:
         """Return the policy node, and its number of leaves."""
         if not node.children or not node.split:
             return make_leaf(node), 1
@@ -46,7 +46,7 @@ def _prepend_arm(arm: When, otherwise: Node) -> If:
     return If((arm,), otherwise)
 
 
-def likeliest(leaf: Branch) -> Leaf:
+def likeliest_action_leaf(leaf: TreeNode) -> Leaf:
     """Return a node that takes the teacher's likeliest action in a leaf of a tree without masks.
 
     Its notes give the number of training rows in the leaf, and that action's mean probability among them.
@@ -56,14 +56,14 @@ def likeliest(leaf: Branch) -> Leaf:
     return Act(leaf.action, Notes(row_count, round(share, 2)))
 
 
-def supported(root: Branch, values: NDArray[Any], labels: NDArray[Any]) -> LeafMaker:
+def leaves_with_support(root: TreeNode, values: NDArray[Any], labels: NDArray[Any]) -> LeafMaker:
     """Return a function that gives each leaf of a tree its likeliest action, with notes counted on other data.
 
     The notes say how many rows of `values` reach the leaf, and what share of their `labels` is the leaf's action.
     """
     agreements = {node: labels[rows] == node.action for node, rows in rows_by_node(root, values)}
 
-    def make_leaf(leaf: Branch) -> Leaf:
+    def make_leaf(leaf: TreeNode) -> Leaf:
         agrees = agreements[leaf]
         share = round(float(agrees.mean()), 2) if len(agrees) else None
         return Act(leaf.action, Notes(len(agrees), share))
@@ -71,7 +71,9 @@ def supported(root: Branch, values: NDArray[Any], labels: NDArray[Any]) -> LeafM
     return make_leaf
 
 
-def drawing(leaf: Branch, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None) -> Leaf:
+def random_choice_leaf(
+    leaf: TreeNode, allowed: NDArray[np.bool_], sharpness: float, shunned: int | None = None
+) -> Leaf:
     """Return a node that draws an action at random, by the smallest whole weights that are close to a leaf's own.
 
     `allowed[mask, action]` says whether a mask allows an action. The leaf's weights are first raised to the power

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.learn.trees.columns import Columns, Split
+from xrl_rules.learn.trees.columns import ColumnEncoder, Split
 from xrl_rules.learn.trees.rounding import round_coefficients, round_significant, round_to_feature, shortest_near_middle
 from xrl_rules.runner.kernel import kernel
 
@@ -28,7 +28,7 @@ Criterion = Callable[[Any, Any], Any]
 
 
 def best_split(
-    columns: Columns,
+    columns: ColumnEncoder,
     values: NDArray[Any],
     targets: NDArray[Any],
     criterion: Criterion,
@@ -125,7 +125,7 @@ def _neighbours(current: Any, sample: _Sample, usable: list[int], terms: int) ->
 
 
 def _best_threshold(
-    columns: Columns, values: Any, targets: Any, criterion: Criterion, coefficients: Any
+    columns: ColumnEncoder, values: Any, targets: Any, criterion: Criterion, coefficients: Any
 ) -> tuple[float, Split | None]:
     """Return the best gain of one sum on all the rows, and a split at a short threshold that gains nearly as much."""
     terms = tuple((float(coefficients[column]), column) for column in np.flatnonzero(coefficients).tolist())

@@ -1,6 +1,6 @@
 """Fitting a tree to features of any type: greedy growth, then tree alternating optimisation (TAO).
 
-Throughout, `values` has rows that were encoded by `Columns`, `targets` has each row's probability for each
+Throughout, `values` has rows that were encoded by `ColumnEncoder`, `targets` has each row's probability for each
 action, and `terms` is the most columns that one split may add up.
 """
 
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from xrl_rules.learn.trees.columns import Columns
-from xrl_rules.learn.trees.grow import Branch, RowIndices, grow
+from xrl_rules.learn.trees.columns import ColumnEncoder
+from xrl_rules.learn.trees.grow import RowIndices, TreeNode, grow
 from xrl_rules.learn.trees.oblique import best_split
 from xrl_rules.learn.trees.routing import predict, rows_by_node
 
@@ -20,8 +20,13 @@ NEGLIGIBLE_ADVANTAGE = 1e-3  # a row whose two subtrees differ by no more has no
 
 
 def best_tree(
-    columns: Columns, values: NDArray[Any], targets: NDArray[Any], leaves: int | None, depth: int | None, terms: int
-) -> Branch:
+    columns: ColumnEncoder,
+    values: NDArray[Any],
+    targets: NDArray[Any],
+    leaves: int | None,
+    depth: int | None,
+    terms: int,
+) -> TreeNode:
     """Fit a tree to each row's action probabilities in `targets`: grow it greedily, then optimise its splits by TAO.
 
     The tree has at most `leaves` leaves and `depth` levels of splits, and a split adds up at most `terms` columns.
@@ -32,21 +37,21 @@ def best_tree(
 
 
 def grow_greedily(
-    columns: Columns,
+    columns: ColumnEncoder,
     values: NDArray[Any],
     targets: NDArray[Any],
     *,
     leaves: int | None,
     depth: int | None = None,
     terms: int = 1,
-) -> Branch:
+) -> TreeNode:
     """Grow a tree by always making the split that most lowers the cross-entropy against the rows' action probabilities.
 
     The tree has at most `leaves` leaves and `depth` levels of splits, and a split adds up at most `terms` columns.
     """
 
-    def splitter(rows: RowIndices) -> tuple[Branch, Any]:
-        leaf = Branch(_totals(targets[rows]))
+    def splitter(rows: RowIndices) -> tuple[TreeNode, Any]:
+        leaf = TreeNode(_totals(targets[rows]))
         leaf_values = values[rows]
         has_several_actions = np.count_nonzero(leaf.totals[:-1]) > 1
         if has_several_actions:
@@ -57,7 +62,9 @@ def grow_greedily(
     return grow(splitter, len(values), leaves, depth)
 
 
-def optimize_splits(root: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
+def optimize_splits(
+    root: TreeNode, columns: ColumnEncoder, values: NDArray[Any], targets: NDArray[Any], terms: int
+) -> None:
     """Choose each split of a tree again, in place, to raise the teacher's probability of the actions that it takes.
 
     The subtrees below a split are held fixed while it is chosen. This is tree alternating optimisation
@@ -69,7 +76,9 @@ def optimize_splits(root: Branch, columns: Columns, values: NDArray[Any], target
         recount(root, values, targets)
 
 
-def _optimize_split(node: Branch, columns: Columns, values: NDArray[Any], targets: NDArray[Any], terms: int) -> None:
+def _optimize_split(
+    node: TreeNode, columns: ColumnEncoder, values: NDArray[Any], targets: NDArray[Any], terms: int
+) -> None:
     """Replace one node's split if another sends its rows to better subtrees. The two subtrees may change sides."""
     if not node.children or not node.split:
         return
@@ -93,7 +102,7 @@ def _optimize_split(node: Branch, columns: Columns, values: NDArray[Any], target
             node.children = node.children[::-1]
 
 
-def recount(root: Branch, values: NDArray[Any], targets: NDArray[Any]) -> None:
+def recount(root: TreeNode, values: NDArray[Any], targets: NDArray[Any]) -> None:
     """Recompute the totals of every node of a tree from these rows, in place.
 
     A split is removed if all its rows go one way, or if both its sides are leaves with the same action.
@@ -110,7 +119,7 @@ def recount(root: Branch, values: NDArray[Any], targets: NDArray[Any]) -> None:
             node.children = []
 
 
-def leaf_count(root: Branch) -> int:
+def leaf_count(root: TreeNode) -> int:
     """Return the number of leaves in a fitted tree."""
     return sum(map(leaf_count, root.children)) or 1
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.learn.evolution import spsa
-from xrl_rules.learn.trees.columns import Columns, Split
-from xrl_rules.learn.trees.grow import Branch
+from xrl_rules.learn.spsa import spsa
+from xrl_rules.learn.trees.columns import ColumnEncoder, Split
+from xrl_rules.learn.trees.grow import TreeNode
 from xrl_rules.learn.trees.rounding import ROUNDING_ERROR, round_coefficients, round_to_feature
 from xrl_rules.learn.trees.routing import rows_by_node
 
@@ -22,15 +22,15 @@ SNAPSHOTS = 15
 MAX_PARAMETERS = 30  # splits may gain terms only if that leaves no more than this to tune
 
 
-def tuned_splits(
-    tree: Branch,
-    columns: Columns,
+def tune_splits(
+    tree: TreeNode,
+    columns: ColumnEncoder,
     values: NDArray[Any],
     terms: int,
-    score: Callable[[Branch, int], float],
+    score: Callable[[TreeNode, int], float],
     steps: int,
     random: np.random.Generator,
-) -> list[Branch]:
+) -> list[TreeNode]:
     """Tune a tree's thresholds and coefficients for `steps` steps of SPSA, to raise `score(tree, seed)`.
 
     Returns up to 15 copies of the tree from along the way, latest first. Returns are rugged, so the latest need not be
@@ -49,7 +49,7 @@ def tuned_splits(
     }
     offsets = np.cumsum([0, *(split.parameter_count for split in splits.values())])
 
-    def set_parameters(parameters: Any) -> Branch:
+    def set_parameters(parameters: Any) -> TreeNode:
         for (node, split), changes in zip(splits.items(), np.split(parameters, offsets[1:]), strict=False):
             node.split = split.with_changes(changes)
         return tree
@@ -73,7 +73,7 @@ class _TunableSplit:
     """
 
     def __init__(
-        self, split: Split, columns: Columns, values: NDArray[Any], *, terms: int, may_add_terms: bool
+        self, split: Split, columns: ColumnEncoder, values: NDArray[Any], *, terms: int, may_add_terms: bool
     ) -> None:
         self._max_terms = terms
         self._threshold = split.threshold

@@ -7,13 +7,13 @@ from xrl_rules.lowering.controls.steps import (
     THROW,
     Branch,
     Context,
+    ControlStep,
     Definition,
     Halt,
     Holds,
     Let,
     Return,
     Settings,
-    Step,
     Steps,
     Tick,
     add_one,
@@ -37,7 +37,7 @@ def _reactive(context: Context, goes_on: int) -> Definition:
     ends_with = other_outcome(goes_on)
     may_skip = count > 0 and all(context.skips)
 
-    steps: list[Step] = []
+    steps: list[ControlStep] = []
     if may_skip:
         steps.append(Let("acted", 0))  # whether some child was not skipped
     for child in range(count):
@@ -70,7 +70,7 @@ def _with_memory(settings: Settings, context: Context, goes_on: int) -> Definiti
     rewind = only_if(any(context.skips), Halt(0, count))
     rewind.append(Let("cursor", 0))
 
-    steps: list[Step] = []
+    steps: list[ControlStep] = []
     if counts_skips:
         steps.append(when(STATE, "==", IDLE, clear("skips")))
     for child in range(count):
@@ -108,7 +108,7 @@ def arms(condition_count: int, context: Context) -> Definition:
         halt_later = [Halt(child + 1, count)]
         return tick_and_return(child, finished=halt_later, running=halt_later)
 
-    steps: list[Step] = [Branch(Holds(arm), [take(arm)], [Halt(arm, arm + 1)]) for arm in range(condition_count)]
+    steps: list[ControlStep] = [Branch(Holds(arm), [take(arm)], [Halt(arm, arm + 1)]) for arm in range(condition_count)]
     has_else = count > condition_count
     steps.append(take(count - 1) if has_else else Return(FAILURE))
     return Definition(steps, halt=[Halt(0, count)])
@@ -137,7 +137,7 @@ def switch(_: Settings, context: Context) -> Definition:
         )
         return [*halt_runner, tick]
 
-    steps: list[Step] = [Branch(Holds(case), take(case)) for case in range(count - 1)]
+    steps: list[ControlStep] = [Branch(Holds(case), take(case)) for case in range(count - 1)]
     steps += take(count - 1)
     return Definition(steps, halt=[Halt(0, count), *forget], ranges={"runner": (0, count)})
 
@@ -154,7 +154,7 @@ def if_then_else(_: Settings, context: Context) -> Definition:
 
     on_failure = Let("cursor", 2) if has_else else Return(FAILURE)
     choose = Tick(0, success=[Let("cursor", 1)], failure=[on_failure], running=[Return(RUNNING)], skipped=THROW)
-    steps: list[Step] = [when("cursor", "==", 0, [choose])]
+    steps: list[ControlStep] = [when("cursor", "==", 0, [choose])]
     if has_else:
         steps.append(when("cursor", "==", 2, [tick_and_return(2, finished=forget)]))
     steps.append(tick_and_return(1, finished=forget))
@@ -204,7 +204,9 @@ def round_robin(settings: Settings, context: Context) -> Definition:
     order = list(range(count))
     if wraps:
         order += range(count - 1)  # a round that starts at a later child goes on from the first
-    steps: list[Step] = [Let("tried", 0, source="failed")]  # failures since the last success, and skips in this tick
+    steps: list[ControlStep] = [
+        Let("tried", 0, source="failed")
+    ]  # failures since the last success, and skips in this tick
     for child in order:
         advance = Let("cursor", (child + 1) % count)
         try_next = [advance, add_one("tried"), when("tried", ">=", count, [*skip_unless_failed, *fail])]

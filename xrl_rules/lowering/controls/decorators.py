@@ -11,6 +11,7 @@ from xrl_rules.lowering.controls.steps import (
     STATE,
     Branch,
     Context,
+    ControlStep,
     Definition,
     Expired,
     Halt,
@@ -18,9 +19,8 @@ from xrl_rules.lowering.controls.steps import (
     Let,
     Restart,
     Return,
-    Run,
+    RunScript,
     Settings,
-    Step,
     Steps,
     Tick,
     clear,
@@ -53,7 +53,7 @@ def change_status(node: Control) -> Definition:
 
     def after(status: str) -> Steps:
         new_status = changes.get(status, status)
-        steps: list[Step] = []
+        steps: list[ControlStep] = []
         if status in ("running", "skipped") and new_status not in ("running", status):
             steps.append(_HALT_CHILD)
         steps += SKIP_WHILE_ACTIVE if new_status == "skipped" else [Return(code_of(new_status))]
@@ -66,7 +66,7 @@ def change_status(node: Control) -> Definition:
 def run_once(settings: Settings, _: Context) -> Definition:
     """A `run_once` ticks its child until that finishes. From then on it repeats the result, or is skipped."""
     stored = {SUCCESS: 1 + SUCCESS, FAILURE: 1 + FAILURE}  # the values of the register `result`, which starts at 0
-    steps: list[Step] = []
+    steps: list[ControlStep] = []
     for status, value in stored.items():
         steps.append(when("result", "==", value, [Return(SKIPPED if settings["skip"] else status)]))
     store_failure = only_if(not settings["until_success"], Let("result", stored[FAILURE]))
@@ -174,8 +174,8 @@ def guard(node: Control, context: Context) -> Definition:
     """
     conditions = {role: Holds(position) for position, (role, _) in enumerate(node.tests)}
 
-    def scripts(*roles: str) -> list[Step]:
-        return [Run(position) for position, (role, _) in enumerate(node.scripts) if role in roles]
+    def scripts(*roles: str) -> list[ControlStep]:
+        return [RunScript(position) for position, (role, _) in enumerate(node.scripts) if role in roles]
 
     success = [*scripts("on_success", "post"), Return(SUCCESS)]
     failure = [*scripts("on_failure", "post"), Return(FAILURE)]

@@ -5,7 +5,7 @@ from functools import partial
 
 from xrl_rules.analysis.places import Place, name_of
 from xrl_rules.analysis.state import has_requirement
-from xrl_rules.errors import UnsupportedError, located
+from xrl_rules.errors import UnsupportedError, errors_at
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.controls import STATUS_MAPS, settings_of
 from xrl_rules.ir.nodes import Control, If, Node, Selector, Sequence, When
@@ -47,7 +47,7 @@ _BY_KIND: dict[str, Callable[[Settings, Context], Definition]] = {
 }
 
 
-def test_count(node: Node) -> int:
+def condition_count(node: Node) -> int:
     """How many conditions the definition of a node can ask about with `Holds`."""
     if isinstance(node, Control):
         return len(node.tests)
@@ -56,7 +56,7 @@ def test_count(node: Node) -> int:
     return 1 if isinstance(node, When) else 0
 
 
-def test_of(node: Node, position: int) -> Condition:
+def condition_of(node: Node, position: int) -> Condition:
     """The condition that `Holds(position)` stands for in the definition of a node."""
     if isinstance(node, Control):
         return node.tests[position][1]
@@ -137,7 +137,7 @@ def _kept_children(place: Place, is_kept: bool) -> list[Place]:
 
 def _define(node: Node, context: Context) -> Definition | None:
     if isinstance(node, If | When):
-        return composites.arms(test_count(node), context)
+        return composites.arms(condition_count(node), context)
     if isinstance(node, Selector | Sequence):
         node = Control(type(node).__name__.lower(), node.children)
     if not isinstance(node, Control):
@@ -153,5 +153,5 @@ def _define(node: Node, context: Context) -> Definition | None:
         return decorators.change_status(node)
     if node.kind == "guard":
         return decorators.guard(node, context)
-    with located(f"{node.kind} {name_of(node) or 'node'}"):
+    with errors_at(f"{node.kind} {name_of(node) or 'node'}"):
         return _BY_KIND[node.kind](settings_of(node), context)

@@ -9,13 +9,13 @@ from xrl_rules.lowering.controls.steps import (
     STATE,
     THROW,
     Context,
+    ControlStep,
     Definition,
     Halt,
     Let,
     Load,
     Return,
     Settings,
-    Step,
     Steps,
     Tick,
     add_one,
@@ -51,8 +51,8 @@ def loop(settings: Settings, _: Context, again: int) -> Definition:
     clear_count = only_if(times != _FOR_EVER, Let("count", 0))
     give_up = [*clear_count, Return(again)]
 
-    steps: list[Step] = []
-    count_try: list[Step] = []
+    steps: list[ControlStep] = []
+    count_try: list[ControlStep] = []
     if from_key:
         # If the key has fallen to the count, the loop ends without halting a child that still runs.
         steps += [Load("times", times, otherwise=THROW), _if_count_reaches_key(give_up)]
@@ -83,7 +83,7 @@ def loop(settings: Settings, _: Context, again: int) -> Definition:
     return Definition(steps, halt=[Halt(0, 1), *clear_count, *stop_waiting], ranges=ranges, needs_state=from_key)
 
 
-def _if_count_reaches_key(steps: Steps) -> Step:
+def _if_count_reaches_key(steps: Steps) -> ControlStep:
     return when("times", "!=", _FOR_EVER, [when("count", ">=", "times", steps)])
 
 
@@ -117,7 +117,7 @@ def recovery(settings: Settings, context: Context) -> Definition:
     )
     one_round = [when("recovering", "==", 0, [attempt]), recover]
 
-    steps: list[Step] = []
+    steps: list[ControlStep] = []
     most_retries = retries
     rounds = retries
     if from_key:
@@ -134,7 +134,7 @@ def recovery(settings: Settings, context: Context) -> Definition:
     return Definition(steps, halt=[Halt(0, 2), *forget], ranges=ranges, needs_state=context.skips[1])
 
 
-def _unroll(steps: list[Step], times: int) -> list[Step]:
+def _unroll(steps: list[ControlStep], times: int) -> list[ControlStep]:
     if times > MAX_NODES:
         raise LimitError(f"a loop of {times:,} rounds within one tick passes the limit of {MAX_NODES:,} nodes")
     return steps * times

@@ -5,13 +5,13 @@ from xrl_rules.lowering.controls.steps import (
     SKIP_WHILE_ACTIVE,
     THROW,
     Context,
+    ControlStep,
     Definition,
     Halt,
     Let,
     Load,
     Return,
     Settings,
-    Step,
     Tick,
     add_one,
     clear,
@@ -38,7 +38,7 @@ def parallel(settings: Settings, context: Context) -> Definition:
     steps = clear("failed", "seen")
     for child in range(count):
         if needs_one:
-            success: list[Step] = [Let("seen", 1)]
+            success: list[ControlStep] = [Let("seen", 1)]
             unfinished = []
         else:
             success = [Let(done[child], 1)] if remembers else []
@@ -61,7 +61,7 @@ class _Threshold:
 
     def __init__(self, name: str, setting: int | str, count: int) -> None:
         self.given = f"{name}_given"
-        self.steps: list[Step] = []
+        self.steps: list[ControlStep] = []
         self.ranges: dict[str, tuple[int, int]] = {}
         if isinstance(setting, int):
             number = _number_of_children(setting, count)

@@ -24,17 +24,17 @@ Settings = dict[str, Any]
 """Every setting of a control node, by name."""
 
 
-class Step:
+class ControlStep:
     """One statement in the definition of a control node."""
 
     __slots__ = ()
 
 
-Steps = Sequence[Step]
+Steps = Sequence[ControlStep]
 
 
 @dataclass(frozen=True, slots=True)
-class Tick(Step):
+class Tick(ControlStep):
     """Tick the child at a position, and go on with the steps for the status that it returns.
 
     A child that finishes starts afresh when it is next ticked, unless it is kept: then only a `Halt` resets it.
@@ -48,7 +48,7 @@ class Tick(Step):
 
 
 @dataclass(frozen=True, slots=True)
-class Halt(Step):
+class Halt(ControlStep):
     """Reset the children at the positions from `start` up to, but not including, `stop`. Those that run are stopped."""
 
     start: int
@@ -56,7 +56,7 @@ class Halt(Step):
 
 
 @dataclass(frozen=True, slots=True)
-class Let(Step):
+class Let(ControlStep):
     """Set a register to `value`, plus another register if `source` names one."""
 
     register: str
@@ -65,7 +65,7 @@ class Let(Step):
 
 
 @dataclass(frozen=True, slots=True)
-class Load(Step):
+class Load(ControlStep):
     """Copy a key into a register. If the key is missing or beyond the register's range, take the steps `otherwise`."""
 
     register: str
@@ -74,19 +74,19 @@ class Load(Step):
 
 
 @dataclass(frozen=True, slots=True)
-class Return(Step):
+class Return(ControlStep):
     """End the node's tick with a status."""
 
     status: int
 
 
 @dataclass(frozen=True, slots=True)
-class Restart(Step):
+class Restart(ControlStep):
     """Start the node's timer."""
 
 
 @dataclass(frozen=True, slots=True)
-class Run(Step):
+class RunScript(ControlStep):
     """Run the node's script at this position."""
 
     script: int
@@ -111,7 +111,7 @@ class Expired(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Branch(Step):
+class Branch(ControlStep):
     """Take the steps `yes` if the answer to the question is yes, and otherwise the steps `no`."""
 
     question: Is | Holds | Expired
@@ -166,9 +166,9 @@ def with_state(definition: Definition, kept: bool, on_reset: Steps = ()) -> Defi
     return replace(definition, tick=tick, halt=halt, ranges=ranges, needs_state=True)
 
 
-def _record_state(steps: Steps, states: dict[int, int]) -> list[Step]:
+def _record_state(steps: Steps, states: dict[int, int]) -> list[ControlStep]:
     """The steps, with `STATE` set before each `Return` of a status that `states` has a value for."""
-    result: list[Step] = []
+    result: list[ControlStep] = []
     for step in steps:
         match step:
             case Return(status) if status in states:
@@ -183,7 +183,7 @@ def _record_state(steps: Steps, states: dict[int, int]) -> list[Step]:
     return result
 
 
-def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[Step]:
+def reachable(steps: Steps, skips: Sequence[bool]) -> Iterator[ControlStep]:
     """Every step, nested ones too, that can be taken. `skips` says for each child whether it can be skipped."""
     for step in steps:
         yield step
@@ -223,7 +223,7 @@ def when(register: str, operator: Operator, value: int | str, yes: Steps, no: St
     return Branch(Is(register, operator, value), yes, no)
 
 
-def only_if(condition: bool, *steps: Step) -> list[Step]:
+def only_if(condition: bool, *steps: ControlStep) -> list[ControlStep]:
     """The steps if the condition is true, and otherwise none. This is decided once, when the node is defined."""
     return list(steps) if condition else []
 
@@ -233,6 +233,6 @@ def add_one(register: str) -> Let:
     return Let(register, 1, register)
 
 
-def clear(*registers: str) -> list[Step]:
+def clear(*registers: str) -> list[ControlStep]:
     """The steps that set these registers to 0."""
     return [Let(register, 0) for register in registers]

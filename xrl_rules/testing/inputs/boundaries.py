@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from xrl_rules.analysis.state import spans_ticks
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.ir.conditions import Condition, all_of
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import SUCCESS, Split
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.testing.inputs.values import values_just_above, values_just_at_most
 from xrl_rules.verification.counterexamples.shrink import Point
 from xrl_rules.verification.engines.boxes import Box, Branch, End, Guide, Walker, follow_path, point_in, whole_domain
@@ -19,7 +19,7 @@ BUDGET_FACTOR = 3  # the search may take this many times the steps of a proof
 def is_about_one_tick(policy: Policy, test: Condition) -> bool:
     """Return whether one observation and one action decide the test, with no variable and no earlier tick."""
     variables = {variable.name for variable in policy.variables}
-    return not spans_ticks(policy, [test]) and variables.isdisjoint(Mentions(policy, [test]).features)
+    return not spans_ticks(policy, [test]) and variables.isdisjoint(FreeVariables(policy, [test]).features)
 
 
 def input_assumptions(policy: Policy) -> list[Condition]:
@@ -36,7 +36,7 @@ class Boundaries:
     def __init__(self, policy: Policy) -> None:
         self._features = policy.features
         self._program = lower(policy)
-        self._assumed = lower_test(policy, all_of(input_assumptions(policy)))
+        self._assumed = lower_condition(policy, all_of(input_assumptions(policy)))
         self._domain = whole_domain(policy.features)
         self._origin = point_in(policy.features, self._domain)
         self._walker = Walker(self._program, self._assumed)

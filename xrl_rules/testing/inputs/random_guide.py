@@ -6,7 +6,7 @@ from functools import lru_cache
 from random import Random
 
 from xrl_rules.lowering.program import STOPS, SUCCESS, Ask, Less, Program, Split, features_read, successors
-from xrl_rules.testing.inputs.steps import OUTCOMES, Step
+from xrl_rules.testing.inputs.stimuli import OUTCOMES, Stimulus
 from xrl_rules.testing.inputs.values import draw_value, find_turning_point
 from xrl_rules.testing.reference import Model
 from xrl_rules.verification.engines.boxes import (
@@ -105,12 +105,12 @@ class RandomGuide(Guide):
         self._leads_to_goal = () if goal is None else tick.leading_to(goal)
         return follow_path(tick.program, self._box, self)
 
-    def finish(self) -> Step:
+    def finish(self) -> Stimulus:
         """Draw the inputs that are still open, and return all the choices."""
         for feature in sorted(self._open):
             self._draw_input(feature)
         expired = frozenset(name for name, has_expired in self._has_expired.items() if has_expired)
-        return Step(self._inputs, outcomes=self._outcomes, expired=expired, kept=self._kept, writes=self._writes)
+        return Stimulus(self._inputs, outcomes=self._outcomes, expired=expired, kept=self._kept, writes=self._writes)
 
     def choose_branch(self, position: int, split: Split, options: list[Branch]) -> Branch:
         if split.feature not in self._open:

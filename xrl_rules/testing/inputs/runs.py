@@ -12,7 +12,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.stateless import HasState
 from xrl_rules.testing.inputs.boundaries import Boundaries
 from xrl_rules.testing.inputs.steering import ATTEMPTS, Steering
-from xrl_rules.testing.inputs.steps import Step
+from xrl_rules.testing.inputs.stimuli import Stimulus
 from xrl_rules.testing.inputs.values import invalid_values
 from xrl_rules.testing.reference import Model
 from xrl_rules.verification.engines.boxes import NeedsSolver
@@ -22,13 +22,13 @@ KEEP_GOAL_CHANCE = 0.6  # with state, which may stand in the way of a goal for s
 AIM_CHANCE = 0.8  # the other ticks have no goal
 
 
-def boundary_ticks(policy: Policy) -> Iterator[Step]:
+def boundary_ticks(policy: Policy) -> Iterator[Stimulus]:
     """Yield ticks in each leaf and at each threshold. There are none with state, and they stop at the first sum."""
     with suppress(HasState, NeedsSolver):  # steered runs cover the rest
-        yield from map(Step, Boundaries(policy).points())
+        yield from map(Stimulus, Boundaries(policy).points())
 
 
-def boundary_runs(policy: Policy) -> Iterator[list[Step]]:
+def boundary_runs(policy: Policy) -> Iterator[list[Stimulus]]:
     """Yield the boundary ticks in runs. Runs are long, so that a random choice meets different draws."""
     # A tick outside the assumptions ends its run, and would take the later ticks with it.
     length = 1 if policy.spec.assumptions else max(RUN_LENGTHS)
@@ -37,7 +37,7 @@ def boundary_runs(policy: Policy) -> Iterator[list[Step]]:
         yield run
 
 
-def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, writes: bool) -> Iterator[list[Step]]:
+def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, writes: bool) -> Iterator[list[Stimulus]]:
     """Yield random runs of about `ticks` ticks in all, which aim at each test, leaf and task of the policy in turn.
 
     With `keeps` an observation may leave keys out, and with `writes` tasks may set keys. A run is empty if no first
@@ -48,7 +48,7 @@ def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, write
     keep_goal_chance = KEEP_GOAL_CHANCE if len(model.system.initial_state) > 1 else 0.0
     while ticks > 0:
         steering.model.reset()
-        run: list[Step] = []
+        run: list[Stimulus] = []
         goal = next(goals)
         for _ in range(min(random.choice(RUN_LENGTHS), ticks)):
             if random.random() >= keep_goal_chance:
@@ -61,7 +61,7 @@ def steered_runs(model: Model, ticks: int, random: Random, *, keeps: bool, write
         yield run
 
 
-def with_invalid_tick(run: list[Step], features: tuple[Feature, ...], random: Random) -> list[Step]:
+def with_invalid_tick(run: list[Stimulus], features: tuple[Feature, ...], random: Random) -> list[Stimulus]:
     """Return the start of a run, with an extra tick whose values may be outside their domains.
 
     A few valid ticks follow it, to show whether the refused tick has changed the subject's state.

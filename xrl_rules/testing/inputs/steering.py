@@ -10,11 +10,11 @@ from random import Random
 from xrl_rules.analysis.usage import violation
 from xrl_rules.ir.conditions import all_of
 from xrl_rules.lowering.program import SUCCESS, Ask, Draw, Emit, Less, Split, features_read
-from xrl_rules.lowering.stateless import lower_test
+from xrl_rules.lowering.stateless import lower_condition
 from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.testing.inputs.boundaries import input_assumptions, is_about_one_tick
 from xrl_rules.testing.inputs.random_guide import RandomGuide, Reachability
-from xrl_rules.testing.inputs.steps import Step
+from xrl_rules.testing.inputs.stimuli import Stimulus
 from xrl_rules.testing.reference import Model
 from xrl_rules.verification.engines.boxes import whole_domain
 
@@ -37,13 +37,13 @@ class Steering:
         self._writable_keys = [at for at in model.keys if writes and policy.features[at].role == "key"]
         self.goals = _goals(model)
         self._tick = Reachability(model.system.tick)
-        self._assumed = Reachability(lower_test(policy, all_of(input_assumptions(policy))))
+        self._assumed = Reachability(lower_condition(policy, all_of(input_assumptions(policy))))
         violations = [test for test in map(violation, model.claims) if is_about_one_tick(policy, test)]
-        self._violations = [Reachability(lower_test(policy, test)) for test in violations]
+        self._violations = [Reachability(lower_condition(policy, test)) for test in violations]
         # No single tick can be steered to break a property over time, so ticks aim at its thresholds.
         self._spec_thresholds = _input_tests_of_spec(model) if len(violations) < len(model.claims) else []
 
-    def advance(self, random: Random, goal: int | None) -> Step | None:
+    def advance(self, random: Random, goal: int | None) -> Stimulus | None:
         """Draw a tick that meets the assumptions, let the model take it, and return it. Return None if none is found.
 
         Only the first attempt aims at the goal, in case the assumptions rule that out.
@@ -62,7 +62,7 @@ class Steering:
             goal = None
         return None
 
-    def propose(self, random: Random, goal: int | None) -> Step | None:
+    def propose(self, random: Random, goal: int | None) -> Stimulus | None:
         """Draw a tick as `advance` does, but leave the model in the state that it was in."""
         values_before = self.model.values
         ticks_before = self.model.ticks
@@ -71,7 +71,7 @@ class Steering:
         self.model.ticks = ticks_before
         return step
 
-    def _draw(self, random: Random, goal: int | None) -> Step:
+    def _draw(self, random: Random, goal: int | None) -> Stimulus:
         """Draw one tick. It may still break an assumption that is about more than the observation."""
         for _ in range(ATTEMPTS):
             guide = RandomGuide(self.model, self._domain, random, keeps=self._keeps, writable_keys=self._writable_keys)

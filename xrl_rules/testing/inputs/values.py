@@ -5,8 +5,9 @@ import struct
 from collections.abc import Callable
 from random import Random
 
-from xrl_rules.ir.features import OTHER, Feature, FeatureType
+from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32, shortest32
+from xrl_rules.ir.values import OTHER
 from xrl_rules.runner.interpreter import accepted
 from xrl_rules.verification.engines.boxes import Range
 

@@ -14,16 +14,16 @@ from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.testing.assertions import with_spec
 from xrl_rules.testing.inputs.runs import boundary_ticks
 from xrl_rules.testing.inputs.steering import Steering
-from xrl_rules.testing.inputs.steps import OUTCOMES, Outcomes, Step
+from xrl_rules.testing.inputs.stimuli import OUTCOMES, Outcomes, Stimulus
 from xrl_rules.testing.reference import Model
-from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, TimedWriter, Writer
+from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, PolicyWriter, StatefulPolicyWriter
 
 if TYPE_CHECKING:
     from xrl_rules.envs.mapf.instances import Instances
 
 # Seeded writers of random policy text, without state and with it.
-writers = st.builds(Writer, st.randoms(use_true_random=True), st.booleans())
-timed_writers = st.builds(TimedWriter, st.randoms(use_true_random=True))
+writers = st.builds(PolicyWriter, st.randoms(use_true_random=True), st.booleans())
+stateful_writers = st.builds(StatefulPolicyWriter, st.randoms(use_true_random=True))
 
 
 def observations(policy: Policy, spec: str | None = None) -> st.SearchStrategy[dict[str, Value]]:
@@ -44,12 +44,12 @@ def observations(policy: Policy, spec: str | None = None) -> st.SearchStrategy[d
     model = Model(policy, [claim for claim in policy.spec.properties if claim.mode != "eventually"])
     steering = Steering(model)
 
-    def meets_assumptions(step: Step) -> bool:
+    def meets_assumptions(step: Stimulus) -> bool:
         model.reset()
         model.tick(step)
         return model.admits()
 
-    def draw_steered(random: Random) -> Step:
+    def draw_steered(random: Random) -> Stimulus:
         model.reset()
         return steering.advance(random, random.choice(steering.goals)) or reject()
 
@@ -120,6 +120,6 @@ def policies(*, floats: bool = False, memory: bool = False) -> st.SearchStrategy
         raise XrlError("policies with memory have no floats; ask for one or the other")
     depths = st.sampled_from([1, 2, 3])
     if memory:
-        return st.builds(TimedWriter.policy, timed_writers, depths).map(parse)
+        return st.builds(StatefulPolicyWriter.policy, stateful_writers, depths).map(parse)
     declarations = FLOATS if floats else SMALL
-    return st.builds(Writer.policy, writers, st.just(declarations), depths).map(parse)
+    return st.builds(PolicyWriter.policy, writers, st.just(declarations), depths).map(parse)

@@ -23,7 +23,7 @@ SIGNS = ["<", "<=", ">", ">=", "==", "!="]
 NUMBERS = ["-1", "0", "0.1", "0.5", "1", "1.9", "2", "3"]
 
 
-class Writer:
+class PolicyWriter:
     """Writes random policies without state, and specs for them. With `arithmetic`, tests may compare sums.
 
     The texts use the names that `SMALL` declares. In the methods, `variables` are the action variables in scope, and
@@ -158,7 +158,7 @@ COMPOSITES = [
 ]  # fmt: skip
 
 
-class TimedWriter:
+class StatefulPolicyWriter:
     """Writes random behavior trees with state. `tasks` lists the names of the tasks written so far."""
 
     def __init__(self, random: Random) -> None:

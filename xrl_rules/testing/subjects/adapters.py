@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner.runner import Runner, Tick
-from xrl_rules.testing.inputs.steps import Outcomes, Step, user_value
+from xrl_rules.testing.inputs.stimuli import Outcomes, Stimulus, user_value
 from xrl_rules.testing.reference import Calls, Model
 
 
@@ -52,7 +52,7 @@ class Subject:
         else:
             self.instance = self._instantiate()
 
-    def tick(self, step: Step) -> Response:
+    def tick(self, step: Stimulus) -> Response:
         """Tick the subject. Even if it raises, `calls` and `halts` then have the tasks that it called and halted."""
         self.calls = []
         self.halts = []
@@ -92,7 +92,7 @@ class Subject:
         else:
             self.instance.blackboard[key.name] = user_value(key, number)
 
-    def _observation(self, step: Step) -> Any:
+    def _observation(self, step: Stimulus) -> Any:
         if not self.rows:
             return step.observation(self._features)
         import numpy as np

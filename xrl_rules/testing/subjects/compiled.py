@@ -12,14 +12,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from xrl_rules.errors import InputError, UnsupportedError, XrlError
-from xrl_rules.exporters.codegen.c99 import CCoder
+from xrl_rules.exporters.codegen.c99 import CFileGenerator
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.lowering.program import STOPS, Status, code_of
 from xrl_rules.runner.journal import outcome_of
 from xrl_rules.runner.memory import Callback, key_reader
 from xrl_rules.runner.observations import Observation, Row, encode
 from xrl_rules.runner.splitmix import MASK
-from xrl_rules.testing.inputs.steps import user_value
+from xrl_rules.testing.inputs.stimuli import user_value
 
 FLAGS = ("-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror")
 OPTIMIZED_BELOW = 500_000  # characters: optimizing one huge function takes minutes
@@ -47,7 +47,7 @@ class _Result(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int), ("action", ctypes.c_int), ("refused", ctypes.c_char_p))
 
 
-def build(source: str, *flags: str) -> ctypes.CDLL:
+def compile_library(source: str, *flags: str) -> ctypes.CDLL:
     """Compile C source to a shared library, and load it. The compiler is `$CC`, or else `cc`.
 
     Raises `XrlError` if the compiler fails, and `UnsupportedError` if there is none or its output cannot be loaded.
@@ -89,17 +89,17 @@ class CompiledC:
         self.status: Status | None = None
         self.blackboard: dict[str, Any] = {}
 
-        coder = CCoder(policy)
+        coder = CFileGenerator(policy)
         source = coder.file()
-        self._input_positions = coder.input_at
-        self._key_positions = coder.key_at
-        self._keys = [policy.features[at] for at in coder.key_at]
+        self._input_positions = coder.input_slots
+        self._key_positions = coder.key_slots
+        self._keys = [policy.features[at] for at in coder.key_slots]
         self._key_reader = key_reader(policy)
         self._task_names = list(coder.task_ids)
         self._timer_names = list(coder.timer_ids)
 
         self.flags = (*FLAGS, "-O2" if len(source) < OPTIMIZED_BELOW else "-O0", *flags)
-        library = build(source + _layout_source(coder.prefix, has_keys=bool(self._keys)), *self.flags)
+        library = compile_library(source + _layout_source(coder.prefix, has_keys=bool(self._keys)), *self.flags)
         state_size, keys_offset = (ctypes.c_size_t * 2).in_dll(library, "layout")
         self._c_state = (ctypes.c_double * (state_size // 8 + 1))()  # doubles, for their alignment
         self._c_keys = (ctypes.c_double * len(self._keys)).from_buffer(self._c_state, keys_offset)

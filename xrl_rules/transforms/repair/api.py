@@ -4,9 +4,9 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xrl_rules.analysis.specialize import Given
+from xrl_rules.analysis.specialize import Specializer
 from xrl_rules.analysis.state import require_stateless, spans_ticks
-from xrl_rules.analysis.usage import broken_by, closed_tests, reached_atoms, violation
+from xrl_rules.analysis.usage import closed_conditions, reachable_atoms, violation, violation_of_specs
 from xrl_rules.errors import Undecided, UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition, IsAllowed, Not, all_of
 from xrl_rules.ir.nodes import FAIL
@@ -15,7 +15,7 @@ from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import with_given_spec
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.transforms.repair.guards import ForbidGuards, Guards, WhereGuards
 from xrl_rules.transforms.repair.replacements import Replacements, SafeActions
 from xrl_rules.verification.engines.comparison import Comparison
@@ -88,9 +88,9 @@ def require_repairable(policy: Policy, timeout: float = TIMEOUT) -> None:
         others = [claim for claim in policy.spec.properties if claim not in spec.properties]
         if others:
             raise UnsupportedError(f"{Printer(policy).property(others[0])}: {ONE_TICK_ONLY}")
-        broken = broken_by([spec])
-        given = Given(policy)
-        all_are_unsafe = all_of(given.test(broken, action, True) for action in range(len(policy.actions)))
+        broken = violation_of_specs([spec])
+        specializer = Specializer(policy)
+        all_are_unsafe = all_of(specializer.specialize(broken, action, True) for action in range(len(policy.actions)))
         point = OneTickSearch(policy, timeout).find(all_are_unsafe)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
@@ -131,7 +131,7 @@ def _why_no_action_helps(policy: Policy, claim: Property) -> str:
 def _remove_unsafe_actions(policy: Policy, specs: Sequence[Spec], default: int | None, timeout: float) -> Policy:
     """Return a policy that breaks none of the specs, and is proved to keep every safe action."""
     _log.info("repairing")
-    broken = broken_by(specs)
+    broken = violation_of_specs(specs)
     with_default = _with_default(policy, default, timeout)
     if not _can_hold(with_default, broken, timeout):
         return with_default
@@ -144,12 +144,12 @@ def _remove_unsafe_actions(policy: Policy, specs: Sequence[Spec], default: int |
         return Replacements(policy, guards, broken=broken, preferred=preferred, timeout=timeout).fill_gaps()
 
     def keeps_safe_actions(repaired: Policy) -> bool:
-        comparison = Comparison(lower(policy), lower(repaired), timeout, keeping=lower_test(policy, is_safe))
+        comparison = Comparison(lower(policy), lower(repaired), timeout, keeping=lower_condition(policy, is_safe))
         return next(comparison.differences(), None) is None
 
     # Forbids read best, but new ones would change the meaning of any `is allowed`.
     spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
-    if not _has_atom(IsAllowed, policy, [*closed_tests(policy), *spec_tests]):
+    if not _has_atom(IsAllowed, policy, [*closed_conditions(policy), *spec_tests]):
         repaired = repair_with(ForbidGuards(with_default, specs))
         repaired = _without_needless_forbids(repaired, len(policy.forbids), broken, timeout)
         if keeps_safe_actions(repaired):
@@ -203,7 +203,7 @@ def _is_about_one_tick(policy: Policy, claim: Property) -> bool:
 
 def _has_atom(atom_type: type, policy: Policy, tests: Sequence[Condition]) -> bool:
     """Return whether the tests, or the defines that they use, have an atom of this type."""
-    return any(isinstance(atom, atom_type) for atom in reached_atoms(policy, tests))
+    return any(isinstance(atom, atom_type) for atom in reachable_atoms(policy, tests))
 
 
 def _default_position(policy: Policy, label: Label | None) -> int | None:

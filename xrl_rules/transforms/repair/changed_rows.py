@@ -4,7 +4,7 @@ from pathlib import Path
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner.runner import Runner
-from xrl_rules.tables.observations import blocks
+from xrl_rules.tables.observations import read_row_blocks
 
 
 def count_changed_rows(policy: Policy, repaired: Policy, table: Path, decimal: str | None) -> tuple[int, int]:
@@ -16,7 +16,7 @@ def count_changed_rows(policy: Policy, repaired: Policy, table: Path, decimal: s
     after = Runner(repaired)
     features_read = sorted({*before.features_read, *after.features_read})
     changed = total = 0
-    for rows, place in blocks(table, policy.features, features_read, decimal):
+    for rows, place in read_row_blocks(table, policy.features, features_read, decimal):
         differs = before.predict(rows, place=place) != after.predict(rows, place=place)
         changed += int(differs.sum())
         total += len(differs)

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from xrl_rules.analysis.specialize import Given
-from xrl_rules.analysis.usage import broken_by, somewhere
+from xrl_rules.analysis.specialize import Specializer
+from xrl_rules.analysis.usage import exists_over, violation_of_specs
 from xrl_rules.ir.conditions import (
     FALSE,
     TRUE,
@@ -58,14 +58,14 @@ class WhereGuards:
     """
 
     def __init__(self, policy: Policy, specs: Sequence[Spec]) -> None:
-        given = Given(policy)
-        broken = broken_by(specs)
+        specializer = Specializer(policy)
+        broken = violation_of_specs(specs)
         actions = tuple(range(len(policy.actions)))
-        self._may_be_unsafe = {action for action in actions if given.test(broken, action, True) != FALSE}
+        self._may_be_unsafe = {action for action in actions if specializer.specialize(broken, action, True) != FALSE}
         taken = set(re.findall(r"\w+", policy_text(policy)))
         self._define_name = _unused_name("unsafe", taken)
         candidate = Each(_unused_name("candidate", taken), _unused_name("every_action", taken))
-        define = Define(self._define_name, given.test(broken, candidate.variable, True), candidate)
+        define = Define(self._define_name, specializer.specialize(broken, candidate.variable, True), candidate)
         group = Group(candidate.group, actions)
         self.policy = replace(policy, groups=(*policy.groups, group), defines=(*policy.defines, define))
 
@@ -98,7 +98,7 @@ class WhereGuards:
         is_allowed = IsAllowed(_action_of(option)) if self.policy.forbids else TRUE
         test = all_of([option.where, is_allowed])
         if isinstance(option.action, Each) and test != TRUE:
-            return somewhere((option.action,), test)
+            return exists_over((option.action,), test)
         return test
 
 
@@ -110,15 +110,15 @@ def _forbids_for(policy: Policy, claim: Property, assumed: Condition) -> Iterato
 
     An action that the policy never gives counts too, as it may take the place of a forbidden one.
     """
-    given = Given(policy)
+    specializer = Specializer(policy)
     broken = claim.test if claim.mode == "never" else Not(claim.test)
     is_about_group = len(claim.forall) == 1 and ActionIs(claim.forall[0].variable) in conjuncts(broken)
     if is_about_group and assumed == TRUE:  # an assumption may bind a variable of the same name
         (each,) = claim.forall
-        yield Forbid(each, given.test(broken, each.variable, True))
+        yield Forbid(each, specializer.specialize(broken, each.variable, True))
         return
     for action in range(len(policy.actions)):
-        yield Forbid(action, all_of([assumed, given.test(somewhere(claim.forall, broken), action, True)]))
+        yield Forbid(action, all_of([assumed, specializer.specialize(exists_over(claim.forall, broken), action, True)]))
 
 
 def _followed_by(leaf: Leaf, fallback: Prefer) -> Node:

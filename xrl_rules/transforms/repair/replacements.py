@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 
-from xrl_rules.analysis.specialize import Given
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.specialize import Specializer
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionIs, Condition, IsAllowed, Not, all_of, any_of
 from xrl_rules.ir.nodes import Check, If, Selector, Sequence, When, leaves, with_leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import NO_RULE, SUCCESS, Emit, Offer, Program
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.runner.interpreter import Interpreter
+from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.transforms.repair.guards import Guards
-from xrl_rules.verification.counterexamples.shrink import Point, named, notable, plainest, replay
+from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.engines.one_tick import OneTickSearch
 from xrl_rules.verification.results import inputs_text
@@ -26,18 +27,18 @@ class SafeActions:
         self._broken = broken
         self._actions = range(len(policy.actions))
         is_allowed = any_of(all_of([ActionIs(action), IsAllowed(action)]) for action in self._actions)
-        self._is_safe = Interpreter(lower_test(policy, all_of([is_allowed, Not(broken)])))
+        self._is_safe = Interpreter(lower_condition(policy, all_of([is_allowed, Not(broken)])))
 
     def at(self, point: Point) -> list[int]:
         """Return the positions of the actions that are safe on this input."""
-        return [action for action in self._actions if replay(self._is_safe, [*point, action]).status == SUCCESS]
+        return [action for action in self._actions if stateless_tick(self._is_safe, [*point, action]).status == SUCCESS]
 
     def error_at(self, point: Point) -> UnsupportedError:
         """Return the error for an input on which no action is safe. Its message shows that input, shrunk."""
         features = self._policy.features
-        point = plainest(features, point, lambda other: not self.at(other))
-        shown = notable(features, point, Mentions(self._policy, [self._broken]).features)
-        return UnsupportedError(f"no action is safe for {inputs_text(named(features, point), shown)}")
+        point = shrink(features, point, lambda other: not self.at(other))
+        shown = notable_features(features, point, FreeVariables(self._policy, [self._broken]).features)
+        return UnsupportedError(f"no action is safe for {inputs_text(inputs_by_name(features, point), shown)}")
 
 
 class Replacements:
@@ -80,7 +81,7 @@ class Replacements:
     def _find_gaps(self, policy: Policy) -> list[Point]:
         """Return inputs on which no rule fires, where that is unsafe, or is new and no default can fill in."""
         acted_before = Not(ActionIs(NO_ACTION))
-        needs_a_rule = lower_test(self._original, all_of([acted_before, self._default_cannot_fill_in()]))
+        needs_a_rule = lower_condition(self._original, all_of([acted_before, self._default_cannot_fill_in()]))
         fired_before = _with_one_action(self._original_program)
         fires_now = _with_one_action(lower(policy))
         comparison = Comparison(fired_before, fires_now, self._timeout, keeping=needs_a_rule)
@@ -93,14 +94,14 @@ class Replacements:
         default = self._guards.policy.default
         if default is None or default != self._preferred:
             return TRUE
-        return any_of([Not(IsAllowed(default)), Given(self._original).test(self._broken, default, True)])
+        return any_of([Not(IsAllowed(default)), Specializer(self._original).specialize(self._broken, default, True)])
 
     def _add_fallback(self, point: Point) -> None:
         """Make sure that the rule which used to fire on this input has a fallback that is safe there."""
         safe = self._safe_actions.at(point)
         if not safe:
             raise self._safe_actions.error_at(point)
-        status, _, rule = replay(self._original_interpreter, point)
+        status, _, rule, _ = stateless_tick(self._original_interpreter, point)
         shares: tuple[float, ...] = ()
         if rule == NO_RULE:
             fallbacks = self._fallbacks_by_status.setdefault(status, [])
@@ -126,7 +127,7 @@ class Replacements:
         root = with_leaves(policy.root, new_leaves)
         default = NO_ACTION if policy.default is None else policy.default
         for status in sorted(self._fallbacks_by_status, key=lambda status: status != SUCCESS):
-            default_is_unsafe = Given(policy).test(self._broken, default, True)
+            default_is_unsafe = Specializer(policy).specialize(self._broken, default, True)
             instead_of_default = When(default_is_unsafe, guards.first_safe(self._fallbacks_by_status[status]))
             if status == SUCCESS:
                 root = Sequence((root, If((instead_of_default,), Check(TRUE))))

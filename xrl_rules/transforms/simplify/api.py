@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from xrl_rules.analysis.size import size
 from xrl_rules.analysis.state import require_stateless
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.errors import Undecided, UnsupportedError
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import Happened
@@ -22,7 +22,7 @@ from xrl_rules.transforms.simplify.prune import prune
 from xrl_rules.transforms.simplify.rule_list import RuleList
 from xrl_rules.transforms.simplify.support import with_support
 from xrl_rules.transforms.simplify.tidy import tidy
-from xrl_rules.verification.counterexamples.shrink import named, notable
+from xrl_rules.verification.counterexamples.shrink import inputs_by_name, notable_features
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.results import inputs_text
 from xrl_rules.verification.worlds.base import TIMEOUT
@@ -51,7 +51,7 @@ def simplify(policy: Policy, *, timeout: float = TIMEOUT) -> Policy:
     require_policy(policy)
     require_stateless(policy, "simplify")
     spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
-    if any(isinstance(atom, Happened) for atom in reached_atoms(policy, spec_tests)):
+    if any(isinstance(atom, Happened) for atom in reachable_atoms(policy, spec_tests)):
         raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
     _log.info("simplifying")
     smaller = with_support(_shorten(policy), policy)
@@ -97,5 +97,5 @@ def _require_equivalent(policy: Policy, smaller: Policy, timeout: float) -> None
     except Undecided as error:
         raise UnsupportedError(f"cannot prove that the simplified policy is equivalent: {error}") from None
     if point is not None:
-        shown = inputs_text(named(policy.features, point), notable(policy.features, point, set()))
+        shown = inputs_text(inputs_by_name(policy.features, point), notable_features(policy.features, point, set()))
         raise UnsupportedError(f"cannot simplify it: the result would act differently for {shown}")

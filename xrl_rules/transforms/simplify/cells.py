@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 
-from xrl_rules.analysis.intervals import Bound, bound_of
+from xrl_rules.analysis.intervals import Interval, interval_of
 from xrl_rules.ir.conditions import Condition, Not, Or, negation
 from xrl_rules.ir.policy import Policy
 
@@ -29,13 +29,13 @@ class Cells:
     def __init__(self, policy: Policy, tests: Iterable[Condition]) -> None:
         self.of_test: dict[Condition, tuple[int, int]] = {}
         self.whole: list[int] = []
-        self.bounds: dict[Condition, Bound] = {}
+        self.bounds: dict[Condition, Interval] = {}
         self.opaque: list[Condition] = []
         features = {feature.name: feature for feature in policy.features}
         by_feature: defaultdict[str, list[Condition]] = defaultdict(list)
         pending = list(dict.fromkeys(tests))
         for test in pending:
-            bound = bound_of(test, features)
+            bound = interval_of(test, features)
             if bound is None:
                 self.opaque.append(test)
                 continue

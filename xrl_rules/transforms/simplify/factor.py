@@ -1,7 +1,7 @@
 """Turning a first-match list of rules into a tree: flat, or with the tests that neighbours share written once."""
 
-from xrl_rules.analysis.flat import emits
-from xrl_rules.analysis.intervals import Bound, Features, bound_of
+from xrl_rules.analysis.flat import emit_condition
+from xrl_rules.analysis.intervals import Features, Interval, interval_of
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.nodes import FAIL, Check, If, Node, Selector, When
 from xrl_rules.ir.policy import MAX_NESTING, Policy
@@ -43,7 +43,7 @@ def factor_rules(policy: Policy, rules: list[Rule]) -> Node | None:
 def _can_fail(policy: Policy, outcome: Outcome) -> bool:
     if isinstance(outcome, Check):
         return outcome == FAIL
-    return emits(policy, outcome) != TRUE
+    return emit_condition(policy, outcome) != TRUE
 
 
 def _selector(rules: list[Rule], features: Features, depth: int) -> Node:
@@ -70,7 +70,7 @@ def _selector(rules: list[Rule], features: Features, depth: int) -> Node:
 
 def _end_of_group(test: Condition, rules: list[Rule], start: int, features: Features) -> int:
     """Return the position after the last rule in a row that has the test. Rules that imply it may stand between."""
-    bound = bound_of(test, features)
+    bound = interval_of(test, features)
     end = start + 1
     for at in range(start + 1, len(rules)):
         if test in rules[at].tests:
@@ -80,8 +80,8 @@ def _end_of_group(test: Condition, rules: list[Rule], start: int, features: Feat
     return end
 
 
-def _has_tighter_bound(rule: Rule, bound: Bound, features: Features) -> bool:
-    others = (bound_of(test, features) for test in rule.tests)
+def _has_tighter_bound(rule: Rule, bound: Interval, features: Features) -> bool:
+    others = (interval_of(test, features) for test in rule.tests)
     return any(other and other.feature is bound.feature and bound.covers(other) for other in others)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xrl_rules.analysis.flat import flat_rules
-from xrl_rules.analysis.intervals import Features, bound_of, opposite
+from xrl_rules.analysis.intervals import Features, interval_of, opposite
 from xrl_rules.ir.conditions import TRUE, Atom, Condition, atoms, conjuncts
 from xrl_rules.ir.nodes import FAIL, Check, If, Leaf, Node, When, descendants
 from xrl_rules.ir.policy import Policy
@@ -86,7 +86,7 @@ def _best_plans(node: Node, features: Features) -> _Plans:
     for arm in reversed(chain.arms):
         taken = _best_plans(arm.child, features)
         candidates = _join_plans(arm.test, taken, rest)
-        if isinstance(arm.test, Atom) or bound_of(arm.test, features):  # then its opposite is as easy to read
+        if isinstance(arm.test, Atom) or interval_of(arm.test, features):  # then its opposite is as easy to read
             candidates += _join_plans(opposite(arm.test, features), rest, taken)
         rest = {}
         for last, plan in sorted(candidates, key=_cost):

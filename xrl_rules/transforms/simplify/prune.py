@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from xrl_rules.analysis.size import written_tests
-from xrl_rules.analysis.usage import reached_atoms
+from xrl_rules.analysis.size import written_conditions
+from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import (
     FALSE,
@@ -29,7 +29,7 @@ from xrl_rules.ir.conditions import (
 from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import name_text
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.transforms.simplify.tidy import tidy
 from xrl_rules.verification.engines.comparison import Comparison
 
@@ -51,7 +51,7 @@ def _proved_equivalent(first: Policy, second: Policy, within: Condition) -> bool
     """Return whether the policies are proved to act alike on the inputs where the test `within` holds."""
     comparison = Comparison(lower(first), lower(second), TIMEOUT, statuses=True)
     with suppress(Undecided):
-        return next(comparison.differences(lower_test(first, within)), None) is None
+        return next(comparison.differences(lower_condition(first, within)), None) is None
     return False
 
 
@@ -181,9 +181,9 @@ def _prune_declarations(policy: Policy) -> Policy:
 
 def _with_shorter_declaration(policy: Policy) -> Iterator[Policy]:
     """Yield the policy with one forbid or define shortened or dropped. What the spec relies on stays as it is."""
-    relied_on = reached_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
+    relied_on = reachable_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
     if any(isinstance(atom, IsAllowed) for atom in relied_on):
-        relied_on += reached_atoms(policy, [forbid.test for forbid in policy.forbids])
+        relied_on += reachable_atoms(policy, [forbid.test for forbid in policy.forbids])
     else:
         yield from _with_shorter_forbid(policy)
     yield from _with_shorter_define(policy, protected={atom.name for atom in relied_on if isinstance(atom, Use)})
@@ -197,7 +197,7 @@ def _with_shorter_forbid(policy: Policy) -> Iterator[Policy]:
 
 
 def _with_shorter_define(policy: Policy, protected: set[str]) -> Iterator[Policy]:
-    used = {atom.name for test in written_tests(policy) for atom in atoms(test) if isinstance(atom, Use)}
+    used = {atom.name for test in written_conditions(policy) for atom in atoms(test) if isinstance(atom, Use)}
     unused_subtrees = "\n".join(policy.remarks.unused_subtrees)  # kept as text, and must work again once they are used
     for at, define in enumerate(policy.defines):
         if define.name in protected or name_text(define.name) in unused_subtrees:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from xrl_rules.analysis.intervals import Bound, bound_of, everything, merged
+from xrl_rules.analysis.intervals import Interval, full_interval, interval_of, merge_intervals
 from xrl_rules.ir.conditions import FALSE, TRUE, And, Condition, Not, Or, all_of, any_of, conjuncts, negation
 from xrl_rules.ir.nodes import FAIL, Act, Check, Choose, If, Node, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import Policy
 
-_Known = dict[str, Bound]
+_Known = dict[str, Interval]
 """What the tests on the way to a node say about each feature, by name."""
 
 
@@ -82,21 +82,21 @@ class _Tidier:
     def _assume(self, test: Condition, known: _Known) -> _Known:
         """Return what is known once the test holds too."""
         for part in conjuncts(test):
-            if bound := bound_of(part, self._features):
+            if bound := interval_of(part, self._features):
                 name = bound.feature.name
                 known = known | {name: bound.intersection(known.get(name, bound))}
         return known
 
     def _tidy_test(self, test: Condition, known: _Known) -> Condition:
-        if bound := bound_of(test, self._features):
+        if bound := interval_of(test, self._features):
             return _tidy_interval(test, bound, known)
         match test:
             case And(operands):
                 parts = conjuncts(all_of([self._tidy_test(operand, known) for operand in operands]))
-                merged_parts = merged(bound_of(part, self._features) or part for part in parts)
+                merged_parts = merge_intervals(interval_of(part, self._features) or part for part in parts)
                 if len(merged_parts) == len(parts):  # nothing was merged, so keep the tests as they are written
                     return all_of(parts)
-                return all_of(part.test() if isinstance(part, Bound) else part for part in merged_parts)
+                return all_of(part.test() if isinstance(part, Interval) else part for part in merged_parts)
             case Or(operands):
                 return any_of(dict.fromkeys([self._tidy_test(operand, known) for operand in operands]))
             case Not(operand):
@@ -104,9 +104,9 @@ class _Tidier:
         return test
 
 
-def _tidy_interval(test: Condition, bound: Bound, known: _Known) -> Condition:
+def _tidy_interval(test: Condition, bound: Interval, known: _Known) -> Condition:
     """Return what is left of a test on one feature, whose interval is `bound`."""
-    possible = known.get(bound.feature.name) or everything(bound.feature)
+    possible = known.get(bound.feature.name) or full_interval(bound.feature)
     if bound.covers(possible):
         return TRUE
     passing = bound.intersection(possible)

@@ -10,7 +10,7 @@ from xrl_rules.lowering.stateful import EVENTS, lower_stateful
 from xrl_rules.lowering.system import TransitionSystem
 from xrl_rules.runner.explanation import Explainer
 from xrl_rules.runner.stepper import State, Stepper, TickResult, Transition
-from xrl_rules.verification.counterexamples.shrink import Point, named, notable, plainest
+from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
 from xrl_rules.verification.results import CounterexampleTick, Event
 
 
@@ -92,8 +92,8 @@ class Replayer:
             explanation = explainer.explain({}, tick.action, result.rule, {})
             described.append(
                 CounterexampleTick(
-                    inputs=named(features, tick.inputs),
-                    notable=notable(features, tick.inputs, shown),
+                    inputs=inputs_by_name(features, tick.inputs),
+                    notable=notable_features(features, tick.inputs, shown),
                     action=explanation.action,
                     chance=result.chances.get(tick.action, Fraction(0)),
                     rule=explanation.rule,
@@ -122,7 +122,7 @@ class Replayer:
         def still_shows(inputs: Point) -> bool:
             return self.true_conditions([*run[:number], tick._replace(inputs=inputs), *run[number + 1 :]]) >= wanted
 
-        return tick._replace(inputs=plainest(self.policy.features, tick.inputs, still_shows))
+        return tick._replace(inputs=shrink(self.policy.features, tick.inputs, still_shows))
 
     def _describe_event(self, position: int, tick: TickInputs) -> Event:
         event = self.system.tick.code[position]

@@ -1,15 +1,12 @@
-"""Replaying the input of one tick, shrinking it to round values, and choosing which of its features to show."""
+"""Shrinking the input of one tick to round values, and choosing which of its features to show."""
 
 import math
 from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from fractions import Fraction
 from functools import partial
-from typing import NamedTuple
 
 from xrl_rules.ir.features import Feature, FeatureType, Value
 from xrl_rules.ir.floats import round32, shortest32
-from xrl_rules.runner.interpreter import Interpreter, step
 from xrl_rules.verification.engines.boxes import point_in, whole_domain
 
 Point = list[float]
@@ -19,22 +16,7 @@ _ROUND_MAGNITUDES = (1, 2, 5, 10, 100, 1000, 1e6, 0.5, 0.1, 0.01, 0.001)
 _FLOAT64_DIGITS = 17
 
 
-class Replay(NamedTuple):
-    """How a tick ended: its status, the chance of each action, and the rule that fired, counted from the end."""
-
-    status: int
-    chances: dict[int, Fraction]
-    rule: int
-
-
-def replay(machine: Interpreter, point: Point) -> Replay:
-    """Run a program without state on one input, and return how the tick ends."""
-    offers = [0] * machine.most_offers
-    status, action, rule, offered = step(machine.cells, machine.entry, point, machine.default, 0, offers)
-    return Replay(status, machine.chances(action, offers[:offered]), rule)
-
-
-def plainest(features: tuple[Feature, ...], point: Point, shows: Callable[[Point], bool]) -> Point:
+def shrink(features: tuple[Feature, ...], point: Point, shows: Callable[[Point], bool]) -> Point:
     """Shrink an input for which `shows` is true, such as a counterexample, and return the shrunk copy.
 
     One feature at a time moves to zero or to a rounder value, for as long as `shows` stays true.
@@ -55,12 +37,12 @@ def plainest(features: tuple[Feature, ...], point: Point, shows: Callable[[Point
     return point
 
 
-def named(features: tuple[Feature, ...], point: Point) -> dict[str, Value]:
+def inputs_by_name(features: tuple[Feature, ...], point: Point) -> dict[str, Value]:
     """Return an input as a user would write it: a mapping from each feature's name to its value."""
     return {feature.name: feature.decode(value) for feature, value in zip(features, point, strict=True)}
 
 
-def notable(features: tuple[Feature, ...], point: Point, mentioned: set[str]) -> tuple[str, ...]:
+def notable_features(features: tuple[Feature, ...], point: Point, mentioned: set[str]) -> tuple[str, ...]:
     """Return the names of the features worth showing: those `mentioned`, and those away from their simplest value."""
     origin = _origin(features)
     return tuple(

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from xrl_rules.lowering.program import NOWHERE, ONE, SUCCESS, Instruction, Less, Offer, Program, Split, Term
 from xrl_rules.runner.interpreter import Interpreter
+from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.smt.encoding import Encoding, Outcome
 from xrl_rules.smt.terms import all_of, any_of, integer, joined
-from xrl_rules.verification.counterexamples.shrink import Point, replay
+from xrl_rules.verification.counterexamples.shrink import Point
 from xrl_rules.verification.engines.boxes import Box, NeedsSolver, Offers, Range, Walker, point_in, whole_domain
 
 _TRUE_OR_FALSE: Range = (-1.0, 1.0, False)
@@ -48,7 +49,7 @@ class Comparison:
 
     def differ_at(self, point: Point) -> bool:
         """Run both programs on one input, and return whether they differ."""
-        first, second = (replay(interpreter, point) for interpreter in self._interpreters)
+        first, second = (stateless_tick(interpreter, point) for interpreter in self._interpreters)
         if self.statuses and first.status != second.status:
             return True
         expected = self._kept_chances(first.chances, point)
@@ -59,7 +60,7 @@ class Comparison:
         keeping = self._keeping_interpreter
         if keeping is None:
             return chances
-        kept = [action for action in chances if replay(keeping, [*point, action]).status == SUCCESS]
+        kept = [action for action in chances if stateless_tick(keeping, [*point, action]).status == SUCCESS]
         total = sum(chances[action] for action in kept)
         return {action: chances[action] / total for action in kept}
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition, Linear, Not, Past, all_of
 from xrl_rules.ir.policy import Policy, Property
@@ -42,7 +42,7 @@ def find_endless_run(
         raise Bounded(f"{error}, and no proof; {remark}") from None
     if not run:
         return None  # every run meets the claim within this many ticks
-    ticks = checker.replayer.describe(run, Mentions(policy, [claim.test]).features | shown)
+    ticks = checker.replayer.describe(run, FreeVariables(policy, [claim.test]).features | shown)
     loop = f"tick {length}" if loop_start + 1 == length else f"ticks {loop_start + 1} to {length}"
     reason = f"{loop} can repeat for ever"
     if any(tick.chance < 1 for tick in ticks[loop_start:]):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from xrl_rules.analysis.size import counted
+from xrl_rules.analysis.size import count_text
 from xrl_rules.analysis.state import spans_ticks, state_of
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
@@ -85,11 +85,11 @@ class ModelChecker:
                     return []
                 if length == min(EARLY_TICKS, most_ticks) and self._spacer_proves(wanted, halfway):
                     return []
-        raise Bounded(f"no violation within {counted(searched, 'tick')}, and no proof beyond")
+        raise Bounded(f"no violation within {count_text(searched, 'tick')}, and no proof beyond")
 
     def run_of_length(self, wanted: Set[int], length: int, deadline: float, also: Constraint | None = None) -> Run:
         """A wanted run of just this length that `also` meets a constraint, or an empty one if there is none."""
-        _log.debug("searching runs of %s", counted(length, "tick"))
+        _log.debug("searching runs of %s", count_text(length, "tick"))
 
         def encode(encoding: Encoding) -> tuple[str, Callable[[Model], Run]]:
             is_own = encoding is self._unrolling.encoding
@@ -127,7 +127,7 @@ class ModelChecker:
                 if run := self.run_of_length(wanted, length, deadline, _ends_in_an_earlier_state):
                     return Lasso(run, self._loop_start(run), length)
                 searched = length
-        raise Bounded(f"no loop within {counted(searched, 'tick')}")
+        raise Bounded(f"no loop within {count_text(searched, 'tick')}")
 
     def describe(self, run: Run, condition: int, shown: set[str]) -> list[CounterexampleTick]:
         """A run that ends with this condition true, as users read it: with as few events and digits as will do."""

@@ -7,19 +7,20 @@ from functools import cache, cached_property, partial
 from random import Random
 
 from xrl_rules.analysis.places import places
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
 from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.nodes import Leaf
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import SUCCESS, Program, features_read
-from xrl_rules.lowering.stateless import lower, lower_test
+from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.runner import Runner
+from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.smt.encoding import Encoding
 from xrl_rules.smt.terms import all_of
-from xrl_rules.verification.counterexamples.shrink import Point, named, notable, plainest, replay
+from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
 from xrl_rules.verification.engines.boxes import Box, NeedsSolver, Range, Walker, point_in, whole_domain
 from xrl_rules.verification.results import CounterexampleTick
 
@@ -47,7 +48,7 @@ class OneTickSearch:
 
     def find_all(self, condition: Condition) -> Iterator[Point]:
         """Inputs on which the condition can hold: one for each path that a walk tells apart, or else at least one."""
-        question = lower_test(self.policy, condition)
+        question = lower_condition(self.policy, condition)
         walker = Walker(self.program, question, guessing=True)
         interpreter = cache(partial(Interpreter, question))
         random = Random(0)
@@ -76,21 +77,21 @@ class OneTickSearch:
         if point is None:
             return None
         features = self.policy.features
-        question = Interpreter(lower_test(self.policy, condition))
+        question = Interpreter(lower_condition(self.policy, condition))
         if self._action(question, point) is not None:
-            point = plainest(features, point, lambda other: self._action(question, other) is not None)
+            point = shrink(features, point, lambda other: self._action(question, other) is not None)
         action = self._action(question, point)
         if action is None:
             raise Undecided("a candidate counterexample did not replay")
 
-        inputs = named(features, point)
+        inputs = inputs_by_name(features, point)
         explanation = Runner(self.policy).explain(inputs)
         label = self.policy.label(action)
         chances = [chance for drawn, chance in explanation.chances if type(drawn) is type(label) and drawn == label]
         if not chances:
             raise Undecided("a candidate counterexample did not replay")
-        mentioned = Mentions(self.policy, [broken]).features
-        shown = notable(features, point, mentioned if len(mentioned) <= MOST_SHOWN else set())
+        mentioned = FreeVariables(self.policy, [broken]).features
+        shown = notable_features(features, point, mentioned if len(mentioned) <= MOST_SHOWN else set())
         nodes = {
             place.number: "running"
             for place in places(self.policy.root)
@@ -116,9 +117,9 @@ class OneTickSearch:
 
     def _action(self, question: Interpreter, point: Point) -> int | None:
         """The likeliest action with which the question succeeds at this point, or None if there is none."""
-        chances = replay(self._interpreter, point).chances
+        chances = stateless_tick(self._interpreter, point).chances
         for action in sorted(chances, key=lambda action: -chances[action]):
-            if replay(question, [*point, action]).status == SUCCESS:
+            if stateless_tick(question, [*point, action]).status == SUCCESS:
                 return action
         return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import Condition, Ref, all_of, conjuncts
 from xrl_rules.ir.policy import Policy, Property, Spec
-from xrl_rules.ir.world import World as WorldDescription
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer, domain_text
 from xrl_rules.verification.assumptions import excluded_outcome, is_about_inputs, is_about_states, stated_assumptions

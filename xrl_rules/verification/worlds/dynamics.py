@@ -22,14 +22,14 @@ from xrl_rules.ir.conditions import (
     Ref,
     Sum,
     all_of,
-    alone,
     any_of,
+    feature_term,
     negation,
 )
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Assignment, Sequence, Set
 from xrl_rules.ir.policy import Policy
-from xrl_rules.ir.world import World as WorldDescription
+from xrl_rules.ir.world import WorldDescription
 
 AFTER_FIRST_TICK = Past("previously", TRUE)
 PLACES_ADDED = 2  # the sequence and the set that `with_history` puts before the tree
@@ -48,7 +48,7 @@ def with_history(policy: Policy, names: Iterable[str]) -> Policy:
         before = _previous_name(name)
         variable = replace(known[name], role="variable", initial=known[name].least)
         variables += [replace(variable, name=now), replace(variable, name=before)]
-        script += [Assignment(before, alone(now)), Assignment(now, alone(name))]
+        script += [Assignment(before, feature_term(now)), Assignment(now, feature_term(name))]
     return replace(policy, variables=tuple(variables), root=Sequence((Set(tuple(script)), policy.root)))
 
 
@@ -85,12 +85,14 @@ def encode_dynamics(world: WorldDescription, policy: Policy) -> Dynamics:
     next_in_range = []
     for state in world.states:
         cases = [(change.test, change.value) for change in world.changes if change.state == state.name]
-        stays = (TRUE, alone(state.name))
+        stays = (TRUE, feature_term(state.name))
         earlier_cases_fail: list[Condition] = []
         for condition, value in [*cases, stays]:
             applies = all_of([*earlier_cases_fail, condition])
             next_in_range.append(Implies(applies, _fits(value, state)))
-            laws.append(Implies(Past("previously", applies), Linear(alone(state.name), "==", previous_value(value))))
+            laws.append(
+                Implies(Past("previously", applies), Linear(feature_term(state.name), "==", previous_value(value)))
+            )
             earlier_cases_fail.append(negation(condition))
     return Dynamics(all_of(laws), all_of(sensed_in_range), all_of(next_in_range))
 
@@ -99,7 +101,7 @@ def _senses(feature: Feature, value: Sum | Condition) -> Condition:
     """The feature has this value, if that is within its range. One that may be missing can always be missing."""
     ref = Ref(feature.name)
     if isinstance(value, Sum):
-        has_value: Condition = Implies(_fits(value, feature), Linear(alone(feature.name), "==", value))
+        has_value: Condition = Implies(_fits(value, feature), Linear(feature_term(feature.name), "==", value))
     else:
         has_value = all_of([Implies(value, Flag(ref)), Implies(Not(value), Compare(ref, "==", 0.0))])
     return any_of([IsMissing(ref), has_value]) if feature.missing else has_value

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from xrl_rules.analysis.usage import Mentions
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided, XrlError
 from xrl_rules.ir.conditions import IsMissing, Ref
 from xrl_rules.language.missing import require_missing_tests
@@ -34,7 +34,7 @@ def _domains(runs: PolicyRuns) -> Iterator[str]:
     for feature in features:
         if feature.has_range or feature.role != "feature":
             yield f"{runs.printer.feature(Ref(feature.name))}: {domain_text(feature)}"
-    narrowed = Mentions(runs.policy, [runs.assumed]).features
+    narrowed = FreeVariables(runs.policy, [runs.assumed]).features
     present = [
         feature.name
         for feature in features

@@ -9,11 +9,11 @@ from xrl_rules.analysis.size import size
 from xrl_rules.cli.jobs import Job
 from xrl_rules.cli.output import print_policy, progress
 from xrl_rules.cli.path_finding import SHIPPED_TEACHER
-from xrl_rules.errors import XrlError, located
+from xrl_rules.errors import XrlError, errors_at
 from xrl_rules.exporters import format_of, save
 from xrl_rules.files import refuse_overwriting, require_folder
 from xrl_rules.importers.file_kinds import refuse_other_kinds
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.policy import Policy
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Distillation(Job):
     def check_writable(self, path: Path, *inputs: Path | None) -> None:
         """Raise `XrlError` if the file has no folder, or would replace the teacher, the spec or one of the inputs."""
         require_folder(path)
-        refuse_overwriting(path, *files_read(self.teacher), self.spec, *inputs)
+        refuse_overwriting(path, *source_files(self.teacher), self.spec, *inputs)
 
     def write(self, policy: Policy, measure: Callable[[Policy], str] | None = None) -> None:
         """Write or print the policy. Then print what `measure` says of it, so that an error in play loses nothing."""
@@ -79,7 +79,7 @@ def require_dataset(data: Path, teacher: str) -> None:
 
     require_file(data)
     if not is_dataset(data):
-        with located(teacher):
+        with errors_at(teacher):
             refuse_other_kinds(Path(teacher))
         raise XrlError(f"{data} is not a dataset from xrl record, and for a table {teacher} must be a saved classifier")
 

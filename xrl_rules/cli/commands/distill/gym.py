@@ -10,7 +10,7 @@ from xrl_rules.cli.environments import GymJob, load_agent
 from xrl_rules.cli.output import progress_bar
 from xrl_rules.cli.specs import GivenSpec
 from xrl_rules.errors import XrlError
-from xrl_rules.importers.sources import files_read
+from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
 
@@ -29,7 +29,7 @@ class GymDistillation(TreeDistillation, GymJob):
     normalization: Path | None = None
 
     def run(self) -> None:
-        self.check_output(*files_read(self.env), self.normalization)
+        self.check_output(*source_files(self.env), self.normalization)
         environment = self.make_environment()
         teacher = load_agent(
             self.teacher, environment, trust_pickle=self.trust_pickle, normalization=self.normalization

@@ -33,7 +33,7 @@ class PathFindingTreeDistillation(TreeDistillation):
         self.check_output(self.data)
         teacher = load_actor(self.teacher, self.trust_pickle)
         spec = PathFindingSpec(self.spec, self.properties)
-        spec.require_repairable(dagger.blank())
+        spec.require_repairable(dagger.blank_policy())
 
         decisions = sample_dataset(self.data, self.seed) if self.data else None
         with progress_bar("distilling", self.rounds) as update:

@@ -37,7 +37,7 @@ class PlainTreeDistillation(TreeDistillation):
             raise XrlError(f"with --plain and --data the tree is fitted to the dataset alone; leave out {self.teacher}")
         self.check_output(self.data)
         spec = PathFindingSpec(self.spec, self.properties)
-        spec.require_repairable(dagger.blank())
+        spec.require_repairable(dagger.blank_policy())
 
         if self.data:
             decisions = sample_dataset(self.data, self.seed)

@@ -24,7 +24,7 @@ class TableDistillation(TreeDistillation):
     decimal: str | None = None
 
     def run(self) -> None:
-        from xrl_rules.learn.models.classifiers import categories_of, inputs_of
+        from xrl_rules.learn.models.classifiers import fitted_categories, fitted_column_names
         from xrl_rules.learn.models.loading import load_model, require_file
         from xrl_rules.learn.surrogate import approximate
         from xrl_rules.tables.typed import read_columns
@@ -34,12 +34,12 @@ class TableDistillation(TreeDistillation):
         if self.decimal and self.data.suffix.lower() in (".npy", ".npz"):
             raise XrlError("--decimal does not apply to a NumPy file")
         model = load_model(self.teacher, self.trust_pickle)
-        model_inputs = inputs_of(model)
+        model_inputs = fitted_column_names(model)
         if model_inputs and self.feature_names not in (None, model_inputs):
             raise XrlError("--feature-names does not apply to a model that knows the names of its columns")
 
         names = model_inputs or self.feature_names or ()
-        columns = read_columns(self.data, names, self.decimal, self.features, list(categories_of(model)))
+        columns = read_columns(self.data, names, self.decimal, self.features, list(fitted_categories(model)))
         spec = GivenSpec(self.spec, self.properties)
         approximation = approximate(
             model,

@@ -9,12 +9,11 @@ from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from xrl_rules.language.limits import TOO_DEEP as TOO_DEEP
 from xrl_rules.language.limits import TokenCounter
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class TextSpan:
     """The part of a text to parse: the characters from the index `start` up to `end`."""
 
     text: str
@@ -25,7 +24,7 @@ class Stretch:
 class LimitedParser(Lark):
     """A LALR parser that counts each token against the limits on the size of a text before it takes the token."""
 
-    def parse(self, text: Stretch, start: str | None = None, on_error: None = None) -> Tree[Any]:  # type: ignore[override]
+    def parse(self, text: TextSpan, start: str | None = None, on_error: None = None) -> Tree[Any]:  # type: ignore[override]
         """The syntax tree of a part of a text, by the rule `start`. Tokens have their offsets in the whole text.
 
         Raises `TextLimitError` past a limit. Any mistake raises `UnexpectedToken`, even a character that starts no

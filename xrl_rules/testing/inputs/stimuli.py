@@ -36,7 +36,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Stimulus:
     """Everything that a test chooses for one tick. Features and keys are given by their positions."""
 
     inputs: Point  # a number for each feature, before any rounding to float32

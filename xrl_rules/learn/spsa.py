@@ -50,7 +50,9 @@ def spsa(
     return iterates
 
 
-def tuned(policy: Policy, score: Callable[[Policy, int], float], steps: int, random: np.random.Generator) -> Policy:
+def tune_leaf_weights(
+    policy: Policy, score: Callable[[Policy, int], float], steps: int, random: np.random.Generator
+) -> Policy:
     """Return the policy with the weights of its `choose` leaves tuned, by SPSA, to raise `score(policy, seed)`.
 
     The new weights are averaged over the second half of the `steps` steps, and rounded to small whole numbers.

@@ -67,7 +67,7 @@ def _keep_literal(_: Ref, number: float) -> float:
     return number + 0.0  # the addition turns -0.0 into 0.0
 
 
-def compared(
+def make_comparison(
     left: list[Part], sign: Operator, right: list[Part], stored: Callable[[Ref, float], float] = _keep_literal
 ) -> Condition:
     """The comparison of two sums in its canonical form, so that `1 < x` and `x > 1` are equal.
