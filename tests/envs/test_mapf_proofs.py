@@ -147,6 +147,11 @@ WAITING = "actions wait, north, east; feature distance: int in [0, inf]; feature
     [
         ("wait", "always distance < 0 implies action == wait", ("the premise can never hold: distance < 0",)),
         ("wait", "never action == north", ("the action north never occurs",)),
+        (
+            "sequence { check require(distance > 0); wait }; default wait",
+            "always action == wait",
+            ("the tree can throw (the status error), and the proof does not cover the ticks after that",),
+        ),
         ("wait", "always 0.1 * heading[north] <= 0.1", ()),
         ("wait", "always heading[north] <= 0.5 implies 0.3 * heading[north] <= 0.15", ()),
         ("if last_action == east { north } else { wait }", "never action == north", ("the action north never occurs",)),

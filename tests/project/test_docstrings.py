@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import xrl_rules
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -26,3 +28,11 @@ def test_the_examples_of_a_module(name, tmp_path, monkeypatch):
     failed, attempted = doctest.testmod(import_module(name), optionflags=doctest.ELLIPSIS)
     assert attempted > 0
     assert failed == 0
+
+
+@pytest.mark.parametrize("name", ["", ".gym", ".mapf", ".mining", ".testing"])
+def test_each_public_function_and_class_has_an_example(name):
+    module = import_module(f"xrl_rules{name}")
+    public = [getattr(module, member) for member in module.__all__]
+    errors = [item for item in public if isinstance(item, type) and issubclass(item, xrl_rules.XrlError)]
+    assert [item for item in public if callable(item) and item not in errors and ">>> " not in item.__doc__] == []
