@@ -11,7 +11,7 @@ from typing import Literal
 
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.floats import FLOAT32_MAX, FLOAT64_MAX, INT_MAX, floor32, next32, round32, shortest32
-from xrl_rules.ir.values import NONE, is_misleading_position
+from xrl_rules.ir.values import NONE, in_domain, is_misleading_position
 
 Role = Literal["feature", "key", "stable key", "variable"]
 """The keyword that declares a `Feature`, which says who may write it."""
@@ -122,6 +122,10 @@ class Feature:
         """Whether some member is named like the position of another member, as in `{"1", "2"}`."""
         numerals = (int(member) for member in self.members if member.isdecimal() and len(member) < 10)
         return any(is_misleading_position(numeral, self.members) for numeral in numerals)
+
+    def contains(self, number: float) -> bool:
+        """Whether the number is exactly one of the feature's values: within its range, and of its type."""
+        return in_domain(number, self.least, self.most, self.whole, False) and self.floor(number) == number
 
     def floor(self, number: float) -> float:
         """The largest value of the feature's type that is not above `number`."""

@@ -42,7 +42,7 @@ def names_enumeration_to_copy(scope: Scope, target: Feature, syntax: Syntax) -> 
 
 
 def _require_in_domain(scope: Scope, feature: Feature, value: float, place: Syntax) -> None:
-    if not feature.least <= value <= feature.most or feature.floor(value) != value:
+    if not feature.contains(value):
         raise scope.error(place, f"this value is outside the domain of {feature.name}, {domain_text(feature)}")
 
 

@@ -4,7 +4,6 @@ Lowering runs backwards, as in `stateless`: each method is given the positions t
 gives the position of the first of them.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,26 +16,13 @@ from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import NO_ACTION, Condition
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.nodes import AssignedValue, Assignment, Control, Either, Script, Set, Task, leaves
+from xrl_rules.ir.nodes import Control, Set, Task, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.controls import steps
 from xrl_rules.lowering.controls.definitions import Definitions, condition_of, seconds_of
-from xrl_rules.lowering.program import (
-    ERROR,
-    FAILURE,
-    ONE,
-    RUNNING,
-    SKIPPED,
-    SUCCESS,
-    Ask,
-    Halted,
-    Instruction,
-    Program,
-    Write,
-    evaluate_term,
-    is_step,
-)
-from xrl_rules.lowering.stateless import Bindings, Lowering
+from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Instruction, Program
+from xrl_rules.lowering.scripts import ScriptLowering
+from xrl_rules.lowering.stateless import Bindings
 from xrl_rules.lowering.system import TransitionSystem
 
 EVENTS = {SUCCESS: "succeeded", FAILURE: "failed", RUNNING: "running", SKIPPED: "skipped"}
@@ -99,8 +85,8 @@ class _Site(NamedTuple):
     known: dict[tuple[object, ...], int]
 
 
-class _StatefulLowering(Lowering):
-    """Adds tasks, scripts, control nodes and operators about the past to the lowering of stateless nodes.
+class _StatefulLowering(ScriptLowering):
+    """Adds tasks, control nodes and operators about the past to the lowering of stateless nodes and scripts.
 
     A register of a node is keyed by the node's place and a name, and one of an operator by the operator's condition.
     """
@@ -200,14 +186,6 @@ class _StatefulLowering(Lowering):
             self.registers[key] = slot
             self.initial_state[slot] = 0
         return self.registers[key]
-
-    def write(self, slot: int, value: float, then: int, source: int = ONE) -> int:
-        """Set a slot to the value, plus another slot if there is a `source`."""
-        self.count_step()
-        parts = [] if source == ONE else [(1.0, source)]
-        if value or not parts:
-            parts.append((float(value), ONE))
-        return self.add(Write(slot, tuple(parts), then))
 
     def set_flag(self, place: Place, event: str, then: int) -> int:
         """Record that this happened to the node, if any condition watches for it."""
@@ -339,46 +317,6 @@ class _StatefulLowering(Lowering):
             return self.compare(register, question.operator, question.value, yes, no)
         other = self.node_register(site, question.value)
         return self.linear(((1.0, register),), question.operator, ((1.0, other),), yes, no)
-
-    def script(self, script: Script, success: int, failure: int) -> int:
-        """Run the statements in order. The script fails at the first assignment or condition that does."""
-        for statement in reversed(script):
-            if isinstance(statement, Assignment):
-                success = self.assignment(self.positions[statement.target], statement.value, success, failure)
-            else:
-                success = self.test(statement, {}, success, failure)
-        return success
-
-    def assignment(self, target: int, value: AssignedValue, success: int, failure: int) -> int:
-        """Write a value. That fails, and writes nothing, if it reads a missing value or leaves the target's domain."""
-        if isinstance(value, Either):
-            yes = self.assignment(target, value.yes, success, failure)
-            no = self.assignment(target, value.no, success, failure)
-            return self.test(value.test, {}, yes, no)
-        if not isinstance(value, conditions.Sum):
-            return self.write(target, math.nan if value is None else value, success)
-        write = Write(target, self.term(value, {}), success)
-        feature = self.features[target]
-        if write.copied is not None or (feature.whole and is_step(write.value, self.features)):
-            step = sum(coefficient for coefficient, _ in write.value[1:])
-            return self.copy(target, write.sources[0], step, success, failure)
-        start = self.add(write)
-        largest = evaluate_term(tuple((abs(factor), at) for factor, at in write.value), self.largest_size)
-        if largest > min(-feature.least, feature.most):
-            start = self.linear(write.value, "<=", ((feature.most, ONE),), start, failure)
-            return self.linear(write.value, ">=", ((feature.least, ONE),), start, failure)
-        for source in write.sources:
-            start = self.present(source, start, failure)
-        return start
-
-    def largest_size(self, at: int) -> float:
-        return max(abs(self.features[at].least), abs(self.features[at].most))
-
-    def copy(self, target: int, source: int, step: float, success: int, failure: int) -> int:
-        """Set the target to the source plus a whole step, if that is within its domain."""
-        feature = self.features[target]
-        start = self.compare(source, "<=", feature.most - step, self.write(target, step, success, source), failure)
-        return self.compare(source, ">=", feature.least - step, start, failure)
 
     def timely(self, test: conditions.StatefulAtom, bindings: Bindings, yes: int, no: int) -> int:
         """Test a condition that reads state: the last action, a `require`, an event, or the past."""

@@ -68,7 +68,7 @@ class Keys:
         if feature.members:
             return float(feature.members.index(text))
         value = self._parse(feature, text)
-        if value is None or not feature.least <= value <= feature.most or feature.floor(value) != value:
+        if value is None or not feature.contains(value):
             raise UnsupportedError(f"the key '{key}' is used as {_describe_type(feature)}, which '{text}' is not")
         usual_text = format_key_value(feature, value)
         if self.is_switched_as_text(key) and text != usual_text:

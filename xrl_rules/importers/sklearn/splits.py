@@ -127,7 +127,7 @@ def _stored_numbers(feature: Feature, keys: Iterable[Any]) -> list[float]:
         if isinstance(value, str):
             if value in feature.members:
                 numbers.append(float(feature.members.index(value)))
-        elif feature.least <= value <= feature.most and feature.floor(float(value)) == value:
+        elif feature.contains(float(value)) and float(value) == value:
             numbers.append(float(value))
     return sorted(numbers)
 

@@ -61,5 +61,5 @@ def user_value(feature: Feature, number: float) -> Value:
     """
     if math.isnan(number):
         return feature.decode(number)
-    is_in_domain = feature.whole and feature.least <= number <= feature.most and number.is_integer()
+    is_in_domain = feature.whole and feature.contains(number)
     return feature.decode(number) if is_in_domain else number

@@ -64,9 +64,7 @@ def _simpler_values(feature: Feature, value: float, simplest: float) -> Iterator
         return
     as_stored = round32 if feature.kind is FeatureType.FLOAT32 else float
     candidates = {as_stored(number) for number in _round_numbers(value)}
-    valid = [
-        number for number in candidates if feature.least <= number <= feature.most and feature.floor(number) == number
-    ]
+    valid = [number for number in candidates if feature.contains(number)]
     complexity = partial(_complexity, feature)
     limit = complexity(value)
     yield from sorted((number for number in valid if complexity(number) < limit), key=complexity)
