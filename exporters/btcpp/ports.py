@@ -8,12 +8,11 @@ from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.exporters.btcpp.scripts import condition_script
 from xrl_rules.importers.btcpp import tags
 from xrl_rules.importers.btcpp.reader import parse_setting
-from xrl_rules.ir.controls import SHAPES, counts_from_keys, settings_of
+from xrl_rules.ir.controls import SHAPES, UNKNOWN_TIME, counts_from_keys, settings_of
 from xrl_rules.ir.nodes import Control, Ports, Setting
 from xrl_rules.language.spelling import number_text
 
 _XML_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*")
-_UNKNOWN_TIME = 1.0  # what the importer records for a timer whose length the file does not give as a number
 
 
 def find_tag(node: Control, dialect: str) -> tags.Tag | None:
@@ -70,7 +69,7 @@ def add_settings(element: Element, node: Control, tag: tags.Tag, keys: KeyNames,
         value = settings[setting]
         if setting in from_keys:
             element.set(port, keys.pointer(from_keys[setting]))
-        elif isinstance(value, float) and value == _UNKNOWN_TIME and (is_custom or port in carried):
+        elif isinstance(value, float) and value == UNKNOWN_TIME and (is_custom or port in carried):
             continue
         elif value != default:
             element.set(port, _port_text(port, value, scale))

@@ -65,7 +65,13 @@ class CTickGenerator(CodeGenerator):
             lines.append(f"{INDENT}int answer;")
         lines.append("")
         lines += self.copy_keys("state->keys", "t.keys_before")
-        if self.deadlines:
+        if self.system and self.system.unknown_timers:
+            lines += [
+                f"{INDENT}if (!hooks || !hooks->expired) {{",
+                f'{INDENT * 2}t.refused = "hooks->expired"; /* the length of a timer is not in the tree */',
+                f"{INDENT}}}",
+            ]
+        elif self.deadlines:
             lines += [
                 f"{INDENT}if (!hooks || !(hooks->now || hooks->expired)) {{",
                 f'{INDENT * 2}t.refused = "hooks->now"; /* no timer could ever expire */',

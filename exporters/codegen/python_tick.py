@@ -9,6 +9,7 @@ from xrl_rules.exporters.codegen.guards import EqualityTest, Guard, Negation, Th
 from xrl_rules.exporters.codegen.python_source import label_literal, string_literal
 from xrl_rules.exporters.codegen.source_text import INDENT
 from xrl_rules.exporters.codegen.structure import Block, Goto, GotoLabel, IfStatement
+from xrl_rules.ir.controls import unknown_time_message
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.floats import cut32, shortest32
 from xrl_rules.ir.policy import Policy
@@ -56,6 +57,9 @@ class PythonTickGenerator(CodeGenerator):
             ]
         else:
             self._lines.append("def decide(self, x, memory):" if self.system else "def decide(self, x):")
+        if self.system and self.system.unknown_timers:
+            message = string_literal(unknown_time_message(self.system.unknown_timers[0]))
+            self._lines += [f"{INDENT}if not self._timers:", f"{INDENT * 2}raise ValueError({message})"]
         if self.sets_action:
             self._lines.append(f"{INDENT}action = {self.action_names[self.default_action]}")
         if self.has_draws:

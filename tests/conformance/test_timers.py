@@ -52,3 +52,35 @@ def test_rows_are_a_period_apart(cli, monkeypatch):
 def test_rows_without_a_period_are_refused_where_there_are_timers(period, message):
     with pytest.raises(xrl.InputError, match=message):
         xrl.Runner(xrl.parse(BLINKING)).run([[True]], period=period)
+
+
+def tree_with(decorator, tmp_path):
+    tag = decorator.split()[0]
+    xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main"><{decorator}><Drive/></{tag}></BehaviorTree></root>'
+    (tmp_path / "tree.xml").write_text(xml)
+    policy = xrl.load(tmp_path / "tree.xml", dialect="nav2", nodes={"Patient": "Timeout"})
+    return xrl.parse(xrl.export(policy, "xrl"))
+
+
+def every_tick_method(policy):
+    python = controller_class(xrl.export(policy, "python"))()
+    return [xrl.Runner(policy).tick, python.tick, xrl.to_py_trees(policy).tick, CompiledC(policy).tick]
+
+
+@pytest.mark.parametrize("decorator", ['Timeout msec="{limit}"', 'RateController hz="{rate}"', "Patient"])
+def test_a_timer_whose_length_is_not_in_the_tree_does_not_follow_the_clock(decorator, tmp_path):
+    for tick in every_tick_method(tree_with(decorator, tmp_path)):
+        called = []
+        with pytest.raises(ValueError, match="length of the timer|hooks->expired"):
+            tick({}, called.append)
+        assert called == []
+        tick({}, lambda name, called=called: called.append(name) or "running", timers=lambda _: False)
+        assert called == ["Drive"]
+
+
+@pytest.mark.parametrize("decorator", ['Timeout msec="1000"', 'Patient msec="1000"'])
+def test_a_timer_of_one_second_follows_the_clock_and_keeps_its_port(decorator, tmp_path):
+    policy = tree_with(decorator, tmp_path)
+    assert f"<{decorator}>" in xrl.export(policy, "btcpp")
+    for tick in every_tick_method(policy):
+        tick({}, lambda _: "running")

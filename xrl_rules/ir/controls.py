@@ -13,6 +13,8 @@ _Item = TypeVar("_Item")
 MANY = math.inf
 LARGEST_COUNT = 2**31 - 1
 MOST_ROUNDS = 10  # of a loop within one tick whose count is read from a key
+TIME_PORTS = ("msec", "delay_msec", "hz")  # where XML gives the length of a timer
+UNKNOWN_TIME = 1.0  # the setting of a timer whose length XML does not give as a number
 STATUSES = ("success", "failure", "running", "skipped")
 
 
@@ -207,3 +209,22 @@ def _check_consistency(node: Control) -> None:
         child_numbers = {str(number) for number in range(1, count + 1)}
         if not needed or not needed <= child_numbers:
             raise XrlError('needs is all, one, or the numbers of some children, as in "1 3"')
+
+
+def has_unknown_time(node: Node) -> bool:
+    """Whether the node has a timer whose length is read from a key, or is left to a custom node's own code.
+
+    Proofs cover every length. But no clock can tell when such a timer expires, so an executor has to be told.
+    """
+    if not isinstance(node, Control):
+        return False
+    settings = settings_of(node)
+    if settings.get("hz", settings.get("seconds")) != UNKNOWN_TIME:
+        return False
+    given = [text for port, text in node.ports if port in TIME_PORTS]
+    return "{" in given[0] if given else bool(settings.get("type"))
+
+
+def unknown_time_message(name: str) -> str:
+    """What an executor says if it is not told when the timer of this name, which `has_unknown_time`, expires."""
+    return f"the length of the timer '{name}' is not in the tree; say when it expires with tick(..., timers=...)"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from xrl_rules.analysis.places import Place, name_of
+from xrl_rules.ir.controls import has_unknown_time
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task
 from xrl_rules.lowering.program import Program
@@ -63,6 +64,13 @@ class TransitionSystem:
     def deadlines(self) -> dict[int, int]:
         """The slot that each timer writes when it restarts, by place. It is empty unless lowered with `clocks`."""
         return {place: slot for (place, name), slot in self.registers.items() if name == "deadline"}
+
+    @property
+    def unknown_timers(self) -> list[str]:
+        """The names of the timers that no clock can answer for. It is empty unless lowered with `clocks`."""
+        return [
+            self.caller_name(place) for place in sorted(self.deadlines) if has_unknown_time(self.places[place].node)
+        ]
 
     def is_task(self, place: int) -> bool:
         """Whether the node at this place is a task. Any other node that asks the outside is a timer."""

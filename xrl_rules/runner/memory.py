@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from xrl_rules.errors import InputError
+from xrl_rules.ir.controls import unknown_time_message
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.values import OTHER, is_missing
 from xrl_rules.lowering.controls.definitions import seconds_of
@@ -57,6 +58,7 @@ class Memory:
         self.durations = {
             place: Fraction(str(seconds_of(self.system.places[place].node))) for place in self.system.deadlines
         }
+        self.unknown_timers = self.system.unknown_timers
         self.blackboard: dict[str, Any] = {}
         self.reset()
 
@@ -102,6 +104,8 @@ class PendingTick:
 
     def run(self, random: int) -> TickResult:
         """Run the tick. If it fails, what it did to the tasks and the keys is rolled back, and the error is raised."""
+        if self.memory.unknown_timers and not self.outside.timers:
+            raise InputError(unknown_time_message(self.memory.unknown_timers[0]))
         self.journal.begin(self.blackboard, self.outside.halts)
         try:
             self._copy_observed_keys()

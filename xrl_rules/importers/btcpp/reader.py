@@ -15,11 +15,10 @@ from xrl_rules.importers.btcpp.matching import blackboard_check_condition, case_
 from xrl_rules.importers.btcpp.scripts import ScriptCompiler
 from xrl_rules.importers.btcpp.sites import Site
 from xrl_rules.ir.conditions import FALSE, TRUE, Constant
-from xrl_rules.ir.controls import SHAPES, control
+from xrl_rules.ir.controls import SHAPES, TIME_PORTS, UNKNOWN_TIME, control
 from xrl_rules.ir.nodes import Check, Node, Ports, Setting
 
 _BOOLS = {"true": True, "1": True, "false": False, "0": False}
-_TIME_PORTS = ("msec", "delay_msec", "hz")
 _NUMERAL = re.compile("[-+.0-9eE]+")  # Python's own conversions would also take `1_0`
 
 
@@ -156,9 +155,9 @@ class NodeReader:
         for name, port in known.ports.items():
             value = self._read_setting(site, known, name)
             settings[port.setting] = value
-            # The setting does not show that a port repeated its default, nor which key a time is read from.
-            is_time_from_key = name in _TIME_PORTS and site.key(name)
-            if value != port.default and not is_time_from_key:
+            # The setting does not show that a port repeated its default, nor whether a time is known.
+            may_be_unknown = name in TIME_PORTS and value == UNKNOWN_TIME and (is_custom or site.key(name))
+            if value != port.default and not may_be_unknown:
                 kept_ports.pop(name, None)
         return control(known.kind, children, settings, name=site.name, ports=tuple(kept_ports.items()), tests=tests)
 
@@ -167,8 +166,8 @@ class NodeReader:
         setting, default, scale = known.ports[port]
         key = site.key(port)
         is_left_to_custom_node = site.tag in self._behaves_like and port not in site.ports
-        if port in _TIME_PORTS and (key or is_left_to_custom_node):
-            return 1.0  # it stands in for a time that is not known, since to a proof all times are alike
+        if port in TIME_PORTS and (key or is_left_to_custom_node):
+            return UNKNOWN_TIME
         if key:
             if self._dialect == "nav2-humble" and known.kind == "recovery":
                 raise UnsupportedError(f"Humble reads {port} only as the tree is loaded, so it cannot be a key")
@@ -198,7 +197,7 @@ def parse_setting(port: str, text: str, example: Setting, scale: int) -> Setting
 
 def _takes_mode_from_key(site: Site, known: tags.Tag) -> bool:
     """Whether a port that is neither a count nor a time refers to a key, so that the node's behavior is not fixed."""
-    return any(site.key(port) for port in known.ports if port not in known.counts and port not in _TIME_PORTS)
+    return any(site.key(port) for port in known.ports if port not in known.counts and port not in TIME_PORTS)
 
 
 def _opaque_control(kind: str, site: Site, children: list[Node]) -> Node:
