@@ -21,7 +21,7 @@ def class_body(definition: Definition, skips: Sequence[bool], without_timers: st
     if registers := _registers(all_steps):
         lines += [" = ".join([*registers, "0"]), ""]
     lines.append("def step(self):")
-    if without_timers:
+    if without_timers and any(isinstance(step, steps.Restart) for step in all_steps):
         lines.append(f"{INDENT}if not self.controller.timers:")
         lines.append(f"{INDENT * 2}raise ValueError({string_literal(without_timers)})")
     lines += printer.block(definition.tick)

@@ -56,7 +56,8 @@ def test_rows_without_a_period_are_refused_where_there_are_timers(period, messag
 
 def tree_with(decorator, tmp_path):
     tag = decorator.split()[0]
-    xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main"><{decorator}><Drive/></{tag}></BehaviorTree></root>'
+    tree = f"<PipelineSequence><{decorator}><Drive/></{tag}></PipelineSequence>"
+    xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main">{tree}</BehaviorTree></root>'
     (tmp_path / "tree.xml").write_text(xml)
     policy = xrl.load(tmp_path / "tree.xml", dialect="nav2", nodes={"Patient": "Timeout"})
     return xrl.parse(xrl.export(policy, "xrl"))
