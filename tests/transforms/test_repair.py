@@ -10,7 +10,7 @@ from oracles.semantics import Oracle, every_input
 
 import xrl_rules as xrl
 from xrl_rules.ir.policy import Spec
-from xrl_rules.smt import solver
+from xrl_rules.smt import escalation
 from xrl_rules.testing.strategies.policy_text import ACTIONS, PolicyWriter
 from xrl_rules.transforms.repair import guards
 from xrl_rules.transforms.repair.api import require_repairable
@@ -220,8 +220,8 @@ def test_a_spec_that_no_choice_of_action_can_meet_says_why(spec, message):
 
 @pytest.mark.parametrize("default", ["", "default a"])
 def test_a_property_with_a_sum_does_not_need_the_solver_once_for_each_rule(monkeypatch, default):
-    questions, solve = [], solver.solve
-    monkeypatch.setattr(solver, "solve", lambda *arguments: questions.append(1) or solve(*arguments))
+    questions, solve = [], escalation.solve
+    monkeypatch.setattr(escalation, "solve", lambda *arguments: questions.append(1) or solve(*arguments))
     rules = "".join(f"IF x <= {bound} THEN action = {'ab'[bound % 2]}.\n" for bound in range(200))
     policy = xrl.parse(f"actions a, b, c; feature x, y: int in [0, 999]; {default}\n{rules}ELSE action = c.")
     runner = xrl.Runner(xrl.repair(policy, "never x + y > 1100 and action == a"))

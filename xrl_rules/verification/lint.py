@@ -78,8 +78,8 @@ def lint(policy: Policy, *, timeout: float = TIMEOUT) -> list[Finding]:
     >>> policy = xrl.parse("feature x: int in [0, 9]; if x > 2 { a } elif x > 5 { b } else { c }")
     >>> for finding in xrl.lint(policy):
     ...     print(finding.kind)
-    never varies
     never ticked
+    never varies
     """
     require_policy(policy)
     vacuity = PolicyRuns(policy, Limits(timeout)).vacuity
