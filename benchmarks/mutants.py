@@ -22,6 +22,7 @@ from xrl_rules.testing import Failure, Outcomes, assert_agrees
 from xrl_rules.testing.inputs.stimuli import OUTCOMES
 
 SECONDS = 10
+MOST_SEARCHED = 300_000  # ticks, in showing that an uncaught mutant keeps the behavior
 UNIFORM_ROWS, UNIFORM_TICKS, RUN = 1_000_000, 10_000, 30
 ACTIONS = ("a0", "a1", "a2", "a3", "a4")
 COMPARISON = re.compile(r"(\w+) ([<>]=?) (-?[\d.]+(?:e[-+]?\d+)?)")
@@ -135,7 +136,7 @@ def same_over_time(policy, mutant):
     def states():
         return tuple(r._memory.state for r in runners)
 
-    seen = set(waiting := [states()])
+    seen, searched = set(waiting := [states()]), itertools.count()
     while waiting:
         before, pending = waiting.pop(), [{}]
         while pending:
@@ -143,7 +144,7 @@ def same_over_time(policy, mutant):
             for runner, state in zip(runners, before, strict=True):
                 runner._memory.state = state
                 ticks.append(runner.tick(choices, choices.tasks()))
-            if ticks[0] != ticks[1]:
+            if ticks[0] != ticks[1] or next(searched) > MOST_SEARCHED:
                 return False
             if (after := states()) not in seen:
                 seen.add(after)
