@@ -1,4 +1,4 @@
-"""Whole conditions and assignments as BehaviorTree.CPP scripts."""
+"""Writing a node's conditions and assignments as BehaviorTree.CPP scripts."""
 
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.btcpp.expressions import Bindings, ExpressionWriter

@@ -16,7 +16,7 @@ _DRAWING = RLock()  # threads may share a controller without state, and each tic
 
 
 class ByName:
-    """A mapping, read by the positions of the features."""
+    """An observation that is a mapping by name, made to give each feature's value by its position."""
 
     def __init__(self, names: list[str], observation: Any) -> None:
         self.names, self.observation = names, observation
@@ -29,8 +29,9 @@ class ByName:
 
 
 class BaseController:
-    """`bindings` maps an action to a function, which is called in every tick that gives the action.
+    """Runs the policy, one `tick` at a time.
 
+    `bindings` maps an action to a function, which is called in every tick that gives the action.
     A seed gives the same draws as in every other executor, and each `stream` has draws of its own.
     """
 
@@ -84,7 +85,7 @@ class BaseController:
         return checked(self.names[at], row[at], self.domains[at])
 
     def choose(self, offers: list[tuple[int, int]]) -> int:
-        """One of the actions on offer, by weight."""
+        """Draw an action from pairs of an action and its weight, with this tick's random number."""
         remaining = draw(self._start, self._ticks + 1) % sum(weight for _, weight in offers)
         return next(action for action, weight in offers if (remaining := remaining - weight) < 0)
 

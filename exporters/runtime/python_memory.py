@@ -15,8 +15,9 @@ from xrl_rules.runner.keys import KeyReader
 
 
 class MemoryController(BaseController):
-    """`bindings` also maps a task's name or type to a function that gives "success", "failure" or "running".
+    """Runs a policy that has tasks or memory, one `tick` at a time.
 
+    `bindings` may also map a task's name or type to a function that gives "success", "failure" or "running".
     `blackboard` holds the keys: an observation's are copied there, and tasks may write to it. Timers follow `clock`.
     """
 
@@ -68,7 +69,7 @@ class MemoryController(BaseController):
         return self.conclude(status, action)
 
     def check_ahead(self, row: Any, *names: str) -> None:
-        """Before the first call or halt of a tick, refuse what the rest of the tick could refuse."""
+        """Check the named inputs, so that a bad one raises before this tick has called or halted any task."""
         if self.ticked or self.halted:
             return
         for name in names:
@@ -86,14 +87,14 @@ class MemoryController(BaseController):
         return checked(name, value, self.features[name])
 
     def copy(self, name: str, source: str) -> None:
-        """Copy a key. One that stands for "(other)" is copied with the value that it really has."""
+        """Copy the key `source` to the key `name`. A value that counts as "(other)" is copied as it really is."""
         if OTHER in members_of(self.features[source]):
             write_key(self.blackboard, name, self.blackboard[source])
         else:
             self.store(name, self.key(source))
 
     def store(self, name: str, number: float) -> None:
-        """Write a key as a user would: a member by its name."""
+        """Write a number to a key, in the key's own type. A member of an enumeration is written as its name."""
         kind, value = self.features[name][0], None if number != number else number
         if value is not None and kind not in ("float32", "float64"):
             value = kind[int(value)] if isinstance(kind, tuple) else bool(value) if kind == "bool" else int(value)

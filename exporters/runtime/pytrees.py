@@ -30,7 +30,7 @@ def when(check: "Check", child: Behaviour) -> Behaviour:
 
 
 def chain(*arms: Behaviour) -> Behaviour:
-    """if / elif / else where an arm can fail. A plain selector would try the next, so each check knows the last."""
+    """Build an if / elif / else whose arms can fail. Unlike a selector, it tries no arm after the one it took."""
     checks: list[Any] = [arm.children[0] for arm in arms]
     for earlier, check in itertools.pairwise(checks):
         check.earlier = earlier
@@ -38,7 +38,7 @@ def chain(*arms: Behaviour) -> Behaviour:
 
 
 class Leaf(Behaviour):
-    """It has nothing to start or to end, so it skips py_trees' hooks and log lines, which are most of a tick."""
+    """A node without children. It skips py_trees' hooks and log lines, which would take most of a tick's time."""
 
     def tick(self) -> Iterator[Behaviour]:
         self.status = self.update()
@@ -62,7 +62,7 @@ class Check(Leaf):
 
 
 class Prefer(Leaf):
-    """Emits the first option that qualifies and is not forbidden."""
+    """A leaf that gives the action of its first option that qualifies and is not forbidden."""
 
     def __init__(self, controller: "BaseController", name: str, options: list[Option]) -> None:
         super().__init__(name)
@@ -81,7 +81,7 @@ class Prefer(Leaf):
 
 
 class Choose(Prefer):
-    """Draws among those options, by weight."""
+    """A leaf that draws an action by weight, from its options that qualify and are not forbidden."""
 
     def pick(self, options: Any) -> str | None:
         tickets = [(action, weight) for action, weight, _ in options]
@@ -117,7 +117,7 @@ def is_nan(value: Any) -> Any:
 
 
 def unequal(left: Any, right: Any) -> Any:
-    """Like every comparison, false for a missing value."""
+    """Whether two values differ. Like every comparison, it is false if either is missing."""
     return left != right and left == left and right == right
 
 
@@ -150,7 +150,7 @@ class Inputs(dict[Any, Any]):
 
 
 class BaseController:
-    """Owns one tree and one observation. It keeps nothing on py_trees' blackboard, which the process shares.
+    """Runs the policy as a py_trees tree, one `tick` at a time. It keeps nothing on py_trees' shared blackboard.
 
     `bindings` maps an action to a behaviour, or to a function that makes one. The behaviour is ticked in every
     tick that gives its action, and stopped when the action changes. Its status does not steer the tree.
@@ -198,7 +198,7 @@ class BaseController:
         return self.conclude()
 
     def observe(self, observation: Any) -> None:
-        """The start of `tick`, for those who tick `root` within a tree of their own."""
+        """Take the observation for the next tick. Call this first if you tick `root` within a tree of your own."""
         inputs = self.inputs_type(self, observation)
         if not inputs.by_name:
             require_row(observation, self.width)

@@ -21,7 +21,7 @@ from xrl_rules.runner.keys import KeyReader
 
 
 class MemoryInputs(Inputs):
-    """Keys are read from the controller's blackboard, and variables from the controller."""
+    """The inputs of a tick: the features, the keys on the blackboard, and the controller's variables."""
 
     controller: "MemoryController"
 
@@ -53,7 +53,7 @@ class MemoryInputs(Inputs):
             del self[key]
 
     def assign(self, target: str, value: Any) -> bool:
-        """Set a key or a variable to a constant, or unset it for None. Like the other two ways, it says if it did."""
+        """Set a key or a variable to a value, or unset it for None. Gives True, as that cannot fail."""
         self.controller.write(target, value)
         for name in (target, *self.controller.key_reader.peers(target)):
             self.pop(name, None)
@@ -61,12 +61,12 @@ class MemoryInputs(Inputs):
         return True
 
     def store(self, target: str, number: float) -> bool:
-        """Set it to the result of a sum, unless that is missing or out of range."""
+        """Set a key or a variable to a number, unless that is missing or out of range. Says whether it did."""
         kind, least, most, _ = self.controller.features[target]
         return least <= number <= most and self.assign(target, {"bool": bool, "int": int}.get(kind, float)(number))
 
     def copy_member(self, target: str, source: str) -> bool:
-        """Copy a member, unless it is missing. A key that stands for "(other)" gives the value that it really has."""
+        """Copy the value of an enumeration, and say whether there was one. "(other)" is copied as it really is."""
         member, controller = self[source], self.controller
         is_open_key = "key" in controller.roles.get(source, "") and OTHER in controller.features[source][0]
         is_whole = is_open_key and "key" in controller.roles[target]
@@ -74,8 +74,9 @@ class MemoryInputs(Inputs):
 
 
 class MemoryController(BaseController):
-    """`bindings` also maps a task's name or type to a behaviour, or to a function that makes one for each node.
+    """Runs a policy that has tasks or memory as a py_trees tree, one `tick` at a time.
 
+    `bindings` may also map a task's name or type to a behaviour, or to a function that makes one for each node.
     `blackboard` holds the keys. They are this controller's own, unless it is given a `namespace`: then they live
     under that on py_trees' blackboard, where behaviours and other controllers share them.
 
@@ -130,7 +131,7 @@ class MemoryController(BaseController):
             write_key(self.blackboard, name, value)
 
     def check_ahead(self, names: list[str]) -> None:
-        """Before the first call or halt of a tick, refuse what the rest of the tick could refuse."""
+        """Check the named inputs, so that a bad one raises before this tick has called or halted any task."""
         if not self._ticking or self.ticked or self.halted:
             return
         for name in names:
@@ -138,7 +139,7 @@ class MemoryController(BaseController):
                 self.inputs[name]  # reading it checks it
 
     def reset(self) -> None:
-        """Some nodes remember through a stop, so `root` is built anew."""
+        """Go back to the state before the first tick. `root` is built anew, as some nodes remember through a stop."""
         super().reset()
         self.bound = list(self.bindings.values())
         self._forget_tasks()
@@ -199,7 +200,7 @@ class MemoryController(BaseController):
         yield from visited
 
     def _refuse_shared_keys(self) -> None:
-        """A bound behaviour that uses a key on py_trees' blackboard would never meet this controller's own."""
+        """Raise ValueError if a bound behaviour looks for one of this controller's own keys on py_trees' blackboard."""
         for behaviour in (node for bound in self.bound for node in bound.iterate()):
             for client in behaviour.blackboards:
                 used = client.read | client.write | client.exclusive

@@ -93,7 +93,7 @@ class Set(Leaf):
 
 
 class Generated(py_trees.composites.Composite):
-    """A subclass has the node's `step` and `halt`, printed from the definition that proofs use."""
+    """A control node that py_trees lacks. A subclass's `step` and `halt` follow the definition that proofs use."""
 
     def __init__(
         self,

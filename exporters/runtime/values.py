@@ -37,13 +37,13 @@ def checked(name: str, given: Any, domain: Domain) -> float:
 
 
 def by_position(row: Any) -> Any:
-    """A row to index. A view of NumPy's memory gives Python's own numbers, and pandas would go by its labels."""
+    """The row as something that gives its values by position, also if it is a NumPy or a pandas row."""
     is_vector = type(row).__name__ == "ndarray" and row.ndim == 1 and row.dtype.kind in "biuf"
     return row.data if is_vector and row.data.format in VIEWS else getattr(row, "iloc", row)
 
 
 def is_by_name(observation: Any) -> bool:
-    """Whether the observation is a mapping by name. A pandas row may have numbers for names, and is then not."""
+    """Whether the observation is a mapping by name. A pandas row whose labels are numbers is not."""
     return hasattr(observation, "keys") and 0 not in observation
 
 

@@ -1,3 +1,5 @@
+"""How much of a policy there is to read."""
+
 import xrl_rules as xrl
 
 

@@ -1,3 +1,5 @@
+"""The Atari games, their named features and the shipped trees."""
+
 from pathlib import Path
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The rules of path finding, its observations and its maps."""
+
 from collections import Counter
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""Reading BehaviorTree.CPP XML, and writing it back."""
+
 import math
 import re
 from collections import Counter

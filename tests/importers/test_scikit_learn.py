@@ -1,3 +1,5 @@
+"""Single scikit-learn trees. The oracle is the model's own `predict`."""
+
 import math
 import re
 

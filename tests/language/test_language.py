@@ -1,3 +1,5 @@
+"""Policy text: what parses, what prints back, and what each mistake is told."""
+
 import re
 from importlib.resources import files
 

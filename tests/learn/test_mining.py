@@ -1,3 +1,5 @@
+"""Mining behavior trees from trajectories."""
+
 import json
 import math
 import runpy

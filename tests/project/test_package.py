@@ -1,8 +1,15 @@
+"""What the built wheel holds, and that each module can be imported by its name."""
+
+import inspect
+import pkgutil
 import shutil
 import subprocess
 import sys
 import zipfile
+from importlib import import_module
 from pathlib import Path
+
+import xrl_rules
 
 ROOT = Path(__file__).parents[2]
 SOURCES = {"xrl_rules": "xrl_rules", "exporters": "xrl_rules/exporters", "grammars": "xrl_rules/grammars"}
@@ -23,3 +30,9 @@ def test_the_wheel_holds_every_module_and_nothing_else(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(next((tmp_path / "dist").glob("*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info" not in name} == expected
+
+
+def test_no_function_hides_a_module_of_its_package():
+    for module in pkgutil.walk_packages(xrl_rules.__path__, "xrl_rules."):
+        package, _, name = module.name.rpartition(".")
+        assert inspect.ismodule(vars(import_module(package)).get(name, inspect)), module.name

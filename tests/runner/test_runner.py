@@ -1,3 +1,5 @@
+"""`Runner`: the containers that it takes, its draws and its errors."""
+
 import pickle
 from collections import Counter
 from contextlib import nullcontext

@@ -1,3 +1,5 @@
+"""The rows of CSV files, as `xrl run` reads them."""
+
 from pathlib import Path
 from unittest import mock
 

@@ -1,3 +1,5 @@
+"""CSV files whose columns nothing has declared."""
+
 import pytest
 
 import xrl_rules as xrl

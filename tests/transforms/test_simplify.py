@@ -1,3 +1,5 @@
+"""`simplify`, against brute force."""
+
 from dataclasses import replace
 from pathlib import Path
 

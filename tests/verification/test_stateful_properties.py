@@ -1,3 +1,5 @@
+"""Proofs and `lint` over many ticks, against exhaustive search."""
+
 import itertools
 from dataclasses import replace
 from pathlib import Path

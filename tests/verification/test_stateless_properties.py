@@ -1,3 +1,5 @@
+"""Proofs about one tick, against brute force."""
+
 import signal
 import subprocess
 import sys

@@ -1,1 +1,1 @@
-"""Environments that policies act in."""
+"""The environments that policies act in: path finding, Gymnasium, and the choice of a world for proofs."""

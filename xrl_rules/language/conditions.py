@@ -60,7 +60,10 @@ def build_condition(scope: Scope, syntax: Syntax, usage: Usage) -> Condition:
 
 
 def build_define(scope: Scope, name: str, each: Each | None, syntax: Syntax) -> DeclaredDefine:
-    """The define with this name and parameter, whose condition is `syntax`. The parameter must be bound already."""
+    """Build a `define` statement from the syntax of its condition.
+
+    `each` is its parameter that ranges over actions, if it has one. That must be declared in `scope` already.
+    """
     builder = _ConditionBuilder(scope, "define")
     condition = builder.condition(syntax, 0)
     depth = max(builder.deepest, builder.terms.deepest)

@@ -1,4 +1,4 @@
-"""Syntax tree to `Spec`: assumptions and properties."""
+"""Building the assumptions and properties of a spec from their parsed syntax."""
 
 from contextlib import ExitStack
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Syntax tree to `Node`."""
+"""Building the nodes of a policy from the parsed syntax of its body."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

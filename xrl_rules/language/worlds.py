@@ -1,4 +1,4 @@
-"""Worlds from text."""
+"""Parsing the text of a world, and adding the world's states and inputs to the policy."""
 
 from dataclasses import replace
 from typing import Any

@@ -27,8 +27,9 @@ def write_key(blackboard: Blackboard, name: str, value: Any) -> None:
 
 
 class Journal:
-    """Each tick starts with `begin`, and ends with `commit` or `roll_back`. Task nodes are numbered in reading order.
+    """Records what a tick does to the tasks and the keys, so that a tick which fails can be undone.
 
+    Each tick starts with `begin`, and ends with `commit` or `roll_back`. Task nodes are numbered in reading order.
     `ticked` and `halted` have the names of the last tick's tasks. `stoppers` has a function to call when a node is
     halted, for any node that needs one. `error` is what a task's bad answer raises.
     """
@@ -75,7 +76,7 @@ class Journal:
             self._halts(name)
 
     def commit(self) -> None:
-        """End a tick that completed. It also lists the halts that nobody heard of, unless it took those tasks up."""
+        """End a tick that completed. `halted` gains the tasks that a roll-back halted silently and it did not call."""
         if self._unheard:
             self.halted[:0] = [name for name in self._unheard if name not in self.ticked]
         self._halts, self._unheard = None, ()

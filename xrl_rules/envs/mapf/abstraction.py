@@ -104,7 +104,12 @@ class Agent:
     def sensed(self, at: int) -> str:
         """The term, of the sort Real, for this column of the agent's observation."""
         if at not in self._sensed:
-            self._sensed[at] = self._in_window(at) if at < sensors.FEATURE_COUNT else self._trail_or_route(at)
+            if at < sensors.FEATURE_COUNT:
+                self._sensed[at] = self._in_window(at)
+            elif VISITS <= at < ROUTE + len(MOVES[1:]):
+                self._sensed[at] = self._trail_or_route(at)
+            else:  # another sensor's constraints would make false proofs
+                raise NotImplementedError(f"nothing is stated about the sensor in column {at}")
         return self._sensed[at]
 
     def follow(self, policy: Policy, tick: TickTerms) -> None:

@@ -50,7 +50,7 @@ class Scene:
 
     def observations(self) -> Iterator[Any]:
         """What the agents sense, tick by tick."""
-        simulator = Simulator(Instances(self.obstacles[None], self.positions[:1], self.goals[None]), Sensing.ROUTE)
+        simulator = Simulator(Instances(self.obstacles[None], self.positions[:1], self.goals[None]), max(Sensing))
         for actions in self.actions:
             yield simulator.observe(np.arange(1)).copy()
             simulator.step(actions)

@@ -1,4 +1,4 @@
-"""A teacher for an environment, from a file, a folder or a name."""
+"""Loading a teacher for a Gymnasium environment from a file, a folder, or a name in the user's code."""
 
 from pathlib import Path
 from typing import Any

@@ -145,7 +145,10 @@ def _plausible_successors(rows: Any, played: Trajectories) -> Any:
 
 
 def _is_typical(rows: Any, examples: Any) -> Any:
-    """For each row, whether most of its values are near those of its examples."""
+    """For each of `rows` [n, features], whether it resembles its own `examples` [n, k, features].
+
+    It does if most of its values are no further from the mean of the examples than those are spread.
+    """
     spread = np.ptp(examples, axis=1)
     is_outlier = (np.abs(rows - examples.mean(axis=1)) > spread) & (spread > 0)
     return is_outlier.mean(axis=1) < MAX_OUTLIER_SHARE

@@ -33,7 +33,7 @@ def tune_splits(
 ) -> list[TreeNode]:
     """Tune a tree's thresholds and coefficients for `steps` steps of SPSA, to raise `score(tree, seed)`.
 
-    Returns up to 15 copies of the tree from along the way, latest first. Returns are rugged, so the latest need not be
+    Returns up to 15 copies of the tree from along the way, latest first. The score is noisy, so the latest need not be
     the best. The rows in `values` set the scale of each change, and a split keeps to at most `terms` terms.
     """
     tree = deepcopy(tree)

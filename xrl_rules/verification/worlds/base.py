@@ -89,7 +89,10 @@ class Premise:
 
 @dataclass(frozen=True)
 class World(ABC):
-    """A policy in the surroundings that give it its observations. `policy` also declares the world's own names."""
+    """Lists what has to be proved of a policy in one kind of environment, and how to search for a counterexample.
+
+    `policy` declares, as further features, whatever else of the world a spec may mention, such as its states.
+    """
 
     policy: Policy
 

@@ -1,3 +1,5 @@
+"""Trees with sums that are fitted to any rows, and approximations of classifiers."""
+
 from pathlib import Path
 
 import numpy as np
