@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from xrl_rules.analysis.places import name_of
 from xrl_rules.exporters.node_views import as_control
-from xrl_rules.ir.controls import STATUS_MAPS, counts_from_keys, settings_of, status_map
+from xrl_rules.ir.controls import STATUS_MAPS, counts_from_keys, has_unknown_time, settings_of, status_map
 from xrl_rules.ir.nodes import Check, Control, If, Node, Selector, Sequence, Set, Setting, Task, When
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import INDENT, Printer
@@ -29,6 +29,11 @@ _SENTENCES = {
     "guard": "do this",
     "subtree": "the subtree {type}",
     "unknown": "{type}, whose behavior is not known, controls",
+}
+_UNKNOWN_TIME_SENTENCES = {
+    "timeout": "do this, but fail after a time that the tree does not give",
+    "delay": "wait for a time that the tree does not give, then do this",
+    "rate": "do this at a rate that the tree does not give",
 }
 # The words that introduce a control node's test or script, by its role.
 _ROLES = {
@@ -113,8 +118,10 @@ def _control_sentence(node: Control) -> str:
             until = "until it succeeds" if settings["until_success"] else "once"
             afterwards = "skip it" if settings["skip"] else "give the same result"
             return f"do this {until}, and from then on {afterwards}"
-        case "timeout" if settings["sticky"]:
-            return _SENTENCES["timeout"].format(**settings) + ", counted on through a halt"
+        case "timeout" | "delay" | "rate":
+            sentence = _UNKNOWN_TIME_SENTENCES[node.kind] if has_unknown_time(node) else _SENTENCES[node.kind]
+            ending = ", counted on through a halt" if settings.get("sticky") else ""
+            return sentence.format(**settings) + ending
         case "pass":
             return "do this" if node.children else f"{settings['type']}, which always succeeds"
     if node.kind == "map" or node.kind in STATUS_MAPS:

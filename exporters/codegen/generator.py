@@ -32,7 +32,7 @@ class CodeGenerator(ABC):
 
     A slot is anything that holds a value. Slots are numbered as the program's features are: first the policy's
     inputs, then its variables, then the registers of its nodes. The attributes that end in `_names` hold identifiers
-    for the generated code. `timed` is None for a policy without state.
+    for the generated code. `system` is None for a policy without state.
     """
 
     AND: str

@@ -9,22 +9,17 @@ from xrl_rules.lowering.controls.steps import CHILD_STATE, ControlStep, Definiti
 from xrl_rules.lowering.program import ERROR, STOPS
 
 
-def class_body(definition: Definition, skips: Sequence[bool], without_timers: str = "") -> str:
+def class_body(definition: Definition, skips: Sequence[bool]) -> str:
     """Return the indented body of a subclass of the runtime's `Generated` that behaves as the definition says.
 
-    The node's registers become attributes. `skips` says for each child whether it can be skipped. If the node
-    cannot run on the clock, `without_timers` is the message with which it refuses a tick that has no `timers`.
+    The node's registers become attributes. `skips` says for each child whether it can be skipped.
     """
     printer = _StepPrinter(definition, skips)
     all_steps = list(reachable([*definition.tick, *definition.halt, *definition.before], skips))
     lines = []
     if registers := _registers(all_steps):
         lines += [" = ".join([*registers, "0"]), ""]
-    lines.append("def step(self):")
-    if without_timers and any(isinstance(step, steps.Restart) for step in all_steps):
-        lines.append(f"{INDENT}if not self.controller.timers:")
-        lines.append(f"{INDENT * 2}raise ValueError({string_literal(without_timers)})")
-    lines += printer.block(definition.tick)
+    lines += ["def step(self):", *printer.block(definition.tick)]
     if not any(isinstance(step, steps.Tick) for step in all_steps):
         lines.append(f"{INDENT}yield  # which makes this a generator")
     lines += ["", "def halt(self):", *printer.block(definition.halt)]

@@ -12,7 +12,6 @@ from xrl_rules.exporters.pytrees.conditions import PythonConditionPrinter
 from xrl_rules.exporters.pytrees.control_classes import class_body
 from xrl_rules.exporters.pytrees.stock_nodes import stock_call
 from xrl_rules.ir.conditions import TRUE, Condition, Each, Require, Sum
-from xrl_rules.ir.controls import has_unknown_time, unknown_time_message
 from xrl_rules.ir.nodes import (
     Act,
     AssignedValue,
@@ -139,8 +138,7 @@ class TreePrinter:
         assert self._definitions
         definition = self._definitions.get(place)
         assert definition
-        without_timers = unknown_time_message(self._name(place)) if has_unknown_time(place.node) else ""
-        body = class_body(definition, self._definitions.skips_below(place), without_timers)
+        body = class_body(definition, self._definitions.skips_below(place))
         stem = node_kind(place.node).title().replace("_", "")
         return self._class_names.setdefault(body, f"{stem}{len(self._class_names) + 1}")
 

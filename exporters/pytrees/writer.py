@@ -21,9 +21,11 @@ from xrl_rules.exporters.pytrees.conditions import PythonConditionPrinter
 from xrl_rules.exporters.pytrees.tree import TreePrinter
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import Each, Use
-from xrl_rules.ir.nodes import Task
+from xrl_rules.ir.controls import has_unknown_time, unknown_time_message
+from xrl_rules.ir.nodes import Task, descendants
 from xrl_rules.ir.policy import Policy, require_policy
 from xrl_rules.language.condition_text import AND, with_variable
+from xrl_rules.lowering.stateful import lower_stateful
 
 _RUNTIME = ("runner.splitmix", "ir.values", "exporters.runtime.values", "exporters.runtime.pytrees")
 _STATEFUL_RUNTIME = (
@@ -151,3 +153,18 @@ def _controller(policy: Policy, has_state: bool) -> Iterator[str]:
         yield f"{INDENT}takes_text = {policy.dialect is not None}"
     yield f"{INDENT}forbidden = staticmethod(forbidden)"
     yield f"{INDENT}build = tree"
+    if has_state:
+        yield from _refusal_without_timers(policy)
+
+
+def _refusal_without_timers(policy: Policy) -> Iterator[str]:
+    """Yield a method that refuses a tick without `timers`, if the policy has a timer that no clock can answer for."""
+    if not any(map(has_unknown_time, descendants(policy.root))):
+        return
+    unknown_timers = lower_stateful(policy, clocks=True).unknown_timers  # a node may never start its timer
+    if unknown_timers:
+        yield ""
+        yield f"{INDENT}def observe(self, observation):"
+        yield f"{INDENT * 2}if not self.timers:"
+        yield f"{INDENT * 3}raise ValueError({string_literal(unknown_time_message(unknown_timers[0]))})"
+        yield f"{INDENT * 2}super().observe(observation)"

@@ -77,5 +77,6 @@ def test_the_change_to_compiled_code_may_come_in_any_thread(monkeypatch):
 def test_a_copy_of_a_runner_goes_on_with_the_same_draws(duplicate):
     runner, rows = xrl.Runner(DICE), [[True]] * 20
     runner.predict(rows)
+    runner.explain(rows[0])
     other = duplicate(runner)
     assert list(map(other.act, rows)) == list(map(runner.act, rows))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import xrl_rules as xrl
 from xrl_rules.exporters.codegen.python_source import controller_class
-from xrl_rules.testing import CompiledC, Outcomes, policies
+from xrl_rules.testing import CompiledC, Outcomes, assert_export_agrees, policies
 
 TIMEOUT = xrl.parse("feature b: bool; selector { timeout seconds=0.01 { drive }; stop }")
 BLINKING = "feature on: bool; selector { when on: timeout seconds=0.3 { lit }; dark }"
@@ -56,7 +56,7 @@ def test_rows_without_a_period_are_refused_where_there_are_timers(period, messag
 
 def tree_with(decorator, tmp_path):
     tag = decorator.split()[0]
-    tree = f"<PipelineSequence><{decorator}><Drive/></{tag}></PipelineSequence>"
+    tree = f"<PipelineSequence><Open/><{decorator}><Drive/></{tag}></PipelineSequence>"
     xml = f'<root BTCPP_format="4"><BehaviorTree ID="Main">{tree}</BehaviorTree></root>'
     (tmp_path / "tree.xml").write_text(xml)
     policy = xrl.load(tmp_path / "tree.xml", dialect="nav2", nodes={"Patient": "Timeout"})
@@ -68,18 +68,27 @@ def every_tick_method(policy):
     return [xrl.Runner(policy).tick, python.tick, xrl.to_py_trees(policy).tick, CompiledC(policy).tick]
 
 
-@pytest.mark.parametrize("decorator", ['Timeout msec="{limit}"', 'RateController hz="{rate}"', "Patient"])
+@pytest.mark.parametrize(
+    "decorator",
+    ['Timeout msec="{limit}"', 'Timeout msec="="', 'RateController hz="{rate}"', "Patient", 'Patient hz="5"'],
+)
 def test_a_timer_whose_length_is_not_in_the_tree_does_not_follow_the_clock(decorator, tmp_path):
-    for tick in every_tick_method(tree_with(decorator, tmp_path)):
+    policy = tree_with(decorator, tmp_path)
+    assert_export_agrees(policy, "btcpp", ticks=50)
+    assert "that the tree does not give" in xrl.export(policy, "rules")
+    with pytest.raises(xrl.InputError, match="^the length of the timer"):
+        xrl.Runner(policy).run([{}])
+    assert xrl.Runner(policy).explain({}, lambda _: "success", timers=lambda _: False).action is None
+    for tick in every_tick_method(policy):
         called = []
         with pytest.raises(ValueError, match="length of the timer|hooks->expired"):
             tick({}, called.append)
         assert called == []
         tick({}, lambda name, called=called: called.append(name) or "running", timers=lambda _: False)
-        assert called == ["Drive"]
+        assert called == ["Open"]
 
 
-@pytest.mark.parametrize("decorator", ['Timeout msec="1000"', 'Patient msec="1000"'])
+@pytest.mark.parametrize("decorator", ['Timeout msec="1000"', 'Patient msec="1000"', 'Patient hz="{rate}" msec="1000"'])
 def test_a_timer_of_one_second_follows_the_clock_and_keeps_its_port(decorator, tmp_path):
     policy = tree_with(decorator, tmp_path)
     assert f"<{decorator}>" in xrl.export(policy, "btcpp")

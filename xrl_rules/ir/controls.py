@@ -1,6 +1,7 @@
 """The kinds of control node, with the settings that each takes. What they do is in `lowering.controls`."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +14,7 @@ _Item = TypeVar("_Item")
 MANY = math.inf
 LARGEST_COUNT = 2**31 - 1
 MOST_ROUNDS = 10  # of a loop within one tick whose count is read from a key
-TIME_PORTS = ("msec", "delay_msec", "hz")  # where XML gives the length of a timer
+TIME_PORTS = {"timeout": "msec", "delay": "delay_msec", "rate": "hz"}  # where XML gives the length of each timer
 UNKNOWN_TIME = 1.0  # the setting of a timer whose length XML does not give as a number
 STATUSES = ("success", "failure", "running", "skipped")
 
@@ -216,15 +217,17 @@ def has_unknown_time(node: Node) -> bool:
 
     Proofs cover every length. But no clock can tell when such a timer expires, so an executor has to be told.
     """
-    if not isinstance(node, Control):
+    if not isinstance(node, Control) or node.kind not in TIME_PORTS:
         return False
     settings = settings_of(node)
     if settings.get("hz", settings.get("seconds")) != UNKNOWN_TIME:
         return False
-    given = [text for port, text in node.ports if port in TIME_PORTS]
-    return "{" in given[0] if given else bool(settings.get("type"))
+    given = dict(node.ports).get(TIME_PORTS[node.kind])
+    if given is None:
+        return bool(settings.get("type"))
+    return not re.fullmatch(r"\s*[-+.0-9][-+.0-9eE]*\s*", given)
 
 
 def unknown_time_message(name: str) -> str:
     """What an executor says if it is not told when the timer of this name, which `has_unknown_time`, expires."""
-    return f"the length of the timer '{name}' is not in the tree; say when it expires with tick(..., timers=...)"
+    return f"the length of the timer '{name}' is not in the tree; give it as a number, or pass timers= to each tick"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from xrl_rules.analysis.state import require_stateless
 from xrl_rules.errors import InputError, errors_at
 from xrl_rules.ir.conditions import NO_ACTION
+from xrl_rules.ir.controls import unknown_time_message
 from xrl_rules.ir.policy import Label, Policy, label_key, require_policy
 from xrl_rules.lowering.program import STOPS, Status
 from xrl_rules.lowering.stateless import HasState, lower
@@ -79,8 +80,8 @@ class Runner:
         self._lock = RLock()  # held by whatever uses the count of ticks or the memory
 
     def __getstate__(self) -> dict[str, Any]:
-        """A lock cannot be copied, so a copy of the runner gets a new one."""
-        return {name: value for name, value in vars(self).items() if name != "_lock"}
+        """The lock and the explainer cannot be pickled, so a copy of the runner makes its own."""
+        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_explainer")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=RLock())
@@ -138,11 +139,12 @@ class Runner:
         status, action = self._decide(observation)
         return Tick(self.policy.label(action), STOPS[status].status, [], [])
 
-    def explain(self, observation: Observation, tasks: Callback = None) -> Explanation:
+    def explain(self, observation: Observation, tasks: Callback = None, *, timers: Callback = None) -> Explanation:
         """What the next tick would do with this observation, and why. It does not count as a tick."""
         if self._memory:
             with self._lock:
-                pending = PendingTick(self._memory.fork(), observation, Outside(self.blackboard, self.clock, tasks))
+                outside = Outside(self.blackboard, self.clock, tasks, timers=timers)
+                pending = PendingTick(self._memory.fork(), observation, outside)
                 result = pending.run(self._next_draw())
                 pending.journal.roll_back()
             return self._explainer.explain(pending.row.read, result.action, result.rule, result.chances)
@@ -155,7 +157,7 @@ class Runner:
         return self._explainer.explain(row.read, result.action, result.rule, result.chances)
 
     def predict(self, rows: Any, *, place: Callable[[int], str] = "row {}".format) -> "NDArray[Any]":
-        """The action for each row of an array or a data frame, as `act` would give them in pending.
+        """The action for each row of an array or a data frame, as `act` would give them in turn.
 
         A data frame's columns are found by name. `place` words the position of a row in an error. If there is an
         error, no row counts as a tick.
@@ -181,6 +183,8 @@ class Runner:
             raise InputError(f"the period is {period}; give the seconds from one row to the next, above 0")
         if not self._memory:
             return list(self.predict(rows, place=place).tolist())
+        if self._memory.unknown_timers:
+            raise InputError(unknown_time_message(self._memory.unknown_timers[0]))
         if period is None and self._memory.durations:
             raise InputError(
                 "the policy has timers, and rows do not tell the time; "

@@ -5,11 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from xrl_rules.analysis.places import type_of
 from xrl_rules.analysis.state import state_of
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters import export
+from xrl_rules.exporters.btcpp.ports import find_tag
 from xrl_rules.exporters.codegen.python_source import controller_class
+from xrl_rules.importers.btcpp.tags import BUILT_IN
 from xrl_rules.importers.sources import load, parse
+from xrl_rules.ir.nodes import Control, descendants
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.testing.assertions import Coverage, assert_agrees
 from xrl_rules.testing.subjects.compiled import CompiledC
@@ -70,4 +74,16 @@ def _load_export(policy: Policy, format: str) -> Any:
     with TemporaryDirectory() as folder:
         path = Path(folder, "export.xml")
         path.write_text(text, encoding="utf-8")
-        return load(path, dialect=policy.dialect, stable=stable_keys or None)
+        return load(path, dialect=policy.dialect, stable=stable_keys or None, nodes=_custom_nodes(policy) or None)
+
+
+def _custom_nodes(policy: Policy) -> dict[str, str]:
+    """Return the `nodes=` for reading the policy's XML: the known tag that each custom one behaves like."""
+    nodes = {}
+    for node in descendants(policy.root):
+        if isinstance(node, Control) and policy.dialect:
+            custom_tag = type_of(node)
+            known = find_tag(node, policy.dialect)
+            if custom_tag and known and custom_tag not in BUILT_IN:
+                nodes[custom_tag] = known.name
+    return nodes

@@ -156,7 +156,7 @@ class NodeReader:
             value = self._read_setting(site, known, name)
             settings[port.setting] = value
             # The setting does not show that a port repeated its default, nor whether a time is known.
-            may_be_unknown = name in TIME_PORTS and value == UNKNOWN_TIME and (is_custom or site.key(name))
+            may_be_unknown = name in TIME_PORTS.values() and value == UNKNOWN_TIME and (is_custom or site.key(name))
             if value != port.default and not may_be_unknown:
                 kept_ports.pop(name, None)
         return control(known.kind, children, settings, name=site.name, ports=tuple(kept_ports.items()), tests=tests)
@@ -166,7 +166,7 @@ class NodeReader:
         setting, default, scale = known.ports[port]
         key = site.key(port)
         is_left_to_custom_node = site.tag in self._behaves_like and port not in site.ports
-        if port in TIME_PORTS and (key or is_left_to_custom_node):
+        if port in TIME_PORTS.values() and (key or is_left_to_custom_node):
             return UNKNOWN_TIME
         if key:
             if self._dialect == "nav2-humble" and known.kind == "recovery":
@@ -197,7 +197,7 @@ def parse_setting(port: str, text: str, example: Setting, scale: int) -> Setting
 
 def _takes_mode_from_key(site: Site, known: tags.Tag) -> bool:
     """Whether a port that is neither a count nor a time refers to a key, so that the node's behavior is not fixed."""
-    return any(site.key(port) for port in known.ports if port not in known.counts and port not in TIME_PORTS)
+    return any(site.key(port) for port in known.ports if port not in known.counts and port not in TIME_PORTS.values())
 
 
 def _opaque_control(kind: str, site: Site, children: list[Node]) -> Node:
