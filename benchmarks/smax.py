@@ -47,7 +47,7 @@ def tactics(played):
 
 def rows(scenario):
     env = gym.Environment(partial(Battle, scenario))
-    env.takes_wide_seeds = True  # Battle seeds Gymnasium's own generator
+    env.takes_64_bit_seeds = True  # Battle seeds Gymnasium's own generator
     teacher = teacher_of(scenario, env)
 
     def wins(policy):

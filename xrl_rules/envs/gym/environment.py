@@ -68,7 +68,7 @@ class Environment:
         with self.make() as env, self.make() as other, errors_at(self.name):
             if env.unwrapped is other.unwrapped:
                 raise InputError("this gives the same environment each time, and it must make a new one")
-            self._takes_64_bit_seeds = _is_stock(env)
+            self.takes_64_bit_seeds = _is_stock(env)
             self.repeatable = bool(getattr(self._factory, "repeatable", False))
             if self.is_id and _is_stock(env):
                 self.repeatable = True
@@ -100,7 +100,7 @@ class Environment:
 
         Users' code may hand its seed to NumPy's legacy generator or to a C `int`, so it gets one of 31 bits.
         """
-        if self._takes_64_bit_seeds:
+        if self.takes_64_bit_seeds:
             return drawn
         return SEEDS_OF_31_BITS[drawn % len(SEEDS_OF_31_BITS)]
 
