@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from xrl_rules.exporters.codegen.python_source import string_literal
 from xrl_rules.importers.pytrees.reader import DECORATORS
-from xrl_rules.ir.controls import counts_from_keys, has_unknown_time, settings_of
+from xrl_rules.ir.controls import counts_from_keys, settings_of
 from xrl_rules.ir.nodes import Control
 
 _DECORATOR_CLASSES = {kind: name for name, kind in DECORATORS.items()} | {"subtree": "PassThrough"}
@@ -35,7 +35,7 @@ def stock_call(node: Control, name: str) -> StockCall | None:
         case "run_once" if not settings["skip"]:
             policy = "ON_SUCCESSFUL_COMPLETION" if settings["until_success"] else "ON_COMPLETION"
             return _decorator("OneShot", f"py_trees.common.OneShotPolicy.{policy}")
-        case "timeout" if settings["late"] and not has_unknown_time(node):
+        case "timeout" if settings["late"]:
             return _decorator("Timeout", settings["seconds"])
         case "pass" if node.children and settings["type"] == "StatusToBlackboard":
             return _decorator("StatusToBlackboard", string_literal(dict(node.ports).get("key", name)))
