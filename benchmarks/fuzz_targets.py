@@ -27,7 +27,6 @@ from xrl_rules.tables.observations import read_row_blocks
 from xrl_rules.tables.sheets import Sheet
 from xrl_rules.testing import vectors_csv
 from xrl_rules.testing.strategies.policy_text import FLOATS, SMALL, PolicyWriter, StatefulPolicyWriter
-from xrl_rules.verification.worlds.dynamics import encode_dynamics, with_history
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -129,8 +128,8 @@ def check_spec(policy_text, world_text, spec):
         world, policy = read_world(policy, world_text, "world")
     policy = read_spec(policy, spec, "spec")
     if world:
-        lower_with_spec(with_history(policy, (state.name for state in world.states)))
-        encode_dynamics(world, policy)
+        lower_with_spec(policy)
+        lower_stateful(policy, world=world)
     else:
         keeps_its_promises(policy)
 

@@ -37,9 +37,9 @@ def export(policy: Policy) -> str:
     require_missing_tests(policy)
     printer = Printer(policy)
     spec = policy.spec
-    eventually = [claim for claim in spec.properties if claim.mode == "eventually"]
-    if eventually:
-        raise UnsupportedError(f"a script cannot ask this: {printer.property(eventually[0])}")
+    about_runs = [claim for claim in spec.properties if not claim.is_invariant]
+    if about_runs:
+        raise UnsupportedError(f"a script cannot ask this: {printer.property(about_runs[0])}")
     if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(violation, spec.properties)]):
         lines = [_BOUNDED_HEADER, *_first_ticks(policy, printer)]
     else:

@@ -3,17 +3,30 @@
 from collections.abc import Iterable
 
 from xrl_rules.analysis.size import own_conditions, tree_conditions
-from xrl_rules.analysis.usage import reachable_atoms
+from xrl_rules.analysis.usage import FreeVariables, reachable_atoms
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir import conditions as c
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.nodes import Control, Node, Set, Task, descendants
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.world import WorldDescription
 
 
 def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
     """Whether any of the tests speaks of the past, or of what nodes did."""
     return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reachable_atoms(policy, tests))
+
+
+def depends_on_tree(policy: Policy, condition: Condition) -> bool:
+    """Whether the condition speaks of what nodes did, of the last action, or of what is allowed."""
+    atoms = reachable_atoms(policy, [condition])
+    return any(isinstance(atom, c.Happened | c.LastActionIs | c.IsAllowed) for atom in atoms)
+
+
+def is_about_states(policy: Policy, condition: Condition, world: WorldDescription) -> bool:
+    """Whether the condition reads nothing but the world's states."""
+    states = {state.name for state in world.states}
+    return not depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).features <= states
 
 
 def state_of(policy: Policy) -> str:

@@ -15,8 +15,13 @@ _Ranges = dict[str, tuple[int, ...]]
 
 
 def violation(claim: Property) -> Condition:
-    """The condition that holds in exactly those ticks that break an `always` or a `never` property."""
+    """The condition that holds in exactly those ticks that break an `always` or a `never` property.
+
+    For any other property, it holds where the goal does not although it is asked for, and so reads all that that reads.
+    """
     bad = claim.test if claim.mode == "never" else conditions.Not(claim.test)
+    if claim.trigger is not None:
+        bad = conditions.And((claim.trigger, bad))
     return exists_over(claim.forall, bad)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Literal
 
 from xrl_rules.errors import InputError, require_type
@@ -16,6 +17,7 @@ Label = bool | int | float | str | bytes
 MAX_NODES = 1_000_000
 MAX_NESTING = 100
 MAX_WEIGHT = 1_000_000_000
+MAX_WITHIN = 1_000_000_000
 
 
 def label_key(label: Label) -> tuple[type, Label]:
@@ -62,18 +64,46 @@ class Forbid:
 
 
 @dataclass(frozen=True, slots=True)
-class Property:
-    """A claim to prove: that the condition `test` holds always, never or eventually.
+class ChanceBound:
+    """What a `chance(...)` is compared with, as in `>= 0.8`. The `limit` is exactly the number that was written."""
 
-    `forall` has the variables that are bound in front of it. `measure` is the term after `decreases`, which helps to
-    prove an `eventually`.
+    operator: Literal["<", "<=", ">", ">="]
+    limit: Fraction
+
+
+@dataclass(frozen=True, slots=True)
+class Property:
+    """A claim to prove about when the condition `test` holds.
+
+    Attributes:
+        name: What the user calls it.
+        mode: The keyword that it starts with.
+        test: The condition, which in a `whenever` stands after `then`.
+        forall: The variables that are bound in front of an `always` or a `never`.
+        measure: The term after `decreases`, which helps the solver to prove an `eventually`.
+        trigger: The condition between `whenever` and `then`.
+        within: The most ticks that may pass before the condition holds.
+        chance: If it is given, the claim is about how likely the rest is to hold.
     """
 
     name: str | None
-    mode: Literal["always", "never", "eventually"]
+    mode: Literal["always", "never", "eventually", "eventually always", "whenever"]
     test: Condition
     forall: tuple[Each, ...] = ()
     measure: Sum | None = None
+    trigger: Condition | None = None
+    within: int | None = None
+    chance: ChanceBound | None = None
+
+    @property
+    def is_invariant(self) -> bool:
+        """Whether this is a plain `always` or `never`, which claims something of every tick of every run."""
+        return self.mode in ("always", "never") and self.chance is None
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """Every condition that is written in the property."""
+        return (self.test,) if self.trigger is None else (self.trigger, self.test)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +112,11 @@ class Spec:
 
     assumptions: tuple[Condition, ...] = ()
     properties: tuple[Property, ...] = ()
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """Every condition that is written in the spec."""
+        return [*self.assumptions, *(test for claim in self.properties for test in claim.conditions)]
 
     def extended(self, other: "Spec") -> "Spec":
         """This spec, followed by those assumptions and properties of the other that it lacks.

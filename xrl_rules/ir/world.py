@@ -1,9 +1,13 @@
 """A world: state, how features follow from it, the start, and how actions change it."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 from xrl_rules.ir.conditions import Condition, Sum
 from xrl_rules.ir.features import Feature
+from xrl_rules.ir.nodes import Either
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,8 +15,24 @@ class Change:
     """A `next` statement: if the condition `test` holds in one tick, the named state has `value` in the next tick."""
 
     state: str
-    value: Sum
+    value: Sum | Either
     test: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Distribution:
+    """How the named input is drawn: with one whole weight above 0 for each of its values, or uniformly if none."""
+
+    name: str
+    weights: tuple[int, ...] = ()
+
+
+def whole_weights(weights: Sequence[Fraction]) -> tuple[int, ...]:
+    """The smallest whole numbers that are in the same proportions as these weights."""
+    scale = math.lcm(*(weight.denominator for weight in weights))
+    whole = [int(weight * scale) for weight in weights]
+    common = math.gcd(*whole)
+    return tuple(weight // common for weight in whole)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,18 +43,25 @@ class WorldDescription:
     Of the `changes` to one state, the first that applies decides; if none does, the state keeps its value.
 
     Inputs are free in each tick, and so is a feature that is not sensed. A sensed feature that is declared
-    `or missing` may be missing in any tick.
+    `or missing` may be missing in any tick. An input that has one of the `distributions` is drawn afresh in each tick,
+    which matters only to a chance.
     """
 
     name: str
     states: tuple[Feature, ...]
     inputs: tuple[Feature, ...]
     start: Condition
-    senses: tuple[tuple[str, Sum | Condition], ...]
+    senses: tuple[tuple[str, Sum | Either | Condition], ...]
     changes: tuple[Change, ...]
     assumptions: tuple[Condition, ...]
+    distributions: tuple[Distribution, ...] = ()
 
     @property
     def determined(self) -> frozenset[str]:
         """The names of the features whose values the world decides: its states, and the features that are sensed."""
         return frozenset([*(state.name for state in self.states), *(name for name, _ in self.senses)])
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The names of the world's own states and inputs."""
+        return frozenset(declared.name for declared in self.states + self.inputs)

@@ -13,7 +13,7 @@ _STATEMENT_WORDS = (
     *SHAPES,
     *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
     *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
-    *("set", "start", "state", "task", "use", "variable", "when", "world"),
+    *("set", "start", "state", "task", "use", "variable", "when", "world", "chance", "random", "whenever"),
 )
 _HINTS_BY_CHARACTER = {
     "&": "write 'and'",
@@ -30,6 +30,13 @@ _HINTS_BY_CHARACTER = {
     "≥": "write '>='",
     "≠": "write '!='",
 }
+_HINTS_BY_WORD = {  # for words that are keywords only in their whole form
+    "chance": "write it as in: chance(eventually goal) >= 0.8",
+    "random": "write it as in: random slip: int in [-1, 1] weights 1 8 1",
+    "weights": "only a random takes weights, one number for each of its values",
+    "whenever": "write it as in: whenever request then answer",
+    "within": "a number of ticks follows on the same line, as in: eventually goal within 10",
+}
 _TERMINAL_DESCRIPTIONS = {
     "NAME": "a name",
     "QUOTED": "a name",
@@ -45,6 +52,12 @@ _TERMINAL_DESCRIPTIONS = {
     "EVENT": "a test",
     "REQUIRE": "a test",
     "ANY": "'any'",
+    "CHANCE": "'chance'",
+    "EVENTUALLY_ALWAYS": "'eventually'",
+    "RANDOM": "'random'",
+    "WEIGHTS": "'weights'",
+    "WHENEVER": "'whenever'",
+    "WITHIN": "'within'",
     "$END": "the end of the text",
 }
 
@@ -57,6 +70,8 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
     """
     if found in _HINTS_BY_CHARACTER:
         return _HINTS_BY_CHARACTER[found]
+    if found.lower() in _HINTS_BY_WORD:
+        return _HINTS_BY_WORD[found.lower()]
     if found == "=" and "COMPARE" in accepted:
         return "write '==' to compare"
     if found == "," and before[-1:].isdigit():

@@ -31,7 +31,15 @@ from xrl_rules.ir.nodes import (
 )
 from xrl_rules.ir.policy import Define, Forbid, Policy, Property, indexed_name
 from xrl_rules.language.condition_text import ConditionPrinter, literal_text, with_variable
-from xrl_rules.language.spelling import FORMAT_VERSION, label_text, name_text, number_text, quote_text, word_text
+from xrl_rules.language.spelling import (
+    FORMAT_VERSION,
+    fraction_text,
+    label_text,
+    name_text,
+    number_text,
+    quote_text,
+    word_text,
+)
 
 INDENT = "  "
 
@@ -161,8 +169,17 @@ class Printer(ConditionPrinter):
         """The text of a property without its name, such as `never speed > 1`."""
         groups = {each.variable: each.group for each in claim.forall}
         forall = "".join(f"forall {self.each(each)}: " for each in claim.forall)
-        measure = f" decreases {self.term(claim.measure)}" if claim.measure else ""
-        return f"{forall}{claim.mode} {self.test(claim.test, groups)}{measure}"
+        text = self.test(claim.test, groups)
+        if claim.trigger is not None:
+            text = f"{self.test(claim.trigger)} then {text}"
+        text = f"{forall}{claim.mode} {text}"
+        if claim.within is not None:
+            text += f" within {claim.within}"
+        if claim.measure:
+            text += f" decreases {self.term(claim.measure)}"
+        if claim.chance:
+            text = f"chance({text}) {claim.chance.operator} {fraction_text(claim.chance.limit)}"
+        return text
 
     def node(self, node: Node, indent: str = "", lead: str = "") -> Iterator[str]:
         """The lines of a node and all below it. Each starts with `indent`, and the first one goes on with `lead`."""

@@ -2,18 +2,23 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
+
+from lark import Token
 
 from xrl_rules.analysis.places import places, resolve_event
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import Sum
-from xrl_rules.ir.policy import Policy, Property, Spec
+from xrl_rules.ir.policy import MAX_WITHIN, ChanceBound, Policy, Property, Spec
 from xrl_rules.ir.terms import features_in, is_whole
 from xrl_rules.language.conditions import build_condition
 from xrl_rules.language.scope import Scope
-from xrl_rules.language.spelling import name_text
-from xrl_rules.language.syntax import Statements, Syntax
+from xrl_rules.language.spelling import keyword_of, name_text
+from xrl_rules.language.syntax import Statements, Syntax, is_token
 from xrl_rules.language.terms import build_term
+
+_MOST_DIGITS = 400
 
 
 def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
@@ -41,18 +46,76 @@ def with_definitions(policy: Policy, scope: Scope) -> Policy:
 
 
 def _build_property(scope: Scope, statement: Any, taken_names: set[str | None]) -> Property:
-    token, foralls, mode, written_condition, written_measure = statement.children
+    token, body = statement.children
     name = None if token is None else scope.name(token)
     if name is not None and name in taken_names:
         raise scope.error(token, f"there is already a property called {name_text(name)}")
+    claim = _build_chance(scope, body) if body.data == "chance" else _build_claim(scope, body)
+    return replace(claim, name=name)
+
+
+def _build_claim(scope: Scope, syntax: Any) -> Property:
+    """A property without its name and without a `chance` around it."""
+    written_trigger = None
+    written_measure = None
+    if syntax.data == "response":
+        foralls, keyword, written_trigger, written_condition, written_within = syntax.children
+    else:
+        foralls, keyword, written_condition, written_within, written_measure = syntax.children
+    mode: Any = keyword_of(keyword)
+    is_about_every_tick = mode in ("always", "never")
+    if (foralls.children and not is_about_every_tick) or (written_measure is not None and mode != "eventually"):
+        raise scope.error(keyword, "only eventually takes a measure, and only always and never take a forall in front")
+    if written_within is not None and is_about_every_tick:
+        hint = "for the first ticks, write as in: never count(true) <= 10 and crashed"
+        raise scope.error(written_within, f"{mode} takes no within", hint)
+    if written_within is not None and written_measure is not None:
+        raise scope.error(written_measure, "an eventually with within needs no measure")
+
     with ExitStack() as bindings:
         forall = tuple(bindings.enter_context(scope.bind(each)) for each in foralls.children[1::2])
-        is_misplaced = bool(forall) if mode.type == "EVENTUALLY" else written_measure is not None
-        if is_misplaced:
-            raise scope.error(mode, "only eventually takes a measure, and it takes no forall in front")
-        condition = build_condition(scope, written_condition, "property")
-        measure = None if written_measure is None else _build_measure(scope, written_measure)
-    return Property(name, mode.type.lower(), condition, forall, measure)
+        return Property(
+            name=None,
+            mode=mode,
+            forall=forall,
+            trigger=None if written_trigger is None else build_condition(scope, written_trigger, "property"),
+            test=build_condition(scope, written_condition, "property"),
+            measure=None if written_measure is None else _build_measure(scope, written_measure),
+            within=None if written_within is None else _build_within(scope, written_within.children[1]),
+        )
+
+
+def _build_within(scope: Scope, syntax: Syntax) -> int:
+    ticks = exact_number(scope, syntax)
+    if ticks.denominator != 1 or not 0 <= ticks <= MAX_WITHIN:
+        raise scope.error(syntax, f"within takes a whole number of ticks, from 0 to {MAX_WITHIN:,}")
+    return int(ticks)
+
+
+def _build_chance(scope: Scope, syntax: Any) -> Property:
+    """`chance(eventually goal) >= 0.8`, or with a fraction, as in `>= 14/17`."""
+    _, written_claim, sign, written_limit, _, divisor = syntax.children
+    claim = _build_claim(scope, written_claim)
+    if claim.mode not in ("always", "never", "eventually") or claim.measure:
+        raise scope.error(written_claim, "a chance is that of an always, a never, or an eventually without a measure")
+    if sign in ("==", "!="):
+        raise scope.error(sign, "a chance is compared with >=, <=, > or <")
+    limit = exact_number(scope, written_limit)
+    denominator = Fraction(1) if divisor is None else exact_number(scope, divisor)
+    if denominator == 0 or not 0 <= limit <= denominator:
+        raise scope.error(written_limit, "a chance is a number from 0 to 1", "write 80% as 0.8")
+    operator: Any = str(sign)
+    return replace(claim, chance=ChanceBound(operator, limit / denominator))
+
+
+def exact_number(scope: Scope, syntax: Syntax) -> Fraction:
+    """A number, with or without a sign, exactly as it is written: 0.1 is a tenth."""
+    sign, digits = (None, syntax) if isinstance(syntax, Token) else syntax.children
+    if not is_token(digits, "NUMBER"):
+        raise scope.error(syntax, "expected a number")
+    if len(digits) > _MOST_DIGITS or abs(int(digits.lower().partition("e")[2] or 0)) > _MOST_DIGITS:
+        raise scope.error(syntax, f"this number has more than {_MOST_DIGITS} digits")
+    return -Fraction(digits) if sign == "-" else Fraction(digits)
 
 
 def _build_measure(scope: Scope, syntax: Syntax) -> Sum:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fractions import Fraction
 
 from xrl_rules.ir.controls import SHAPES
 from xrl_rules.ir.features import Value
@@ -86,6 +87,12 @@ def label_text(label: Label) -> str:
 def number_text(number: float) -> str:
     """The shortest text that reads back as the same float64. A whole number has no `.0`, and zero has no sign."""
     return repr(number + 0.0).removesuffix(".0")
+
+
+def fraction_text(number: Fraction) -> str:
+    """A fraction as a decimal number, such as `0.8`, if a short one is exactly equal to it; otherwise as in `14/17`."""
+    decimal = number_text(float(number))
+    return decimal if Fraction(decimal) == number else str(number)
 
 
 def value_text(value: Value) -> str:

@@ -3,19 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
+from xrl_rules.analysis.size import count_text
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.ir.conditions import TRUE, Condition, Sum, all_of
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.terms import features_in, is_whole, largest_magnitude, term_of, value_range
-from xrl_rules.ir.world import Change, WorldDescription
+from xrl_rules.ir.world import Change, Distribution, WorldDescription, whole_weights
 from xrl_rules.language.conditions import build_condition
 from xrl_rules.language.declarations import build_feature, declare, expand_names, policy_scope
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import build_constant, names_enumeration_to_copy
-from xrl_rules.language.specs import with_definitions, with_spec
+from xrl_rules.language.specs import exact_number, with_definitions, with_spec
 from xrl_rules.language.syntax import SourceText, Syntax, group_statements, is_token
 from xrl_rules.language.terms import build_term
 
@@ -33,7 +34,10 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[WorldDescription, 
     scope = policy_scope(policy, source)
     builder = _WorldBuilder(policy, scope)
     for statement in statements["state"]:
-        builder.declare_states_or_inputs(statement)
+        keyword, *declared, domain = statement.children
+        builder.declare(declared, domain, builder.states if keyword.type == "STATE" else builder.inputs)
+    for statement in statements["random"]:
+        builder.declare_random(statement)
     declare(scope, statements)
     for statement in statements["sense"]:
         builder.add_sense(statement)
@@ -54,6 +58,7 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[WorldDescription, 
         senses=tuple(builder.senses.items()),
         changes=tuple(builder.changes),
         assumptions=extended.spec.assumptions[len(policy.spec.assumptions) :],
+        distributions=tuple(builder.distributions),
     )
     # The text's assumptions belong to the world, and not to the policy.
     spec = replace(extended.spec, assumptions=policy.spec.assumptions)
@@ -72,10 +77,11 @@ class _WorldBuilder:
         self.inputs: dict[str, Feature] = {}
         self.senses: dict[str, Sum | Condition] = {}
         self.changes: list[Change] = []
+        self.distributions: list[Distribution] = []
 
-    def declare_states_or_inputs(self, statement: Any) -> None:
-        keyword, *declared, domain = statement.children
-        collection = self.states if keyword.type == "STATE" else self.inputs
+    def declare(self, declared: list[Any], domain: Any, collection: dict[str, Feature]) -> list[Feature]:
+        """Add the names of one statement to the states or to the inputs, and give their declarations."""
+        features = []
         for token, name in expand_names(self._scope, declared):
             feature = build_feature(self._scope, name, domain)
             is_unbounded = feature.kind is FeatureType.INT and feature.most - feature.least >= INT_MAX
@@ -88,6 +94,31 @@ class _WorldBuilder:
             self._own_names.add(name)
             self._scope.features[name] = feature
             collection[name] = feature
+            features.append(feature)
+        return features
+
+    def declare_random(self, statement: Any) -> None:
+        _, *declared, domain, written_weights = statement.children
+        for feature in self.declare(declared, domain, self.inputs):
+            weights = () if written_weights is None else self._build_weights(feature, written_weights)
+            self.distributions.append(Distribution(feature.name, weights))
+
+    def _build_weights(self, feature: Feature, syntax: Any) -> tuple[int, ...]:
+        """The weights of a random input, scaled to whole numbers."""
+        keyword, *numbers = syntax.children
+        count = int(feature.most - feature.least) + 1
+        if len(numbers) != count:
+            cause = f"{feature.name} has {count_text(count, 'value')}, but there {'is' if len(numbers) == 1 else 'are'}"
+            hint = f"give one weight for each value of {domain_text(feature)}, in order"
+            raise self._error(keyword, f"{cause} {count_text(len(numbers), 'weight')}", hint)
+        weights = [exact_number(self._scope, number) for number in numbers]
+        for weight, number in zip(weights, numbers, strict=True):
+            if weight <= 0:
+                raise self._error(number, "a weight is above 0", "leave a value that is never drawn out of the domain")
+        whole = whole_weights(weights)
+        if sum(whole) > INT_MAX:
+            raise self._error(keyword, "as whole numbers, these weights add up to 2^53 or more", "use fewer digits")
+        return whole
 
     def add_sense(self, statement: Any) -> None:
         declared, syntax = statement.children

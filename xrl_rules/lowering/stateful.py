@@ -18,15 +18,18 @@ from xrl_rules.ir.conditions import NO_ACTION, Condition
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Control, Set, Task, leaves
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.controls import steps
 from xrl_rules.lowering.controls.definitions import Definitions, condition_of, seconds_of
 from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Instruction, Program
 from xrl_rules.lowering.scripts import ScriptLowering
 from xrl_rules.lowering.stateless import Bindings
 from xrl_rules.lowering.system import TransitionSystem
+from xrl_rules.lowering.world import WorldLowering
 
 EVENTS = {SUCCESS: "succeeded", FAILURE: "failed", RUNNING: "running", SKIPPED: "skipped"}
 THREW = conditions.Happened("threw", 0)  # the tick ended with the status error
+LEAVES_RANGE = conditions.Happened("left its range", 0)  # a value of the world did; it can only be watched on its own
 _NO_PLACE = -1  # of the flags that belong to no node
 _BIT = Feature("register", FeatureType.BOOL)
 
@@ -40,40 +43,54 @@ def lower_stateful(
     watched: Sequence[Condition] = (),
     assumed: Condition = conditions.TRUE,
     *,
+    world: WorldDescription | None = None,
     trace: bool = False,
     clocks: bool = False,
 ) -> TransitionSystem:
     """The transition system of any policy. Its monitor checks `assumed`, and evaluates each `watched` condition.
 
+    In a `world`, the policy must declare the world's states and inputs as features. No watched condition but
+    `LEAVES_RANGE` holds in a tick in which a sensed value is outside its range.
+
     With `trace`, there are flags for what every node did, and not only for the events that the conditions name.
     With `clocks`, a timer that restarts writes its register "deadline", from a slot that stands for the time.
     """
-    lowering = _StatefulLowering(policy, [*watched, assumed], trace)
+    tests = [condition for condition in watched if condition != LEAVES_RANGE]
+    world_tests = [world.start, *(change.test for change in world.changes)] if world else []
+    lowering = _StatefulLowering(policy, [*tests, assumed, *world_tests], trace)
     if clocks:
         lowering.clock = lowering.new_slot(Feature("now"))
-    tick_entry = lowering.whole_tick()
-    tick_code = lowering.start_monitor()
-    results = [lowering.flag(_NO_PLACE, f"result {number}") for number in range(len(watched))]
-    monitor_entry = lowering.monitor(assumed, dict(zip(results, watched, strict=True)))
+    tick = lowering.finish_program(lowering.whole_tick())
+    around = WorldLowering(world, lowering) if world else None
+    sense = lowering.finish_program(around.sense() if around else SUCCESS)
+    change = lowering.finish_program(around.change() if around else SUCCESS)
+    results = {condition: lowering.flag(_NO_PLACE, f"result {number}") for number, condition in enumerate(tests)}
+    monitor = lowering.finish_program(lowering.monitor(assumed, results, around))
+    if around:
+        results[LEAVES_RANGE] = around.out_of_range
 
     slots = tuple(lowering.features)
     default = NO_ACTION if policy.default is None else policy.default
+    world_state = around.initial_state if around else {}
     past = [slot for key, slot in lowering.registers.items() if not isinstance(key[0], int)]
     registers = {(key[0], str(key[1])): slot for key, slot in lowering.registers.items() if isinstance(key[0], int)}
     return TransitionSystem(
-        tick=Program(slots, tick_code, tick_entry, default),
-        monitor=Program(slots, lowering.code, monitor_entry, NO_ACTION),
+        sense=Program(slots, *sense, NO_ACTION),
+        tick=Program(slots, *tick, default),
+        monitor=Program(slots, *monitor, NO_ACTION),
+        change=Program(slots, *change, NO_ACTION),
+        world=world,
         input_count=len(policy.features),
-        initial_state=lowering.initial_state,
+        initial_state=lowering.initial_state | world_state,
         action=lowering.action,
         last_action=lowering.last_action,
         answer=lowering.answer,
-        results=results,
+        results=[results[condition] for condition in watched],
         places=lowering.places,
         flags=lowering.flags,
         registers=registers,
         past=past,
-        nearby=past + lowering.nearby(),
+        nearby=[*past, *lowering.nearby(), *world_state],
     )
 
 
@@ -129,18 +146,23 @@ class _StatefulLowering(ScriptLowering):
                 start = self.block(definition.before, _Site(place, {}, {}), start)
         return start
 
-    def start_monitor(self) -> list[Instruction]:
-        """Begin a new program, in which nothing throws. Gives the code of the one before."""
-        tick_code = self.code
-        self.code = tick_code[: ERROR + 1]
+    def finish_program(self, entry: int) -> tuple[list[Instruction], int]:
+        """Give the code so far with its entry, and begin a new program. Nothing throws in any but the first."""
+        code = self.code
+        self.code = code[: ERROR + 1]
         self.error = None
-        return tick_code
+        return code, entry
 
-    def monitor(self, assumed: Condition, watched: dict[int, Condition]) -> int:
-        """Update the operators about the past, flag each watched condition that holds, and test `assumed`."""
-        start = self.test(assumed, {}, SUCCESS, FAILURE)
-        for slot, condition in watched.items():
+    def monitor(self, assumed: Condition, results: dict[Condition, int], world: WorldLowering | None) -> int:
+        """Update the operators about the past, set the result of each condition that holds, and test `assumed`."""
+        assumptions = self.test(assumed, {}, SUCCESS, FAILURE)
+        if world:
+            assumptions = world.require_start(assumptions, FAILURE)
+        start = assumptions
+        for condition, slot in results.items():
             start = self.test(condition, {}, self.write(slot, 1, start), start)
+        if world:
+            start = world.if_in_range(start, assumptions)
         while self.updates:  # outer operators first: lowering runs backwards, and inner ones must be up to date
             _, _, update = heappop(self.updates)
             start = update(start)

@@ -1,4 +1,4 @@
-"""The transition system: a policy, with the conditions that are watched on it, as something that takes steps."""
+"""The transition system: a policy, its world and the conditions that are watched, as something that takes steps."""
 
 from dataclasses import dataclass
 
@@ -6,34 +6,41 @@ from xrl_rules.analysis.places import Place, name_of
 from xrl_rules.ir.controls import has_unknown_time
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.program import Program
 
 
 @dataclass(frozen=True, slots=True)
 class TransitionSystem:
-    """State variables with their initial values, inputs, and the two programs that make one step.
+    """State variables with their initial values, inputs, and the four programs that make one step.
 
     Every value lives in a numbered slot. The inputs come first, in the order of the policy's features. The state
     variables keep their values from step to step. Every other slot is 0 when a step begins.
 
-    A step has three parts:
+    A step has five parts. Without a world, `sense` and `change` do nothing.
 
-    1. `tick` runs the policy. It may call tasks, write keys and offer several actions, of which one is taken.
-    2. `monitor` evaluates the watched conditions. It sees the action, and the inputs as they were before the tick.
+    1. `sense` overwrites the inputs that the world determines. It fails if the world has no such step.
+    2. `tick` runs the policy. It may call tasks, write keys and offer several actions, of which one is taken.
+    3. `monitor` evaluates the watched conditions. It sees the action, and the inputs as they were before the tick.
        It succeeds if the assumptions hold.
-    3. The action is stored as `last_action`.
+    4. `change` sees the same, and writes the world's next state.
+    5. The action is stored as `last_action`.
 
-    `runner.stepper.Stepper` carries this out on numbers, and `smt.unrolling.Unrolling` on symbols.
+    `runner.stepper.Stepper` carries this out on numbers, `smt.unrolling.Unrolling` on symbols, and
+    `verification.explicit.expansion` on every input in turn.
 
     Attributes:
+        sense: The program that gives the policy its observation.
         tick: The program of the policy.
         monitor: The program of the watched conditions and the assumptions.
+        change: The program of the world's `next` statements.
+        world: The world that `sense` and `change` come from, if there is one.
         input_count: How many of the first slots are inputs.
         initial_state: The value of each state variable after a reset, by slot.
         action: The slot in which the monitor finds the action.
         last_action: The slot of the previous step's action.
         answer: The slot that receives the outcome of a task, or whether a timer has expired.
-        results: For each watched condition, the slot that the monitor sets to 1 if the condition holds.
+        results: For each watched condition, the slot that is 1 at the end of a step in which the condition holds.
         places: The nodes of the policy's tree, in reading order.
         flags: The slot that is set to 1 when an event happens, by the node's place and the event's name.
         registers: The slots in which nodes keep their memory, by the node's place and the register's name.
@@ -41,8 +48,11 @@ class TransitionSystem:
         nearby: The state variables that most likely matter to the watched conditions. It includes `past`.
     """
 
+    sense: Program
     tick: Program
     monitor: Program
+    change: Program
+    world: WorldDescription | None
     input_count: int
     initial_state: dict[int, float]
     action: int
@@ -59,6 +69,11 @@ class TransitionSystem:
     def slots(self) -> tuple[Feature, ...]:
         """The name and the domain of each slot."""
         return self.tick.features
+
+    @property
+    def programs(self) -> tuple[Program, ...]:
+        """The programs of a step, in the order in which they run."""
+        return self.sense, self.tick, self.monitor, self.change
 
     @property
     def deadlines(self) -> dict[int, int]:

@@ -53,21 +53,22 @@ class Cell:
     first: int = 0  # where to go on to; after a test, if it holds
     second: int = 0  # where to go if the test fails, or if a draw has no candidate
     third: int = 0  # where a missing value goes, or NOWHERE; for an action, its rule
-    index: int = 0  # a feature, or an action
+    index: int = 0  # a feature, an action, or the position of an effect
     number: float = 0.0  # a threshold, a coefficient or a weight
     least: float = 0.0  # the feature's domain, before rounding
     most: float = 0.0
     whole: bool = False
 
 
-def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) -> tuple[int, int, int, int]:
-    """Run a program from the position `at` on one row of values, and give `(status, action, rule, offered)`.
+def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) -> tuple[int, int, int, int, float]:
+    """Run a program from the position `at` on one row of values, and give `(status, action, rule, offered, value)`.
 
     `default` is the action if none is emitted, and `random` the number that a draw uses. The positions of the
     candidates of a draw are left in the first `offered` items of `offers`.
 
     It can also end early, in two ways. At a value outside its domain, the status is `REFUSED` and the action is that
-    value's feature. At an instruction with an effect, the status is `PAUSED` minus that instruction's position.
+    value's feature. At an instruction with an effect, the status is `PAUSED` minus that instruction's position, and
+    if it is a write, `value` is what it is to write.
     """
     action = default
     rule = NO_RULE
@@ -90,13 +91,13 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
                     running_sum = value
                 at = cell.third
             else:
-                return REFUSED, cell.index, 0, 0
+                return REFUSED, cell.index, 0, 0, 0.0
         elif operation == EMIT:
             action = cell.index
             rule = cell.third
             at = cell.first
         elif operation == STOP:
-            return at, action, rule, offered
+            return at, action, rule, offered, 0.0
         elif operation == OFFER:
             offers[offered] = at
             offered += 1
@@ -114,7 +115,7 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
                 rule = cell.third
                 at = cell.first
         elif operation == EFFECT:
-            return PAUSED - at, action, rule, offered
+            return PAUSED - cell.index, action, rule, offered, running_sum
         elif operation == CONSTANT:
             running_sum += cell.number
             at = cell.first
@@ -142,7 +143,7 @@ def run_rows(
         action = ~entries[row]
         if action < 0:
             random = draws[row] if len(draws) else 0
-            status, action, _, offered = step(cells, entries[row], rows[row], default, random, offers)
+            status, action, _, offered, _ = step(cells, entries[row], rows[row], default, random, offers)
         actions[row] = NO_ACTION - 1 - action if status == REFUSED else action
         if len(weights) and actions[row] > NO_ACTION:
             weights[row, action] = offered == 0
@@ -160,7 +161,7 @@ def accepted(feature: Feature) -> tuple[float, float]:
 class Interpreter:
     """A program as the cells that `step` reads, with the facts that its callers need.
 
-    Each instruction keeps its position, and the further cells of a `Less` come after all of those. `longest_path` is
+    Each instruction keeps its position, and the further cells of a sum come after all of those. `longest_path` is
     the most instructions that one tick can run, and `most_offers` the most candidates that it can draw from.
     """
 
@@ -176,7 +177,7 @@ class Interpreter:
         lengths: list[int] = []  # along the worst path from each instruction
         offers: list[int] = []
         for position, instruction in enumerate(program.code):
-            self.cells[position] = self._cell(instruction)
+            self.cells[position] = self._cell(instruction, position)
             after = successors(instruction)
             lengths.append(1 + max([lengths[target] for target in after], default=0))
             offers.append(isinstance(instruction, Offer) + max([offers[target] for target in after], default=0))
@@ -199,7 +200,7 @@ class Interpreter:
             chances[cell.index] = chances.get(cell.index, 0) + Fraction(int(cell.number), total_weight)
         return chances
 
-    def _cell(self, instruction: Instruction) -> Cell:
+    def _cell(self, instruction: Instruction, position: int) -> Cell:
         match instruction:
             case Split(feature, threshold, low, high, missing):
                 if self.features[feature].kind is FeatureType.FLOAT32:
@@ -215,8 +216,10 @@ class Interpreter:
                 return Cell(OFFER, then, index=action, number=weight)
             case Draw(rule, then, empty):
                 return Cell(DRAW, then, empty, rule)
-            case Write() | Ask() | Halted():
-                return Cell(EFFECT)
+            case Write(_, value, _):
+                return self.cells[self._append_sum(value, self._append(Cell(EFFECT, index=position)))]
+            case Ask() | Halted():
+                return Cell(EFFECT, index=position)
             case Stop():
                 return Cell(STOP)
             case _:

@@ -228,13 +228,13 @@ class Runner:
         if self._draws:
             with self._lock:
                 offers = [0] * interpreter.most_offers
-                status, action, _, _ = step(
+                status, action, _, _, _ = step(
                     interpreter.cells, interpreter.entry, values, interpreter.default, self._next_draw(), offers
                 )
                 if status != REFUSED:
                     self._ticks += 1
         else:
-            status, action, _, _ = step(interpreter.cells, interpreter.entry, values, interpreter.default, 0, ())
+            status, action, _, _, _ = step(interpreter.cells, interpreter.entry, values, interpreter.default, 0, ())
         if status == REFUSED:
             raise self._refusal(observation, action)
         return status, action

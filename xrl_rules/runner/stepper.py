@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.floats import round32
-from xrl_rules.lowering.program import NO_RULE, SUCCESS, Ask, Halted, Write, evaluate_term
+from xrl_rules.lowering.program import NO_RULE, SUCCESS, Ask, Halted, Write
 from xrl_rules.lowering.system import TransitionSystem
 from xrl_rules.runner.interpreter import PAUSED, REFUSED, Interpreter, step
 
@@ -47,7 +47,7 @@ class Transition(NamedTuple):
 
 
 class Stepper:
-    """Takes the steps of a transition system: `begin`, then `tick`, then `finish`.
+    """Takes the steps of a transition system: `begin`, in a world `sense`, then `tick`, then `finish`.
 
     It keeps no state itself. So a caller can go back to any earlier state, follow several systems side by side, or
     finish one tick with each of its possible actions to get all successors:
@@ -67,6 +67,8 @@ class Stepper:
         self.system = system
         self.interpreter = Interpreter(system.tick)
         self._monitor = Interpreter(system.monitor)
+        self._sense = Interpreter(system.sense)
+        self._change = Interpreter(system.change)
         every_slot = range(len(system.slots))
         self.initial: State = tuple(system.initial_state.get(slot, 0.0) for slot in every_slot)
         self._no_inputs = [0.0] * system.input_count
@@ -77,6 +79,14 @@ class Stepper:
         slots = list(state)
         slots[: len(inputs)] = inputs
         return slots
+
+    def sense(self, slots: list[float]) -> bool:
+        """Let the world fill in the inputs that it determines. Gives False if it has no such step.
+
+        That is so if the inputs of a first step are not a start, and after a value has left its range.
+        """
+        status, _, _, _ = self._run(self._sense, slots, no_outside, 0, [], None)
+        return status == SUCCESS
 
     def tick(
         self, slots: Slots, respond: Respond, random: int = 0, copy: Callable[[int, int], None] | None = None
@@ -91,12 +101,13 @@ class Stepper:
         return TickResult(status, action, rule, chances)
 
     def finish(self, slots: list[float], inputs: Sequence[float], action: int) -> Transition:
-        """End the step with this action. `inputs` are those that it began with. The slots are left as they are."""
+        """End the step with this action. `inputs` are those that the tick began with. The slots are not changed."""
         system = self.system
         slots = slots.copy()
         slots[: len(inputs)] = inputs  # the tick may have written keys, and a spec sees them as they were before
         slots[system.action] = action
         status, _, _, _ = self._run(self._monitor, slots, no_outside, 0, [], None)
+        self._run(self._change, slots, no_outside, 0, [], None)
         true_conditions = [number for number, slot in enumerate(system.results) if slots[slot]]
 
         slots[system.last_action] = action
@@ -127,7 +138,9 @@ class Stepper:
         rule = NO_RULE
         offered = 0
         while True:
-            status, action, new_rule, newly_offered = step(interpreter.cells, position, slots, action, random, offers)
+            status, action, new_rule, newly_offered, value = step(
+                interpreter.cells, position, slots, action, random, offers
+            )
             rule = new_rule or rule
             offered = newly_offered or offered
             if status > PAUSED:
@@ -140,7 +153,6 @@ class Stepper:
             elif copy and effect.copied is not None:
                 copy(effect.target, effect.copied)
             else:
-                value = evaluate_term(effect.value, slots.__getitem__)
                 is_float32 = program.features[effect.target].kind is FeatureType.FLOAT32
                 slots[effect.target] = round32(value) if is_float32 else value
             position = effect.then
@@ -149,7 +161,7 @@ class Stepper:
 def stateless_tick(interpreter: Interpreter, inputs: Any, random: int = 0) -> TickResult:
     """The whole step of a program that has no state and calls nothing, on inputs that are read by position."""
     offers = [0] * interpreter.most_offers
-    status, action, rule, offered = step(
+    status, action, rule, offered, _ = step(
         interpreter.cells, interpreter.entry, inputs, interpreter.default, random, offers
     )
     return TickResult(status, action, rule, {} if status == REFUSED else interpreter.chances(action, offers[:offered]))

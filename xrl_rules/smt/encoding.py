@@ -45,6 +45,7 @@ from xrl_rules.smt.terms import (
     integer,
     negation,
     real,
+    to_float32,
     to_float64,
 )
 
@@ -211,6 +212,8 @@ class Encoding:
     def stored(self, term: Term, target: int) -> str:
         """The value of a sum that is within the target's domain, in the target's sort."""
         value = self._float_sum(term)
+        if self.sort(target) == "Float32":
+            return to_float32(value)
         return negation(apply("fp.isZero", value)) if self.sort(target) == "Bool" else value
 
     def _edges(self, instruction: Instruction, offered: list[str]) -> list[tuple[int, list[str]]]:

@@ -13,7 +13,7 @@ from functools import partial
 from xrl_rules.ir.features import Feature
 from xrl_rules.lowering.program import SUCCESS, Ask, Halted, Program, Write, evaluate_term, is_step
 from xrl_rules.lowering.system import TransitionSystem
-from xrl_rules.smt.encoding import Encoding, Frame, in_arithmetic
+from xrl_rules.smt.encoding import Encoding, Frame, Outcome, in_arithmetic
 from xrl_rules.smt.terms import FALSE, TRUE, all_of, apply, if_then_else, integer, to_float32
 
 Symbols = dict[int, tuple[str, str]]
@@ -25,7 +25,7 @@ class TickTerms:
     """The terms of one step. The first four fields are for the solver to choose, and the others follow from them.
 
     Attributes:
-        inputs: The observation.
+        inputs: The inputs, before a world overwrites those that it determines.
         action: The action that is drawn.
         answers: The answer to each call of a task and each look at a timer, by the position of its instruction.
         writes: The keys after each call or halt of a task, by the position of its instruction.
@@ -47,11 +47,10 @@ class TickTerms:
 
 def float_slots(system: TransitionSystem) -> set[int]:
     """The slots that an exact encoding needs as floats: those in arithmetic, and all that assignments link to one."""
-    found = in_arithmetic([system.tick, system.monitor])
+    found = in_arithmetic(system.programs)
     links = defaultdict(set)
-    for write in system.tick.code:
-        if not isinstance(write, Write):
-            continue
+    writes = (write for program in system.programs for write in program.code if isinstance(write, Write))
+    for write in writes:
         if write.sources and not _is_exact(write, system.slots):
             found.add(write.target)
         for source in write.sources:
@@ -66,8 +65,10 @@ def float_slots(system: TransitionSystem) -> set[int]:
 
 
 def _is_exact(write: Write, slots: Sequence[Feature]) -> bool:
-    """Whether the write copies a value or counts a whole one up or down, so that nothing is rounded."""
-    return write.copied is not None or (slots[write.target].whole and is_step(write.value, slots))
+    """Whether the write copies a value as it is, or counts a whole one up or down, so that it needs no floats."""
+    if write.copied is not None:
+        return slots[write.copied].whole == slots[write.target].whole
+    return slots[write.target].whole and is_step(write.value, slots)
 
 
 class Unrolling:
@@ -97,7 +98,7 @@ class Unrolling:
         return to_float32(literal) if sort == "Float32" else literal
 
     def extend(self) -> TickTerms:
-        """Encode one more step, in the three parts that `TransitionSystem` describes, and give its terms."""
+        """Encode one more step, in the parts that `TransitionSystem` describes, and give its terms."""
         system = self.system
         encoding = self.encoding
         inputs = {slot: encoding.declare(slot) for slot in range(system.input_count)}
@@ -107,14 +108,16 @@ class Unrolling:
 
         self._set_all(dict.fromkeys(system.flags.values(), (FALSE, FALSE)))
         self._set_all(inputs)
-        outcome = encoding.program(system.tick, partial(self._effect, tick, system.tick))
-        encoding.require(outcome.gives_action(action))
+        sensing = self._run(system.sense, tick)
+        observation = {slot: (self._frame.values[slot], self._frame.missing[slot]) for slot in inputs}
+        encoding.require(self._run(system.tick, tick).gives_action(action))
 
-        self._set_all(inputs)  # the tick may have written keys, and a spec sees them as they were before
+        self._set_all(observation)  # the tick may have written keys, and a spec sees them as they were before
         self._set(system.action, (action, FALSE))
-        outcome = encoding.program(system.monitor, partial(self._effect, tick, system.monitor))
+        monitoring = self._run(system.monitor, tick)
+        self._run(system.change, tick)
         assumed_before = self.ticks[-1].assumed if self.ticks else TRUE
-        tick.assumed = encoding.define(all_of([outcome.stops[SUCCESS], assumed_before]))
+        tick.assumed = encoding.define(all_of([sensing.stops[SUCCESS], monitoring.stops[SUCCESS], assumed_before]))
         tick.results = [self._frame.values[slot] for slot in system.results]
 
         self._set(system.last_action, (action, FALSE))
@@ -127,6 +130,9 @@ class Unrolling:
         while len(self.ticks) < count:
             self.extend()
         return self.ticks[:count]
+
+    def _run(self, program: Program, tick: TickTerms) -> Outcome:
+        return self.encoding.program(program, partial(self._effect, tick, program))
 
     def _state(self) -> dict[int, str]:
         return {slot: self._frame.values[slot] for slot in self.system.initial_state}

@@ -124,8 +124,8 @@ def assert_obeys(
     require_missing_tests(policy)
     if not policy.spec.properties:
         raise XrlError("there is no property to test; give one, such as 'never action == none'")
-    if any(claim.mode == "eventually" for claim in policy.spec.properties):
-        raise UnsupportedError("no finite run can break 'eventually'; prove it with assert_holds")
+    if not all(claim.is_invariant for claim in policy.spec.properties):
+        raise UnsupportedError("runs test only 'always' and 'never'; prove 'eventually' and the like with assert_holds")
     return _run_trial(Trial(policy, subject, claims=policy.spec.properties, rows=rows), ticks, refusals=False)
 
 

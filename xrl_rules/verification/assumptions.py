@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from xrl_rules.analysis.places import places, resolve_event, type_of
 from xrl_rules.analysis.size import count_text
-from xrl_rules.analysis.state import spans_ticks
-from xrl_rules.analysis.usage import FreeVariables, reachable_atoms
+from xrl_rules.analysis.state import depends_on_tree, is_about_states, spans_ticks
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
-from xrl_rules.ir.conditions import TRUE, Condition, Happened, IsAllowed, LastActionIs, Not, Ref, all_of, conjuncts
+from xrl_rules.ir.conditions import TRUE, Condition, Happened, Not, Ref, all_of, conjuncts
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.nodes import FAIL, Control, Task, descendants
 from xrl_rules.ir.policy import Policy
@@ -29,19 +29,8 @@ def is_about_inputs(policy: Policy, condition: Condition, world: WorldDescriptio
     The policy's variables are not free, nor are a world's states and what is sensed. Whether a sensor fails is.
     """
     determined = {variable.name for variable in policy.variables} | (world.determined if world else set())
-    return not _depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).compared.isdisjoint(
-        determined
-    )
-
-
-def is_about_states(policy: Policy, condition: Condition, world: WorldDescription) -> bool:
-    """Whether the condition reads nothing but the world's states."""
-    states = {state.name for state in world.states}
-    return not _depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).features <= states
-
-
-def _depends_on_tree(policy: Policy, condition: Condition) -> bool:
-    return any(isinstance(atom, Happened | LastActionIs | IsAllowed) for atom in reachable_atoms(policy, [condition]))
+    compared = FreeVariables(policy, [condition]).compared
+    return not depends_on_tree(policy, condition) and compared.isdisjoint(determined)
 
 
 def excluded_outcome(policy: Policy, condition: Condition) -> str | None:
@@ -53,11 +42,11 @@ def excluded_outcome(policy: Policy, condition: Condition) -> str | None:
     return None
 
 
-def require_endless_run(policy: Policy, world: WorldDescription | None, laws: Condition, limits: Limits) -> None:
+def require_endless_run(policy: Policy, world: WorldDescription | None, limits: Limits) -> None:
     """Raise `Vacuous` if the policy's assumptions end every run, and `Undecided` if that cannot be ruled out.
 
-    Some first tick must be known to meet them. A world's `laws` hold in every tick. They end no run themselves, as
-    long as every value stays within its range.
+    Some first tick must be known to meet them. A world ends no run itself, as long as every
+    value stays within its range.
     """
     parts = conjuncts(all_of(policy.spec.assumptions))
     about_inputs = [part for part in parts if is_about_inputs(policy, part, world)]
@@ -65,11 +54,11 @@ def require_endless_run(policy: Policy, world: WorldDescription | None, laws: Co
     about_state = [part for part in parts if part not in about_inputs + about_tasks]
     if about_state:
         try:
-            _require_loop(policy, all_of([laws, *parts]), limits)
+            _require_loop(policy, world, all_of(parts), limits)
             return
         except Bounded:  # a long count hides every loop, but what holds anyway ends no run
             if not _always_holds(
-                policy, all_of(about_state), all_of([laws, *about_inputs, *about_tasks]), limits.timeout
+                policy, world, all_of(about_state), all_of(about_inputs + about_tasks), limits.timeout
             ):
                 raise
     if {excluded_outcome(policy, part) for part in about_tasks} != OUTCOMES:
@@ -79,26 +68,29 @@ def require_endless_run(policy: Policy, world: WorldDescription | None, laws: Co
             # Neither the tree nor the world plays a part, and a loop is far shorter without their state.
             policy = replace(policy, root=FAIL)
             about_tasks = []
-            laws = TRUE
-    _require_loop(policy, all_of([laws, *about_inputs, *about_tasks]), limits)
+            world = None
+    _require_loop(policy, world, all_of(about_inputs + about_tasks), limits)
 
 
-def _always_holds(policy: Policy, condition: Condition, assumed: Condition, timeout: float) -> bool:
+def _always_holds(
+    policy: Policy, world: WorldDescription | None, condition: Condition, assumed: Condition, timeout: float
+) -> bool:
     """Whether a short attempt proves that the condition holds in every tick."""
     from xrl_rules.verification.engines.model_checker import EARLY_TICKS, ModelChecker
 
-    checker = ModelChecker(policy, [Not(condition)], assumed)
+    checker = ModelChecker(policy, [Not(condition)], assumed, world)
     with suppress(Undecided):
         return not checker.shortest_run({0}, min(timeout, ATTEMPT_SECONDS), EARLY_TICKS)
     return False
 
 
-def _require_loop(policy: Policy, assumed: Condition, limits: Limits) -> None:
+def _require_loop(policy: Policy, world: WorldDescription | None, assumed: Condition, limits: Limits) -> None:
     """Raise `Vacuous` or `Bounded` unless some run that meets `assumed` ends in a loop."""
     from xrl_rules.verification.engines.model_checker import ModelChecker
 
     try:
-        lasso = ModelChecker(policy, [TRUE], assumed).lasso({0}, time.monotonic() + limits.timeout, limits.ticks)
+        checker = ModelChecker(policy, [TRUE], assumed, world)
+        lasso = checker.lasso({0}, time.monotonic() + limits.timeout, limits.ticks)
     except Bounded as error:
         raise Bounded(f"the assumptions may end every run: among the runs that meet them there is {error}") from None
     if not lasso.run:

@@ -42,7 +42,7 @@ class Fleet:
     def _sensing(self) -> Sensing:
         """What the simulator has to sense. A spec may test `last_action` although the policy does not."""
         spec = self._policy.spec
-        atoms = reachable_atoms(self._policy, [*spec.assumptions, *(claim.test for claim in spec.properties)])
+        atoms = reachable_atoms(self._policy, spec.conditions)
         if any(isinstance(atom, LastActionIs) for atom in atoms):
             return max(self.actor.sensing, Sensing.MEMORY)
         return self.actor.sensing

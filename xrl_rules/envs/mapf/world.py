@@ -59,12 +59,15 @@ def _stated_obligation(runs: FleetRuns, claim: Property, assumptions: tuple[str,
     """The obligation for a property of the user's. Raises `UnsupportedError` for one that this world cannot decide."""
     policy = runs.policy
     text = Printer(policy).claim(claim)
-    if any(isinstance(atom, Past | Happened) for atom in reachable_atoms(policy, [violation(claim)])):
+    is_plain_eventually = claim.mode == "eventually" and claim.within is None and claim.chance is None
+    speaks_of_past = any(isinstance(atom, Past | Happened) for atom in reachable_atoms(policy, [violation(claim)]))
+    if speaks_of_past or not (claim.is_invariant or is_plain_eventually):
         raise UnsupportedError(
-            f"{text}: in the mapf world a property is about one tick; verify this one without a world"
+            f"{text}: in the mapf world a property is about one tick, or is a plain eventually; "
+            "verify this one without a world"
         )
     search: Callable[[], Counterexample | None]
-    if claim.mode == "eventually":
+    if is_plain_eventually:
         _require_distance_as_measure(policy, claim)
         search = partial(runs.find_endless_run, claim.test)
         assumptions += (_ALONE,)

@@ -41,7 +41,7 @@ def observations(policy: Policy, spec: str | None = None) -> st.SearchStrategy[d
     """
     require_policy(policy)
     policy = with_spec(policy, spec)
-    model = Model(policy, [claim for claim in policy.spec.properties if claim.mode != "eventually"])
+    model = Model(policy, [claim for claim in policy.spec.properties if claim.is_invariant])
     steering = Steering(model)
 
     def meets_assumptions(step: Stimulus) -> bool:

@@ -148,7 +148,7 @@ def _remove_unsafe_actions(policy: Policy, specs: Sequence[Spec], default: int |
         return next(comparison.differences(), None) is None
 
     # Forbids read best, but new ones would change the meaning of any `is allowed`.
-    spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
+    spec_tests = policy.spec.conditions
     if not _has_atom(IsAllowed, policy, [*closed_conditions(policy), *spec_tests]):
         repaired = repair_with(ForbidGuards(with_default, specs))
         repaired = _without_needless_forbids(repaired, len(policy.forbids), broken, timeout)
@@ -198,7 +198,7 @@ def _can_hold(policy: Policy, test: Condition, timeout: float) -> bool:
 
 
 def _is_about_one_tick(policy: Policy, claim: Property) -> bool:
-    return claim.mode != "eventually" and not spans_ticks(policy, [claim.test])
+    return claim.is_invariant and not spans_ticks(policy, [claim.test])
 
 
 def _has_atom(atom_type: type, policy: Policy, tests: Sequence[Condition]) -> bool:

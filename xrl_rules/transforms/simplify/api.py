@@ -50,7 +50,7 @@ def simplify(policy: Policy, *, timeout: float = TIMEOUT) -> Policy:
     """
     require_policy(policy)
     require_stateless(policy, "simplify")
-    spec_tests = [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)]
+    spec_tests = policy.spec.conditions
     if any(isinstance(atom, Happened) for atom in reachable_atoms(policy, spec_tests)):
         raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
     _log.info("simplifying")

@@ -181,7 +181,7 @@ def _prune_declarations(policy: Policy) -> Policy:
 
 def _with_shorter_declaration(policy: Policy) -> Iterator[Policy]:
     """Yield the policy with one forbid or define shortened or dropped. What the spec relies on stays as it is."""
-    relied_on = reachable_atoms(policy, [*policy.spec.assumptions, *(claim.test for claim in policy.spec.properties)])
+    relied_on = reachable_atoms(policy, policy.spec.conditions)
     if any(isinstance(atom, IsAllowed) for atom in relied_on):
         relied_on += reachable_atoms(policy, [forbid.test for forbid in policy.forbids])
     else:

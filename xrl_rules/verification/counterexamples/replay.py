@@ -31,8 +31,12 @@ Run = list[TickInputs]
 
 
 class ReplayedTick(NamedTuple):
-    """What a tick did. `events` has the positions of its calls and halts in the program, in order."""
+    """What a tick did. `events` has the positions of its calls and halts in the program, in order.
 
+    `observation` has its inputs, with those that the world determines filled in.
+    """
+
+    observation: Point
     result: TickResult
     events: list[int]
     transition: Transition
@@ -88,7 +92,8 @@ class Replayer:
         explainer = Explainer(self.policy)
         tracer = Tracer(self.policy)
         described = []
-        for tick, (result, events, _) in zip(run, self.replay(run), strict=True):
+        for given, (observation, result, events, _) in zip(run, self.replay(run), strict=True):
+            tick = given._replace(inputs=observation)
             explanation = explainer.explain({}, tick.action, result.rule, {})
             described.append(
                 CounterexampleTick(
@@ -107,6 +112,8 @@ class Replayer:
 
     def _replay_tick(self, state: State, tick: TickInputs) -> ReplayedTick:
         slots = self._stepper.begin(state, tick.inputs)
+        is_admitted = self._stepper.sense(slots)
+        observation = slots[: self.system.input_count]
         events = []
 
         def respond(position: int, _event: Ask | Halted) -> int:
@@ -114,7 +121,10 @@ class Replayer:
             return _respond_as_recorded(tick, position, slots)
 
         result = self._stepper.tick(slots, respond)
-        return ReplayedTick(result, events, self._stepper.finish(slots, tick.inputs, tick.action))
+        transition = self._stepper.finish(slots, observation, tick.action)
+        if not is_admitted:
+            transition = transition._replace(meets_assumptions=False)
+        return ReplayedTick(observation, result, events, transition)
 
     def _shrink_inputs(self, run: Run, number: int, wanted: set[int]) -> TickInputs:
         tick = run[number]

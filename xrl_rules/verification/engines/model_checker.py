@@ -15,6 +15,7 @@ from xrl_rules.analysis.state import spans_ticks, state_of
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.smt.encoding import Encoding
 from xrl_rules.smt.escalation import Query, solve
@@ -48,16 +49,18 @@ class Lasso(NamedTuple):
 
 
 class ModelChecker:
-    """Searches the runs of a policy in which `assumed` holds at every tick.
+    """Searches the runs of a policy, in a `world` or in none, in which `assumed` holds at every tick.
 
     A search asks for a run in whose last tick one of the `wanted` conditions holds. Those are given as positions in
     `watched`. Every run that it gives has been replayed. A `deadline` is a value of `time.monotonic()`.
     """
 
-    def __init__(self, policy: Policy, watched: Sequence[Condition], assumed: Condition) -> None:
-        self.system = lower_stateful(policy, watched, assumed)
+    def __init__(
+        self, policy: Policy, watched: Sequence[Condition], assumed: Condition, world: WorldDescription | None = None
+    ) -> None:
+        self.system = lower_stateful(policy, watched, assumed, world=world)
         self.replayer = Replayer(policy, self.system)
-        self._has_state = bool(state_of(policy) or spans_ticks(policy, [assumed]))
+        self._has_state = bool(world or state_of(policy) or spans_ticks(policy, [assumed]))
         self._floats = float_slots(self.system)
         self._unrolling = Unrolling(self.system, Relaxation(self.system.slots))
         self._solver = Solver(self._unrolling.encoding, incremental=True)
@@ -100,7 +103,7 @@ class ModelChecker:
         def replays(run: Run) -> bool:
             return not self.replayer.true_conditions(run).isdisjoint(wanted)
 
-        query = Query(self.system.slots, [self.system.tick, self.system.monitor], self._floats, encode, replays)
+        query = Query(self.system.slots, self.system.programs, self._floats, encode, replays)
         approximate = also is None and length <= EARLY_TICKS
         return solve(query, deadline, relaxed_solver=self._solver, approximate=approximate) or []
 

@@ -33,6 +33,15 @@ class Counterexample(NamedTuple):
     scene: Any = None
 
 
+def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
+    """The counterexample whose ticks from `loop_start` on, counted from 0, can repeat for ever."""
+    loop = f"tick {len(ticks)}" if loop_start + 1 == len(ticks) else f"ticks {loop_start + 1} to {len(ticks)}"
+    reason = f"{loop} can repeat for ever"
+    if any(tick.chance < 1 for tick in ticks[loop_start:]):
+        reason += ", but only with unlucky draws each time"
+    return Counterexample(ticks, reason)
+
+
 class Runs(Hashable, Protocol):
     """The runs that a proof is about. The prover asks these questions to see whether a proof means anything."""
 

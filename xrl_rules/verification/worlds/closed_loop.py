@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
+from xrl_rules.analysis.state import is_about_states
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import Condition, Ref, all_of, conjuncts
 from xrl_rules.ir.policy import Policy, Property, Spec
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer, domain_text
-from xrl_rules.verification.assumptions import excluded_outcome, is_about_inputs, is_about_states, stated_assumptions
+from xrl_rules.lowering.stateful import LEAVES_RANGE
+from xrl_rules.verification.assumptions import excluded_outcome, is_about_inputs, stated_assumptions
 from xrl_rules.verification.runs import PolicyRuns
 from xrl_rules.verification.worlds.base import Limits, Obligation, Premise, World
-from xrl_rules.verification.worlds.dynamics import encode_dynamics
 from xrl_rules.verification.worlds.open_loop import NO_PROPERTY
 
 _OUT_OF_RANGE = "no run breaks it before a value leaves its range, and the world says nothing of what follows"
@@ -32,17 +34,15 @@ class ClosedLoop(World):
         require_missing_tests(replace(self.policy, spec=spec.extended(Spec(given))))
         policy = replace(self.policy, spec=Spec(given, spec.properties))
         assumptions = tuple(self._assumptions(policy))
-        dynamics = encode_dynamics(self.description, policy)
 
-        runs = PolicyRuns(policy, limits, self.description, all_of([dynamics.laws, dynamics.sensed_in_range]))
+        runs = PolicyRuns(policy, limits, self.description)
         obligations = [runs.obligation(claim, assumptions) for claim in spec.properties]
         for condition in to_prove:
             obligation = runs.obligation(Property(None, "always", condition), assumptions)
             obligations.append(replace(obligation, is_assumption=True))
 
-        in_range = Property("ranges", "always", all_of([dynamics.sensed_in_range, dynamics.next_in_range]))
-        ranges = PolicyRuns(policy, limits, self.description, dynamics.laws).obligation(in_range, assumptions)
-        ranges = replace(ranges, claim="every value stays within its range", stated=None)
+        search = partial(runs.find_tick, LEAVES_RANGE)
+        ranges = Obligation("ranges", "every value stays within its range", search, runs, assumptions)
         return obligations, Premise(ranges, _OUT_OF_RANGE)
 
     def _split_assumptions(self) -> tuple[tuple[Condition, ...], tuple[Condition, ...]]:
@@ -73,7 +73,7 @@ class ClosedLoop(World):
         for part in conjuncts(world.start):
             if not is_about_states(policy, part, world):  # it narrows an input, or rules out a failing sensor
                 yield f"in the first tick: {printer.test(part)}"
-        of_the_world = world.determined.union(declared.name for declared in world.inputs)
+        of_the_world = world.determined | world.names
         for feature in policy.features:
             if feature.name not in of_the_world:
                 yield f"{printer.feature(Ref(feature.name))} is any {domain_text(feature)}"

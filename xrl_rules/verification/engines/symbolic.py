@@ -1,0 +1,55 @@
+"""Questions about the runs of a policy, put to the solver. Importing this module loads Z3."""
+
+from xrl_rules.analysis.usage import FreeVariables, violation
+from xrl_rules.errors import Undecided
+from xrl_rules.ir.conditions import Condition, all_of
+from xrl_rules.ir.policy import Policy, Property
+from xrl_rules.ir.world import WorldDescription
+from xrl_rules.verification.assumptions import require_endless_run
+from xrl_rules.verification.engines.liveness import find_endless_run
+from xrl_rules.verification.engines.model_checker import ModelChecker
+from xrl_rules.verification.worlds.base import Counterexample, Limits
+
+
+class SymbolicEngine:
+    """Searches the runs that meet the policy's assumptions, in a world or in none.
+
+    Each method raises `Undecided` if it has no answer within its limits.
+    """
+
+    def __init__(self, policy: Policy, world: WorldDescription | None) -> None:
+        self._policy = policy
+        self._world = world
+        self._assumed = all_of(policy.spec.assumptions)
+        self._lemmas: list[Condition] = []
+
+    def add_lemma(self, invariant: Condition) -> None:
+        """Take a condition as known, which has been proved to hold in every tick of every run."""
+        self._lemmas.append(invariant)
+
+    def can_hold(self, condition: Condition, limits: Limits) -> bool:
+        """Whether the condition holds in some tick of some run."""
+        return bool(self._checker(condition).shortest_run({0}, limits.timeout, limits.ticks))
+
+    def find_tick(self, condition: Condition, limits: Limits) -> Counterexample | None:
+        """A shortest run in whose last tick the condition holds, or None if it is proved that there is none."""
+        checker = self._checker(condition)
+        run = checker.shortest_run({0}, limits.timeout, limits.ticks)
+        return Counterexample(checker.describe(run, 0, self._shown(condition))) if run else None
+
+    def find_run(self, claim: Property, limits: Limits) -> Counterexample | None:
+        """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if it is proved."""
+        if claim.mode != "eventually" or claim.within is not None:
+            raise Undecided("the solver cannot decide this kind of property")
+        shown = self._shown(violation(claim))
+        return find_endless_run(self._policy, self._world, claim, self._assumed, shown, limits)
+
+    def require_endless_run(self, limits: Limits) -> None:
+        """Raise `Vacuous` if the assumptions end every run. Some first tick must be known to meet them."""
+        require_endless_run(self._policy, self._world, limits)
+
+    def _checker(self, condition: Condition) -> ModelChecker:
+        return ModelChecker(self._policy, [condition], all_of([self._assumed, *self._lemmas]), self._world)
+
+    def _shown(self, condition: Condition) -> set[str]:
+        return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())
