@@ -39,6 +39,31 @@ def cli(capsysbinary, monkeypatch, tmp_path):
     return run
 
 
+@pytest.fixture
+def solver_alone(monkeypatch):
+    """Every system counts as too large to list, so each question over time is left to the solver."""
+    monkeypatch.setattr("xrl_rules.verification.explicit.exploration.MAX_STATES", -1)
+
+
+@pytest.fixture
+def states_alone(monkeypatch):
+    """The solver gives up at once, so each question over time is left to the search over states."""
+    from xrl_rules.errors import Undecided
+
+    def give_up(*_):
+        raise Undecided("the solver is switched off")
+
+    for method in ("can_hold", "find_tick", "find_run", "require_endless_run"):
+        monkeypatch.setattr(f"xrl_rules.verification.engines.symbolic.SymbolicEngine.{method}", give_up)
+
+
+@pytest.fixture(params=["solver_alone", "states_alone"])
+def each_engine(request):
+    """Runs a test once with each engine for questions over time. Its value is the name of that engine's fixture."""
+    request.getfixturevalue(request.param)
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def decisions(shared):
     with np.load(shared / "data/cactus/decisions.npz") as data:

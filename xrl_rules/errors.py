@@ -29,6 +29,10 @@ class Undecided(Exception):
     """A search ended with neither a counterexample nor a proof. Users see its message as a verdict's reason."""
 
 
+class TooLarge(Undecided):
+    """The states of a system cannot all be listed: there are too many of them, or of some input's values."""
+
+
 class DialectNeeded(XrlError):
     """An XML file means different things in different dialects, and none was chosen. `readings` has each policy."""
 

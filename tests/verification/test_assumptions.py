@@ -47,6 +47,7 @@ def test_assumptions_that_end_only_some_runs_are_listed():
     assert result and "n < 3" in result.assumptions
 
 
+@pytest.mark.usefixtures("solver_alone")
 def test_assumptions_that_may_end_every_run_later_prove_nothing_either():
     (result,) = xrl.verify(xrl.parse(COUNTER.replace("9", "900")), "assume n < 500; never n == 600", ticks=12)
     assert result.verdict == "bounded" and "may end every run" in result.reason

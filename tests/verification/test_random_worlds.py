@@ -132,7 +132,7 @@ def searched(world):
     return ["refuted" if is_broken else unbroken for is_broken in broken]
 
 
-def test_random_worlds_get_the_verdicts_of_an_explicit_search():
+def test_random_worlds_get_the_verdicts_of_an_explicit_search(each_engine):
     seen = Counter()
     for seed in range(100):
         world = random_world(Random(seed))

@@ -103,12 +103,14 @@ def result_of(text, **options):
 COUNTER = "variable n: int in [0, 40] = 0; selector { set n = n + 1; task Alarm }\n"
 
 
+@pytest.mark.usefixtures("solver_alone")
 def test_a_deep_violation_is_found_and_never_called_proved():
     assert len(result_of(COUNTER + "never ticked(Alarm)").counterexample) == 41
     result = result_of(COUNTER + "never ticked(Alarm)", ticks=10)
     assert result.verdict == "bounded" and not result and "10 ticks" in result.reason
 
 
+@pytest.mark.usefixtures("solver_alone")
 def test_spacer_proves_what_induction_cannot(monkeypatch):
     text = "variable i, j: int in [0, 90] = 0; selector { when go: set i = i + 1, j = j + 1; check true }"
     text = text.replace("variable", "feature go: bool; variable") + "; never i == 20 and j == 25"

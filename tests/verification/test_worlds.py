@@ -49,6 +49,7 @@ def test_a_loop_that_needs_luck_says_so():
     assert result.verdict == "refuted" and "unlucky" in result.reason
 
 
+@pytest.mark.usefixtures("solver_alone")
 def test_a_long_way_is_bounded_without_a_measure_and_proved_with_one():
     world, policy = LINE.replace("4", "1000"), "actions stay, up, down; up"
     assert verdicts(policy, world, "property p: eventually x == 1000")["p"].verdict == "bounded"

@@ -17,6 +17,11 @@ def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
     return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reachable_atoms(policy, tests))
 
 
+def needs_memory(policy: Policy, condition: Condition) -> bool:
+    """Whether watching the condition takes state variables of its own, which multiply the states of a system."""
+    return any(isinstance(atom, c.Past) for atom in reachable_atoms(policy, [condition]))
+
+
 def depends_on_tree(policy: Policy, condition: Condition) -> bool:
     """Whether the condition speaks of what nodes did, of the last action, or of what is allowed."""
     atoms = reachable_atoms(policy, [condition])

@@ -70,6 +70,11 @@ class ChanceBound:
     operator: Literal["<", "<=", ">", ">="]
     limit: Fraction
 
+    @property
+    def is_upper(self) -> bool:
+        """Whether the chance is claimed to be small, so that the greatest is the worst."""
+        return self.operator in ("<", "<=")
+
 
 @dataclass(frozen=True, slots=True)
 class Property:

@@ -14,12 +14,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from xrl_rules.ir.floats import round32
 from xrl_rules.runner.interpreter import EMIT, SPLIT, STOP, Cell, Interpreter, run_rows, step
-from xrl_rules.runner.kernel import kernel
+from xrl_rules.runner.kernel import inlined, kernel
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 ROWS_A_THREAD = 20_000
@@ -37,13 +37,18 @@ _FORK = np.dtype([("threshold", np.float64), ("index", np.uint32), ("ways", np.i
 _DOMAIN = np.dtype([("least", np.float64), ("most", np.float64), ("fraction", np.float64)])
 
 
+def cell_array(interpreter: Interpreter) -> NDArray[Any]:
+    """The cells of a program as the array of records that the compiled `step` reads."""
+    as_record = attrgetter(*(field.name for field in fields(Cell)))
+    return np.array([as_record(cell) for cell in interpreter.cells], _CELL)
+
+
 class CompiledProgram:
     """A program as the arrays that `run_in_blocks` reads."""
 
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
-        as_record = attrgetter(*(field.name for field in fields(Cell)))
-        self._cells = cells = np.array([as_record(cell) for cell in interpreter.cells], _CELL)
+        self._cells = cells = cell_array(interpreter)
         is_split = cells["operation"] == SPLIT
         splits = cells[is_split]
 
@@ -92,8 +97,8 @@ def _round32(value: Any) -> Callable[[Any], Any]:
 
 
 overload(round32, strict=False)(_round32)
-register_jitable(_nrt=False, forceinline=True)(step)
-register_jitable(_nrt=False, forceinline=True)(run_rows)
+inlined(step)
+inlined(run_rows)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

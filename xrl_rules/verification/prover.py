@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from xrl_rules.errors import Undecided
-from xrl_rules.verification.results import Result, Results, Verdict, verdict_of
+from xrl_rules.verification.results import Chance, Result, Results, Verdict, verdict_of
 from xrl_rules.verification.warnings import throw_warnings, vacuity_warnings
 from xrl_rules.verification.worlds.base import Limits, Obligation, World
 
@@ -42,6 +42,8 @@ def _decide(obligation: Obligation) -> Result:
         counterexample = obligation.find_counterexample()
     except Undecided as error:
         return replace(result, verdict=verdict_of(error), reason=str(error))
+    if isinstance(counterexample, Chance):
+        return _with_chance(result, obligation, counterexample)
     if counterexample is not None:
         return replace(
             result,
@@ -53,3 +55,13 @@ def _decide(obligation: Obligation) -> Result:
     if vacuity := obligation.runs.vacuity:
         return replace(result, verdict=verdict_of(vacuity), reason=str(vacuity))
     return result
+
+
+def _with_chance(result: Result, obligation: Obligation, chance: Chance) -> Result:
+    """The verdict on a claim about a chance. There is one only if every run goes on for ever, so it is not vacuous."""
+    assert obligation.stated is not None and obligation.stated.chance is not None
+    is_met = chance.meets(obligation.stated.chance)
+    verdict = {True: Verdict.PROVED, False: Verdict.REFUTED, None: Verdict.UNKNOWN}[is_met]
+    reason = f"{chance}, which is too close to tell" if is_met is None else str(chance)
+    exact = chance.low if chance.low == chance.high else None
+    return replace(result, verdict=verdict, reason=reason, chance=chance.enclosure, exact_chance=exact)

@@ -1,7 +1,9 @@
 """Verdicts, counterexamples, and the text in which users read them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from enum import StrEnum
 from fractions import Fraction
 from itertools import zip_longest
@@ -10,10 +12,15 @@ from typing import Any
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Value
-from xrl_rules.ir.policy import Label
+from xrl_rules.ir.policy import ChanceBound, Label
+from xrl_rules.ir.terms import HOLDS
 from xrl_rules.language.spelling import value_text
 from xrl_rules.lowering.program import Status
 from xrl_rules.runner.explanation import action_text
+
+CHANCE_DIGITS = 10
+LARGEST_DENOMINATOR_SHOWN = 10**12
+MOST_ROWS = 200  # of a counterexample's table; a longer one is printed without its middle
 
 
 class Verdict(StrEnum):
@@ -110,12 +117,62 @@ class CounterexampleTick:
 
 
 @dataclass(frozen=True, slots=True)
+class Chance:
+    """Bounds on the chance that a property speaks of. They are equal if it is known exactly.
+
+    `has_choices` says that there are several starts or inputs, of which this is for the worst. `worst_start` has the
+    world's states in the first tick of such a run, in words, or is empty.
+    """
+
+    low: Fraction
+    high: Fraction
+    has_choices: bool = False
+    worst_start: str = ""
+
+    def meets(self, bound: ChanceBound) -> bool | None:
+        """Whether the chance is as claimed, or None if the bounds leave that open."""
+        at_low = HOLDS[bound.operator](self.low, bound.limit)
+        return bool(at_low) if at_low == HOLDS[bound.operator](self.high, bound.limit) else None
+
+    @property
+    def enclosure(self) -> tuple[float, float]:
+        """The bounds, rounded outwards to floats."""
+        low = float(self.low)
+        high = float(self.high)
+        return low if low <= self.low else math.nextafter(low, 0), high if high >= self.high else math.nextafter(
+            high, 1
+        )
+
+    def __str__(self) -> str:
+        if self.low < self.high:
+            value = f"between {_decimal(self.low, ROUND_FLOOR)} and {_decimal(self.high, ROUND_CEILING)}"
+        elif Fraction(_decimal(self.low)) == self.low:
+            value = _decimal(self.low)
+        elif self.low.denominator <= LARGEST_DENOMINATOR_SHOWN:
+            value = f"{self.low}, about {_decimal(self.low)}"
+        else:
+            value = f"about {_decimal(self.low)}"
+        start = f", from {self.worst_start}" if self.worst_start else ""
+        return f"{'at worst, ' if self.has_choices else ''}the chance is {value}{start}"
+
+
+def _decimal(chance: Fraction, rounding: str = ROUND_HALF_EVEN) -> str:
+    """A chance with ten significant digits. One near 1 gets a further digit for each leading 9."""
+    nines = int(math.log10(int(1 / (1 - chance)))) if chance < 1 else 0
+    context = Context(prec=CHANCE_DIGITS + min(nines, 2 * CHANCE_DIGITS), rounding=rounding)
+    return format(context.divide(chance.numerator, chance.denominator).normalize(context), "g")
+
+
+@dataclass(frozen=True, slots=True)
 class Result(Displayed):
     """The verdict on one property. It is true only if the property is proved.
 
     `claim` is the property's text, and `assumptions` is all that a proof rests on, in words. A refuted property has
     the ticks of a `counterexample`. `reason` says why a property is neither proved nor refuted. `warnings` are signs
     that a proved one holds for a reason that its author did not intend.
+
+    For a property about a chance, `chance` is a lower and an upper bound that enclose it, and `reason` says it in
+    words. `exact_chance` is the chance as a fraction, if that was computed.
 
     >>> import xrl_rules as xrl
     >>> policy = xrl.parse("feature blocked: bool; if blocked { stop } else { go }")
@@ -132,6 +189,8 @@ class Result(Displayed):
     warnings: tuple[str, ...] = ()
     reason: str = ""
     scene: Any = None  # in a built-in world, the counterexample as that world draws it
+    chance: tuple[float, float] | None = None
+    exact_chance: Fraction | None = None
 
     def __bool__(self) -> bool:
         return self.verdict is Verdict.PROVED
@@ -142,7 +201,7 @@ class Result(Displayed):
     @property
     def is_eventually(self) -> bool:
         """Whether the claim is about some tick of every run, and not about every tick."""
-        return self.claim.startswith("eventually ")
+        return self.claim.startswith(("eventually ", "whenever "))
 
     def in_doubt(self, reason: str) -> "Result":
         """The result, given that something which the search rested on is not proved. A counterexample still stands."""
@@ -219,6 +278,9 @@ def tick_columns(ticks: list[CounterexampleTick]) -> dict[str, list[list[str]]]:
 def table(ticks: list[CounterexampleTick]) -> list[str]:
     """A run as the lines of a text table, with a row for each tick."""
     columns = {title: [[title], *cells] for title, cells in tick_columns(ticks).items()}
+    if len(ticks) > MOST_ROWS:
+        for cells in columns.values():
+            cells[1 + MOST_ROWS // 4 : -(MOST_ROWS // 4)] = [["..."]]
     widths = [max(len(line) for cell in cells for line in cell) for cells in columns.values()]
     lines = (line for row in zip(*columns.values(), strict=True) for line in zip_longest(*row, fillvalue=""))
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

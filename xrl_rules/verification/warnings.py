@@ -1,12 +1,13 @@
 """Signs that a property holds for a reason that its author did not intend."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from xrl_rules.analysis.places import places
 from xrl_rules.analysis.usage import FreeVariables, premises, violation
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition
-from xrl_rules.ir.policy import Property
+from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.controls.definitions import Definitions
 from xrl_rules.lowering.stateful import THREW
@@ -15,28 +16,34 @@ from xrl_rules.verification.worlds.base import Runs
 WARNING_TIMEOUT = 10.0
 
 
-def vacuity_warnings(runs: Runs, claim: Property) -> Iterator[str]:
-    """A warning for each premise of the claim that never holds, and for each of its actions that never occurs.
+class Doubt(NamedTuple):
+    """A condition that a property's author expects to hold at some time, with words for if it cannot, and if it can."""
 
-    Where that cannot be decided quickly, the warning says so.
-    """
-    printer = Printer(runs.policy)
-    for premise in premises(claim.test, claim.forall):
+    condition: Condition
+    warning: str
+    question: str
+
+
+def doubts(policy: Policy, claim: Property) -> Iterator[Doubt]:
+    """Each premise of the claim, which includes the trigger of a `whenever`, and each action that it mentions."""
+    printer = Printer(policy)
+    triggers = [] if claim.trigger is None else [claim.trigger]
+    for premise in [*triggers, *premises(claim.test, claim.forall)]:
         text = printer.test(premise)
-        yield from _unless_possible(
-            runs, premise, f"the premise can never hold: {text}", f"the premise can hold: {text}"
-        )
-    for action in sorted(FreeVariables(runs.policy, [violation(claim)]).actions - {NO_ACTION}):
+        yield Doubt(premise, f"the premise can never hold: {text}", f"the premise can hold: {text}")
+    for action in sorted(FreeVariables(policy, [violation(claim)]).actions - {NO_ACTION}):
         subject = f"the action {printer.action(action)}"
-        yield from _unless_possible(runs, ActionIs(action), f"{subject} never occurs", f"{subject} ever occurs")
+        yield Doubt(ActionIs(action), f"{subject} never occurs", f"{subject} ever occurs")
 
 
-def _unless_possible(runs: Runs, condition: Condition, warning: str, question: str) -> Iterator[str]:
-    try:
-        if not runs.can_hold_soon(condition):
-            yield warning
-    except Undecided:
-        yield f"it is not known whether {question}"
+def vacuity_warnings(runs: Runs, claim: Property) -> Iterator[str]:
+    """A warning for each of the claim's `doubts` that never holds, or of which that cannot be decided quickly."""
+    for doubt in doubts(runs.policy, claim):
+        try:
+            if not runs.can_hold_soon(doubt.condition):
+                yield doubt.warning
+        except Undecided:
+            yield f"it is not known whether {doubt.question}"
 
 
 def throw_warnings(runs: Runs) -> tuple[str, ...]:

@@ -2,30 +2,29 @@
 
 from xrl_rules.analysis.usage import FreeVariables, violation
 from xrl_rules.errors import Undecided
-from xrl_rules.ir.conditions import Condition, all_of
+from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
+from xrl_rules.lowering.stateful import LEAVES_RANGE
 from xrl_rules.verification.assumptions import require_endless_run
 from xrl_rules.verification.engines.liveness import find_endless_run
 from xrl_rules.verification.engines.model_checker import ModelChecker
+from xrl_rules.verification.results import Vacuous
 from xrl_rules.verification.worlds.base import Counterexample, Limits
 
 
 class SymbolicEngine:
     """Searches the runs that meet the policy's assumptions, in a world or in none.
 
-    Each method raises `Undecided` if it has no answer within its limits.
+    Each method raises `Undecided` if it has no answer within its limits. `lemmas` are conditions that are proved to
+    hold in every tick; the caller may add more at any time.
     """
 
-    def __init__(self, policy: Policy, world: WorldDescription | None) -> None:
+    def __init__(self, policy: Policy, world: WorldDescription | None, lemmas: list[Condition]) -> None:
         self._policy = policy
         self._world = world
         self._assumed = all_of(policy.spec.assumptions)
-        self._lemmas: list[Condition] = []
-
-    def add_lemma(self, invariant: Condition) -> None:
-        """Take a condition as known, which has been proved to hold in every tick of every run."""
-        self._lemmas.append(invariant)
+        self._lemmas = lemmas
 
     def can_hold(self, condition: Condition, limits: Limits) -> bool:
         """Whether the condition holds in some tick of some run."""
@@ -45,11 +44,14 @@ class SymbolicEngine:
         return find_endless_run(self._policy, self._world, claim, self._assumed, shown, limits)
 
     def require_endless_run(self, limits: Limits) -> None:
-        """Raise `Vacuous` if the assumptions end every run. Some first tick must be known to meet them."""
+        """Raise `Vacuous` if the assumptions end every run."""
+        if not self.can_hold(TRUE, limits):
+            raise Vacuous("no input meets the assumptions")
         require_endless_run(self._policy, self._world, limits)
 
     def _checker(self, condition: Condition) -> ModelChecker:
-        return ModelChecker(self._policy, [condition], all_of([self._assumed, *self._lemmas]), self._world)
+        lemmas = [] if condition == LEAVES_RANGE else self._lemmas  # they are proved only of ticks within the ranges
+        return ModelChecker(self._policy, [condition], all_of([self._assumed, *lemmas]), self._world)
 
     def _shown(self, condition: Condition) -> set[str]:
         return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())

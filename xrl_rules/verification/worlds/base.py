@@ -1,5 +1,6 @@
 """The interface between a world, which says what is to be proved and how, and the prover, which gives verdicts."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -8,17 +9,21 @@ from typing import Any, NamedTuple, Protocol
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.verification.results import CounterexampleTick
+from xrl_rules.verification.results import Chance, CounterexampleTick
 
 TIMEOUT = 60.0
 TICKS = 100
 
 
 class Limits(NamedTuple):
-    """The seconds that one question may take, and the longest run to search where no proof is found."""
+    """The seconds that one question may take, and the longest run for the solver to search where it finds no proof.
+
+    `moves` cuts short a search over states, which otherwise goes on to its limits on size.
+    """
 
     timeout: float = TIMEOUT
     ticks: int = TICKS
+    moves: float = math.inf
 
 
 class Counterexample(NamedTuple):
@@ -40,6 +45,13 @@ def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
     if any(tick.chance < 1 for tick in ticks[loop_start:]):
         reason += ", but only with unlucky draws each time"
     return Counterexample(ticks, reason)
+
+
+def late(ticks: list[CounterexampleTick], within: int) -> Counterexample:
+    """The counterexample in whose last tick a goal is overdue, which was to hold `within` so many ticks."""
+    if within == 0:
+        return Counterexample(ticks, f"it is due in tick {len(ticks)}, and does not hold")
+    return Counterexample(ticks, f"it is due in tick {len(ticks) - within}, and has not held by tick {len(ticks)}")
 
 
 class Runs(Hashable, Protocol):
@@ -66,8 +78,8 @@ class Obligation:
     Attributes:
         name: What the result is called.
         claim: What is to be proved, in words.
-        find_counterexample: Gives a counterexample, or None if it has proved that there is none. Raises `Undecided`
-            if it can do neither.
+        find_counterexample: Gives a counterexample, or None if it has proved that there is none. For a claim about a
+            chance, it gives that chance. Raises `Undecided` if it can do none of these.
         runs: The runs that the claim is about.
         assumptions: What a proof rests on, in words.
         stated: The property as the user wrote it, or None if it is the world's own. Only the former gets warnings.
@@ -76,7 +88,7 @@ class Obligation:
 
     name: str
     claim: str
-    find_counterexample: Callable[[], Counterexample | None]
+    find_counterexample: Callable[[], Counterexample | Chance | None]
     runs: Runs
     assumptions: tuple[str, ...]
     stated: Property | None = None

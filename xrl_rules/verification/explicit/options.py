@@ -1,0 +1,100 @@
+"""The values that a search tries for each input.
+
+An input that is only compared with thresholds needs just one value between each two of them. So even a float can have
+few options. An input that is part of a sum needs all its values.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrl_rules.ir.conditions import Compare, conjuncts
+from xrl_rules.ir.features import Feature
+from xrl_rules.lowering.program import Instruction, Program, Split, Write, features_read
+from xrl_rules.lowering.system import TransitionSystem
+
+MAX_OPTIONS = 12_000_000
+
+
+class Options(NamedTuple):
+    """The values to try, with those near zero first. A random input also has the weight that each stands for.
+
+    There are no values if there would be too many.
+    """
+
+    values: NDArray[np.float64]
+    weights: NDArray[np.float64] | None = None
+
+
+def slots_read(*programs: Program) -> set[int]:
+    """The slots whose values the programs test or compute with."""
+    return {slot for program in programs for instruction in program.code for slot in _operands(instruction)}
+
+
+def _operands(instruction: Instruction) -> Collection[int]:
+    return instruction.sources if isinstance(instruction, Write) else features_read(instruction)
+
+
+def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[Options]:
+    """The options of each input. Those that are `recorded` and whole get all their values."""
+    thresholds: defaultdict[int, set[float]] = defaultdict(set)
+    in_sums = {slot for slot in recorded if 0 <= slot < system.input_count and system.slots[slot].whole}
+    for program in system.programs:
+        for instruction in program.code:
+            if isinstance(instruction, Split):
+                thresholds[instruction.feature].add(instruction.threshold)
+            else:
+                in_sums.update(_operands(instruction))
+
+    world = system.world
+    weights = {distribution.name: distribution.weights for distribution in world.distributions} if world else {}
+    sensed = {name for name, _ in world.senses} if world else set()
+    options = []
+    for slot, feature in enumerate(system.slots[: system.input_count]):
+        if feature.name in sensed:  # the world overwrites it, unless it is missing
+            lows = highs = np.array([feature.least])
+        elif slot in in_sums:
+            lows = highs = _every_value(feature, system)
+        else:
+            lows, highs = _intervals(feature, thresholds[slot])
+        options.append(_options(feature, lows, highs, weights.get(feature.name)))
+    return options
+
+
+def _every_value(feature: Feature, system: TransitionSystem) -> NDArray[np.float64]:
+    """All the values of an input, or none if there are too many. A state is an input only at the start."""
+    least = feature.least
+    most = feature.most
+    if system.world and feature in system.world.states:
+        for part in conjuncts(system.world.start):
+            if isinstance(part, Compare) and part.feature.name == feature.name:
+                if part.operator in ("==", ">=", ">"):
+                    least = max(least, min(feature.floor(part.value), most))
+                if part.operator in ("==", "<=", "<"):
+                    most = min(most, max(feature.floor(part.value), least))
+    return np.arange(least, most + 1) if feature.whole and most - least < MAX_OPTIONS else np.empty(0)
+
+
+def _intervals(feature: Feature, thresholds: set[float]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The lowest and the highest value of each interval into which the thresholds cut a feature's domain."""
+    cuts = sorted(threshold for threshold in thresholds if feature.least <= threshold < feature.most)
+    return np.array([feature.least, *map(feature.above, cuts)]), np.array([*cuts, feature.most])
+
+
+def _options(
+    feature: Feature, lows: NDArray[np.float64], highs: NDArray[np.float64], weights: tuple[int, ...] | None
+) -> Options:
+    """One value for each interval. `weights` is None unless the input is random, and empty if it is uniform."""
+    values = np.clip(0.0, lows, highs)
+    order = np.argsort(np.abs(values), kind="stable")
+    if weights is None:
+        may_be_missing = feature.missing and len(values) > 0
+        return Options(np.append(values[order], math.nan) if may_be_missing else values[order])
+    if not weights:
+        return Options(values[order], (highs - lows + 1)[order])
+    totals = np.add.reduceat(np.array(weights, np.float64), (lows - feature.least).astype(np.int64))
+    return Options(values[order], totals[order])
