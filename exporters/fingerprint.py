@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 
-from xrl_rules.analysis.usage import closed_conditions, reachable_atoms
+from xrl_rules.analysis.usage import assigned_terms, closed_conditions, reachable_atoms, used_lets
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.conditions import And, Condition, Implies, Not, Or, Quantified, Require, Use
 from xrl_rules.ir.nodes import leaves, with_leaves
@@ -17,8 +17,8 @@ from xrl_rules.language.spelling import STAMP
 def policy_hash(policy: Policy) -> str:
     """Return the SHA-256 of the policy's canonical text, in hexadecimal. Every export and report carries this hash.
 
-    What cannot change a tick is left out: the policy's name, its spec, the defines and groups that no tick uses, the
-    notes on its leaves, and the dialect and node models of an XML file. Equivalent policies that are written
+    What cannot change a tick is left out: the policy's name, its spec, the defines, lets and groups that no tick uses,
+    the notes on its leaves, and the dialect and node models of an XML file. Equivalent policies that are written
     differently have different hashes.
 
     >>> import xrl_rules as xrl
@@ -33,7 +33,7 @@ def policy_hash(policy: Policy) -> str:
     leaves_without_notes = (replace(leaf, notes=None) if leaf.notes else leaf for leaf in leaves(policy.root))
     root = with_leaves(policy.root, leaves_without_notes)
     bare = replace(policy, root=root, name=None, spec=Spec(), dialect=None, models=())
-    text = policy_text(_without_unused_defines_and_groups(bare))
+    text = policy_text(_without_unused_definitions(bare))
     return sha256(text.encode()).hexdigest()
 
 
@@ -47,9 +47,9 @@ def with_stamp(text: str, policy: Policy) -> str:
     return text.replace("\n", f"\n# {stamp(policy)}\n", 1)
 
 
-def _without_unused_defines_and_groups(policy: Policy) -> Policy:
-    """Drop the defines and groups that no tick uses, so that those which a spec adds do not change the hash."""
-    if not (policy.defines or policy.groups):
+def _without_unused_definitions(policy: Policy) -> Policy:
+    """Drop the defines, lets and groups that no tick uses, so that those which a spec adds do not change the hash."""
+    if not (policy.defines or policy.lets or policy.groups):
         return policy
     tests = list(closed_conditions(policy))
     used_defines = {atom.name for atom in reachable_atoms(policy, tests) if isinstance(atom, Use)}
@@ -57,7 +57,8 @@ def _without_unused_defines_and_groups(policy: Policy) -> Policy:
     used_groups = _quantified_groups(tests + [define.test for define in defines])
     used_groups.update(define.each.group for define in defines if define.each)
     groups = tuple(group for group in policy.groups if group.name in used_groups)
-    return replace(policy, defines=defines, groups=groups)
+    lets = used_lets(policy, tests, assigned_terms(policy.root))
+    return replace(policy, defines=defines, lets=lets, groups=groups)
 
 
 def _quantified_groups(tests: Iterable[Condition]) -> set[str]:

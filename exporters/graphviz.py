@@ -125,7 +125,7 @@ class _Drawing:
         lines.append(full_stamp[:SHORT_STAMP_LENGTH])
         lines += map(self.printer.forbid, policy.forbids)
         lines += self.printer.default()
-        lines += map(self.printer.define, policy.defines)
+        lines += self.printer.definitions()
         lines += self.printer.groups()
         label = _label(lines, width=LEGEND_WIDTH, max_lines=LEGEND_LINES, line_end=r"\l")
         self.graph.set_graph_defaults(label=label, comment=f'"{full_stamp}"', labelloc="t", labeljust="l", **_FONT)

@@ -9,7 +9,7 @@ from xrl_rules.importers.btcpp.equality import recognize_constant_equality, reco
 from xrl_rules.importers.btcpp.keys import is_stand_in
 from xrl_rules.importers.btcpp.scripts import is_set, truth_value_bounds
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import ActionRef, And, Compare, Condition, Each, Implies, Linear, Not, Or, Ref, Sum
+from xrl_rules.ir.conditions import ActionRef, And, Compare, Condition, Each, Implies, Let, Linear, Not, Or, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32
 from xrl_rules.ir.nodes import AssignedValue, Either, copied_feature
@@ -159,7 +159,11 @@ class ExpressionWriter:
         return _exact_comparison(left, test.operator, right)
 
     def _sum(self, term: Sum, bindings: Bindings) -> str:
-        def operand(ref: Ref) -> str:
+        if not all(operand is None or isinstance(operand, Ref) for _, operand in term.parts):
+            raise UnsupportedError("a script takes no lets, brackets or products")
+
+        def operand(ref: Ref | Let) -> str:
+            assert isinstance(ref, Ref)
             feature = self._feature(ref, bindings)
             if feature.kind is FeatureType.FLOAT32:
                 raise UnsupportedError(

@@ -177,6 +177,6 @@ class CTickGenerator(CodeGenerator):
     def negation(self, test: str) -> str:
         return f"!({test})"
 
-    def product(self, coefficient: str, value: str) -> str:
+    def product(self, left: str, right: str) -> str:
         self.used_helpers.add("times")
-        return f"times({coefficient}, {value})"
+        return f"times({left}, {right})"

@@ -20,7 +20,7 @@ from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Task, leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import label_text
-from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Less, Term, Write, evaluate_term, is_step
+from xrl_rules.lowering.program import NO_RULE, ONE, STOPS, Less, Multiply, Term, Write, evaluate_term, is_step
 from xrl_rules.lowering.reads import ReadsAhead, reads_ahead
 from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.lowering.stateless import HasState, lower
@@ -119,7 +119,7 @@ class CodeGenerator(ABC):
         """Return the opposite of a single comparison or call."""
 
     @abstractmethod
-    def product(self, coefficient: str, value: str) -> str:
+    def product(self, left: str, right: str) -> str:
         """Return a product that is rounded to a double before it is added to anything."""
 
     def status(self, code: int) -> str:
@@ -177,7 +177,8 @@ class CodeGenerator(ABC):
         if not write.sources:
             return self.literal(write.target, evaluate_term(write.value, float))
         if is_step(write.value, self.slots) and self.slots[write.target].whole:
-            (_, source), (step, _) = write.value
+            (source,) = write.sources
+            step, _ = write.value[1]
             sign = "-" if step < 0 else "+"
             return f"{self.slot_value(source)} {sign} {int(abs(step))}"
         return self.sum(write.value)
@@ -241,7 +242,10 @@ class CodeGenerator(ABC):
 
     def sum(self, term: Term) -> str:
         """Return a weighted sum that is added from left to right. Raises LimitError if it has too many parts."""
-        require_short_sum(len(term))
+        require_short_sum(_count_parts(term))
+        return self._sum(term)
+
+    def _sum(self, term: Term) -> str:
         text = ""
         for coefficient, slot in term:
             part = self._summand(abs(coefficient), slot)
@@ -251,12 +255,29 @@ class CodeGenerator(ABC):
                 text = f"-{part}" if coefficient < 0 else part
         return text
 
-    def _summand(self, coefficient: float, slot: int) -> str:
+    def _summand(self, coefficient: float, slot: int | Multiply) -> str:
+        if isinstance(slot, Multiply):
+            *leading, last = [self._factor(factor) for factor in slot.factors]
+            value = self.product(" * ".join(leading), last) if leading else last
+            if coefficient == 1:
+                return value
+            return self.product(self.number(coefficient), f"({value})" if leading else value)
         if slot == ONE:
             return self.number(coefficient)
         if coefficient == 1:
             return self.slot_value(slot)
         return self.product(self.number(coefficient), self.slot_value(slot))
+
+    def _factor(self, term: Term) -> str:
+        (coefficient, slot), *others = term
+        if not others and isinstance(slot, int) and (coefficient == 1 or slot == ONE):
+            return self._sum(term)
+        return f"({self._sum(term)})"
+
+
+def _count_parts(term: Term) -> int:
+    """Return how many numbers and features a term has, in brackets or not."""
+    return sum(sum(map(_count_parts, slot.factors)) if isinstance(slot, Multiply) else 1 for _, slot in term)
 
 
 def _only_value(feature: Feature, above: bool, threshold: float) -> float | None:

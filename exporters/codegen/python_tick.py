@@ -237,5 +237,5 @@ class PythonTickGenerator(CodeGenerator):
     def negation(self, test: str) -> str:
         return f"not {test}"
 
-    def product(self, coefficient: str, value: str) -> str:
-        return f"{coefficient} * {value}"
+    def product(self, left: str, right: str) -> str:
+        return f"{left} * {right}"

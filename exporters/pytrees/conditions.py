@@ -5,9 +5,10 @@ from typing import assert_never
 from xrl_rules.exporters.codegen.python_source import string_literal
 from xrl_rules.exporters.codegen.source_text import identifiers, require_short_sum
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Ref, Sum
+from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Let, Ref, Sum
 from xrl_rules.ir.features import FeatureType
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.terms import written_size
 from xrl_rules.language.condition_text import AND, NOT, OR, Groups, sum_text, with_variable
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import number_text
@@ -16,7 +17,7 @@ from xrl_rules.language.spelling import number_text
 class PythonConditionPrinter:
     """Prints the conditions, sums and actions of one policy as Python expressions.
 
-    `group_names` and `define_names` give the Python identifier of each group and define. The argument `groups` of
+    `group_names`, `define_names` and `let_names` give the Python identifier of each name. The argument `groups` of
     the methods maps each action variable that is in scope to the group that it ranges over, outermost first.
     """
 
@@ -24,6 +25,8 @@ class PythonConditionPrinter:
         self.printer = Printer(policy)
         groups = [group.name for group in policy.groups]
         defines = [define.name for define in policy.defines]
+        lets = [let.name for let in policy.lets]
+        self.let_names = dict(zip(lets, identifiers(lets, "let_"), strict=True))
         self.group_names = dict(zip(groups, identifiers(groups, "group_"), strict=True))
         self.define_names = dict(zip(defines, identifiers(defines, "define_"), strict=True))
 
@@ -82,10 +85,12 @@ class PythonConditionPrinter:
 
     def sum(self, term: Sum, groups: Groups) -> str:
         """Return the expression for a weighted sum. Raises LimitError if it has too many parts to compile."""
-        require_short_sum(len(term.parts))
+        require_short_sum(written_size(term))
         return sum_text(term, lambda ref: self._read(ref, groups))
 
-    def _read(self, ref: Ref, groups: Groups) -> str:
+    def _read(self, ref: Ref | Let, groups: Groups) -> str:
+        if isinstance(ref, Let):
+            return f"{self.let_names[ref.name]}(x)"
         if ref.variable is None:
             return f"x[{string_literal(ref.name)}]"
         return f"x[{string_literal(ref.name)}, {_variable(ref.variable, groups)}]"

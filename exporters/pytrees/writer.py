@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from xrl_rules.analysis.size import tree_conditions
-from xrl_rules.analysis.usage import reachable_atoms
+from xrl_rules.analysis.usage import assigned_terms, reachable_atoms, used_lets
 from xrl_rules.exporters.codegen.python_source import (
     controller_class,
     dict_literal,
@@ -24,6 +24,7 @@ from xrl_rules.ir.conditions import Each, Use
 from xrl_rules.ir.controls import has_unknown_time, unknown_time_message
 from xrl_rules.ir.nodes import Task, descendants
 from xrl_rules.ir.policy import Policy, require_policy
+from xrl_rules.ir.terms import mentions
 from xrl_rules.language.condition_text import AND, with_variable
 from xrl_rules.lowering.stateful import lower_stateful
 
@@ -49,7 +50,7 @@ def export(policy: Policy) -> str:
     """Return the source of a Python module whose class `Controller` runs the policy. It needs only py_trees."""
     require_policy(policy)
     tree = TreePrinter(policy)
-    functions = [*_define_functions(policy, tree.python), _forbidden_function(policy, tree.python), *tree.functions()]
+    functions = [*_named_functions(policy, tree.python), _forbidden_function(policy, tree.python), *tree.functions()]
     classes = tree.classes()
     declarations = list(_declarations(policy, tree.python))
     if tree.has_state:
@@ -115,9 +116,14 @@ def _state_declarations(policy: Policy, tasks: list[Task]) -> Iterator[str]:
     yield "TASKS = " + list_literal(map(string_literal, dict.fromkeys(task_names)))
 
 
-def _define_functions(policy: Policy, python: PythonConditionPrinter) -> Iterator[str]:
-    """Yield a function for each define that a tick can use."""
+def _named_functions(policy: Policy, python: PythonConditionPrinter) -> Iterator[str]:
+    """Yield a function for each let and each define that a tick can use."""
     tests = [*tree_conditions(policy.root), *(forbid.test for forbid in policy.forbids)]
+    for let in used_lets(policy, tests, assigned_terms(policy.root)):
+        value = python.sum(let.value, {})
+        if not any(mentions(let.value)):
+            value = f"float({value})"  # Python would multiply whole numbers without rounding
+        yield f"def {python.let_names[let.name]}(x):\n{INDENT}return {value}"
     used = {atom.name for atom in reachable_atoms(policy, tests) if isinstance(atom, Use)}
     for define in policy.defines:
         if define.name in used:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xrl_rules.ir.conditions import Condition, Constant, Past, Require, Use, atoms
+from xrl_rules.ir.conditions import Compare, Condition, Constant, Flag, IsMissing, Linear, Past, Require, Use, atoms
 from xrl_rules.ir.nodes import (
     Check,
     Choose,
@@ -19,14 +19,22 @@ from xrl_rules.ir.nodes import (
     statements,
 )
 from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.terms import mentions
 
 
 @dataclass(frozen=True, slots=True)
 class Size:
-    """The size of a policy: `rules` is the number of leaves that emit an action, and `conditions` of atomic tests."""
+    """The size of a policy.
+
+    Attributes:
+        rules: The number of leaves that emit an action.
+        conditions: The number of atomic tests.
+        terms: How often a feature or a let is mentioned, in a test or in a let.
+    """
 
     rules: int
     conditions: int
+    terms: int = 0
 
     def __str__(self) -> str:
         return f"{count_text(self.rules, 'rule')}, {count_text(self.conditions, 'condition')}"
@@ -41,6 +49,8 @@ def size(policy: Policy) -> Size:
     """Count the rules of a policy, which are its leaves that emit an action, and its atomic conditions as written.
 
     The conditions of a `define` count once, where they are written, however often it is used. The spec does not count.
+    A comparison of long terms is one condition, so `terms` also counts each mention of a feature or a let in a test or
+    in a `let`.
 
     >>> import xrl_rules as xrl
     >>> size = xrl.size(xrl.parse("if speed > 2 and not clear { brake } else { cruise }"))
@@ -48,10 +58,20 @@ def size(policy: Policy) -> Size:
     (2, 2)
     >>> print(size)
     2 rules, 2 conditions
+    >>> xrl.size(xrl.parse("let spare = income - 2 * debt; when spare < 10: deny")).terms
+    3
     """
-    written = (atom for condition in written_conditions(policy) for atom in atoms(condition))
-    conditions = sum(not isinstance(atom, Use | Constant | Past | Require) for atom in written)
-    return Size(rules=len(leaves(policy.root)), conditions=conditions)
+    conditions = 0
+    terms = 0
+    sums = [value for let in policy.lets for value in let.values]
+    for atom in (atom for condition in written_conditions(policy) for atom in atoms(condition)):
+        conditions += not isinstance(atom, (Use, Constant, Past, Require))
+        if isinstance(atom, (Compare, Flag, IsMissing)):
+            terms += 1
+        elif isinstance(atom, Linear):
+            sums += (atom.left, atom.right)
+    terms += sum(1 for term in sums for _ in mentions(term))
+    return Size(rules=len(leaves(policy.root)), conditions=conditions, terms=terms)
 
 
 def written_conditions(policy: Policy) -> Iterator[Condition]:

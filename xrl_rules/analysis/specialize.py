@@ -20,7 +20,7 @@ class Specializer:
 
         For example, `action == go and speed > 1` becomes `speed > 1` for the action `go`, and `false` for any other.
         Negations are moved inwards, to read well. Raises `UnsupportedError` if the condition uses a define that has a
-        parameter and tests the action.
+        parameter and tests the action, or a let that tests it.
         """
         match condition:
             case conditions.Not(operand):
@@ -40,6 +40,8 @@ class Specializer:
                 return inner if isinstance(inner, Constant) else conditions.Quantified(quantifier, each, inner)
             case ActionIs(other):
                 condition = _same_action(other, action)
+            case conditions.Linear() if self._tests_action(condition):
+                raise UnsupportedError("write the cases of the let out in the property: one of them tests the action")
             case Use(name) if self._tests_action(condition):
                 define = next(define for define in self._policy.defines if define.name == name)
                 if define.each:
@@ -47,8 +49,8 @@ class Specializer:
                 return self.specialize(define.test, action, holds)
         return condition if holds else opposite(condition, self._features)
 
-    def _tests_action(self, use: Use) -> bool:
-        return any(isinstance(atom, ActionIs) for atom in reachable_atoms(self._policy, [use]))
+    def _tests_action(self, condition: Condition) -> bool:
+        return any(isinstance(atom, ActionIs) for atom in reachable_atoms(self._policy, [condition]))
 
 
 def _same_action(first: ActionRef, second: ActionRef) -> Condition:

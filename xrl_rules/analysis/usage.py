@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from xrl_rules.analysis.size import own_conditions
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import ActionRef, Atom, Condition, Each, Ref, Sum, Use, all_of, any_of, atoms
-from xrl_rules.ir.nodes import Assignment, Choose, Prefer, descendants, parts_of, statements
+from xrl_rules.ir.conditions import ActionRef, Atom, Condition, Each, Let, Ref, Sum, Use, all_of, any_of, atoms
+from xrl_rules.ir.nodes import Assignment, Choose, Node, Prefer, descendants, parts_of, statements
 from xrl_rules.ir.policy import Policy, Property, Spec, indexed_name
-from xrl_rules.ir.terms import features_in
+from xrl_rules.ir.terms import lets_in, mentions, terms_in
 
 _Ranges = dict[str, tuple[int, ...]]
 """The actions that each bound variable ranges over."""
@@ -68,15 +68,40 @@ def closed_conditions(policy: Policy) -> Iterator[Condition]:
 
 
 def reachable_atoms(policy: Policy, tests: Iterable[Condition]) -> list[Atom]:
-    """The atoms of the conditions, followed by those of every define that they use, directly or not."""
+    """The atoms of the conditions, followed by those of every define and let that they use, directly or not."""
     found = [atom for condition in tests for atom in atoms(condition)]
-    used = _define_names(found)
-    for define in reversed(policy.defines):  # a define uses only those before it
-        if define.name in used:
-            inner = list(atoms(define.test))
-            found += inner
-            used |= _define_names(inner)
+    has_cases = any(let.cases for let in policy.lets)
+    if not (policy.defines or has_cases):
+        return found
+    unvisited = {define.name: [define.test] for define in policy.defines}
+    unvisited |= {let.name: [case.test for case in let.cases] for let in policy.lets}
+    for atom in found:  # the list grows on the way
+        if isinstance(atom, Use):
+            names = [atom.name]
+        elif has_cases and isinstance(atom, conditions.Linear):
+            names = [let.name for let in lets_in([atom.left, atom.right])]
+        else:
+            continue
+        found += [inner for name in names for test in unvisited.pop(name, ()) for inner in atoms(test)]
     return found
+
+
+def used_lets(policy: Policy, tests: Iterable[Condition], terms: Iterable[Sum]) -> tuple[Let, ...]:
+    """Those of the policy's lets that the conditions or the terms use, directly or not."""
+    if not policy.lets:
+        return ()
+    used = {let.name for let in lets_in([*terms, *terms_in(reachable_atoms(policy, tests))])}
+    return tuple(let for let in policy.lets if let.name in used)
+
+
+def assignments(root: Node) -> list[Assignment]:
+    """Every assignment in a node and in the nodes below it."""
+    return [step for node in descendants(root) for step in statements(node) if isinstance(step, Assignment)]
+
+
+def assigned_terms(root: Node) -> list[Sum]:
+    """Every term that a node, or a node below it, assigns to a key or a variable."""
+    return [value for step in assignments(root) for value in parts_of(step.value) if isinstance(value, Sum)]
 
 
 def _define_names(found: Iterable[Atom]) -> set[str]:
@@ -84,7 +109,7 @@ def _define_names(found: Iterable[Atom]) -> set[str]:
 
 
 class FreeVariables:
-    """The free variables of some conditions or terms: the features that they read, through defines and groups too.
+    """The free variables of some conditions or terms: the features that they read, directly or through a name.
 
     `compared` has the names of the features whose value is read, and `tested_missing` those that stand in an
     `is missing`. `actions` has the positions of the actions that the tick's action is compared with.
@@ -97,6 +122,7 @@ class FreeVariables:
         self._policy = policy
         self._defines = {define.name: define for define in policy.defines}
         self._visited_uses: set[tuple[str, tuple[int, ...]]] = set()
+        self._visited_lets: set[str] = set()
         self._collect_all(expressions, {})
 
     @property
@@ -125,8 +151,11 @@ class FreeVariables:
             case conditions.Linear(left, _, right):
                 self._collect_all((left, right), ranges)
             case Sum():
-                for ref in features_in(expression):
-                    self.compared.update(self._feature_names(ref, ranges))
+                for mention in mentions(expression):
+                    if isinstance(mention, Let):
+                        self._collect_let(mention)
+                    else:
+                        self.compared.update(self._feature_names(mention, ranges))
             case conditions.IsMissing(ref):
                 self.tested_missing.update(self._feature_names(ref, ranges))
             case conditions.ActionIs(action):
@@ -140,6 +169,11 @@ class FreeVariables:
         define = self._defines[use.name]
         self._collect(define.test, {define.each.variable: actions} if define.each else {})
 
+    def _collect_let(self, let: Let) -> None:
+        if let.name not in self._visited_lets:
+            self._visited_lets.add(let.name)
+            self._collect_all([*let.values, *(case.test for case in let.cases)], {})
+
     def _feature_names(self, ref: Ref, ranges: _Ranges) -> list[str]:
         if ref.variable is None:
             return [ref.name]
@@ -151,26 +185,22 @@ def _possible_actions(action: ActionRef, ranges: _Ranges) -> tuple[int, ...]:
 
 
 def without_unused(policy: Policy) -> Policy:
-    """The policy without the defines and features that neither its tree, its forbids nor its spec uses.
+    """The policy without the defines, lets and features that neither its tree, its forbids nor its spec uses.
 
     Indexed features such as `blocked[north]` and `blocked[south]` all stay if one of them is used.
     """
     spec = policy.spec
     all_conditions = [*closed_conditions(policy), *spec.assumptions, *map(violation, spec.properties)]
     terms = [claim.measure for claim in spec.properties if claim.measure]
-    written = set()
-    for node in descendants(policy.root):
-        for statement in statements(node):
-            if isinstance(statement, Assignment):
-                written.add(statement.target)
-                terms += [value for value in parts_of(statement.value) if isinstance(value, Sum)]
+    terms += assigned_terms(policy.root)
+    written = {assignment.target for assignment in assignments(policy.root)}
 
     used_defines = _define_names(reachable_atoms(policy, all_conditions))
     read = FreeVariables(policy, [*all_conditions, *terms]).features
     used_families = {_family(name) for name in read | written}
     defines = tuple(define for define in policy.defines if define.name in used_defines)
     features = tuple(feature for feature in policy.features if _family(feature.name) in used_families)
-    return replace(policy, defines=defines, features=features)
+    return replace(policy, defines=defines, lets=used_lets(policy, all_conditions, terms), features=features)
 
 
 def _family(name: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Operator = Literal["<", "<=", ">", ">=", "==", "!="]
@@ -39,12 +39,57 @@ class Ref:
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """A linear term: parts `(coefficient, feature)` that are added from left to right in float64.
+    """A term: parts `(coefficient, operand)` that are multiplied out and added from left to right in float64.
 
-    A constant is a part whose feature is None.
+    A constant is a part whose operand is None.
     """
 
-    parts: tuple[tuple[float, Ref | None], ...]
+    parts: tuple[tuple[float, Operand | None], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """Terms that are multiplied from left to right in float64. A term in brackets is a product of one factor."""
+
+    factors: tuple[Sum, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`value when test`, which is one case of a `Let`."""
+
+    value: Sum
+    test: Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Let:
+    """A named term. Each use of it is this very object, so a term can be understood without looking names up.
+
+    Attributes:
+        name: What the user calls it.
+        value: Its value where no case applies.
+        cases: The values that it has under conditions, of which the first that holds decides. Only a world has any.
+        size: How many parts it has once the lets in it are written out.
+        depth: How deep it then nests.
+        topics: Those of "action", "allowed" and "past" that its cases speak of, which not every place may do.
+    """
+
+    name: str
+    value: Sum = field(hash=False)
+    cases: tuple[Case, ...] = field(default=(), hash=False)
+    size: int = field(default=1, compare=False)
+    depth: int = field(default=0, compare=False)
+    topics: frozenset[str] = field(default=frozenset(), compare=False)
+
+    @property
+    def values(self) -> list[Sum]:
+        """The value of each case, and last the value where none applies."""
+        return [*(case.value for case in self.cases), self.value]
+
+
+Operand = Ref | Let | Product
+"""What a coefficient multiplies."""
 
 
 def feature_term(name: str) -> Sum:
@@ -80,7 +125,7 @@ class Compare:
 
 @dataclass(frozen=True, slots=True)
 class Linear:
-    """A comparison of two terms. It is false if a feature in either term is missing."""
+    """A comparison of two terms. It is false if a feature in either is missing, or if either is not a number."""
 
     left: Sum
     operator: Operator
@@ -250,7 +295,7 @@ def negation(condition: Condition) -> Condition:
 
 
 def atoms(condition: Condition) -> Iterator[Atom]:
-    """The atoms of a condition as written, from left to right. Defines are not looked into.
+    """The atoms of a condition as written, from left to right. Defines and lets are not looked into.
 
     A `Past` or a `Require` counts as an atom, and is followed by the atoms within it.
     """

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from xrl_rules.errors import XrlError
-from xrl_rules.ir.conditions import FALSE, TRUE, Condition, Each, Require, Sum
+from xrl_rules.ir.conditions import FALSE, TRUE, Condition, Each, Ref, Require, Sum
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,7 +204,7 @@ def parts_of(value: AssignedValue) -> Iterator[AssignedValue]:
 def copied_feature(value: AssignedValue) -> str | None:
     """The name of the feature if an assigned value is just a copy of one, and otherwise None."""
     match value:
-        case Sum(((1.0, ref),)) if ref:
+        case Sum(((1.0, Ref() as ref),)):
             return ref.name
     return None
 

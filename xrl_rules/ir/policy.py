@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal
 
 from xrl_rules.errors import InputError, require_type
-from xrl_rules.ir.conditions import NO_ACTION, Condition, Each, Sum
+from xrl_rules.ir.conditions import NO_ACTION, Condition, Each, Let, Sum
 from xrl_rules.ir.display import Displayed
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Node
@@ -16,6 +16,7 @@ Label = bool | int | float | str | bytes
 
 MAX_NODES = 1_000_000
 MAX_NESTING = 100
+MAX_LET_PARTS = 100_000  # that the lets of one term bring into it
 MAX_WEIGHT = 1_000_000_000
 MAX_WITHIN = 1_000_000_000
 
@@ -154,8 +155,9 @@ class Policy(Displayed):
 
     Get one from `xrl.load`, `xrl.parse` or `xrl.from_sklearn`, and run it with `xrl.Runner`. Everywhere in a policy, an
     action is given by its position in `actions`; so is `default`, the action of a tick in which no leaf emits one.
-    A define uses only the defines before it. A tree from XML keeps the `dialect` that it was read in, and the file's
-    declarations of nodes as `models`. Comments and the notes on leaves do not count when policies are compared.
+    A define uses only the defines before it, and a let only the lets before it. A tree from XML keeps the `dialect`
+    that it was read in, and the file's declarations of nodes as `models`. Comments and the notes on leaves do not count
+    when policies are compared.
 
     >>> import xrl_rules as xrl
     >>> policy = xrl.parse("if speed > 2 { brake } else { cruise }")
@@ -180,6 +182,7 @@ class Policy(Displayed):
     dialect: str | None = None
     models: tuple[str, ...] = ()
     remarks: Remarks = field(default=Remarks(), compare=False)
+    lets: tuple[Let, ...] = ()
     _label_types: tuple[type, ...] = field(init=False)  # makes equality tell `1` from `True`
 
     def __post_init__(self) -> None:

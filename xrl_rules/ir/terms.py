@@ -1,13 +1,32 @@
 """Terms: building them, bounding them, and comparing two of them."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from operator import eq, ge, gt, le, lt, ne
+from typing import assert_never
 
-from xrl_rules.ir.conditions import MIRRORED, Compare, Condition, Constant, Linear, Operator, Ref, Sum
+from xrl_rules.ir.conditions import (
+    MIRRORED,
+    Compare,
+    Condition,
+    Constant,
+    Let,
+    Linear,
+    Operand,
+    Operator,
+    Product,
+    Ref,
+    Sum,
+    atoms,
+)
 from xrl_rules.ir.features import Feature
 
-Part = tuple[float, Ref | None]
-"""One part of a `Sum`: a coefficient and a feature, or a constant and None."""
+Part = tuple[float, Operand | None]
+"""One part of a `Sum`: a coefficient and an operand, or a constant and None."""
+
+Declaration = Callable[[Ref], Feature]
+"""Looks up the feature that a reference stands for."""
 
 HOLDS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 """The Python function for each comparison operator."""
@@ -28,39 +47,126 @@ def add_part(parts: list[Part], part: Part) -> None:
             parts.append(part)
 
 
+def has_several_factors(operand: Operand | None) -> bool:
+    """Whether an operand is a true product, and not just a term in brackets or a name."""
+    return isinstance(operand, Product) and len(operand.factors) > 1
+
+
+def mentions(term: Sum) -> Iterator[Ref | Let]:
+    """The features and the lets that are written in a term, from left to right. Lets are not looked into."""
+    for _, operand in term.parts:
+        if isinstance(operand, Product):
+            for factor in operand.factors:
+                yield from mentions(factor)
+        elif operand is not None:
+            yield operand
+
+
+def terms_in(tests: Iterable[Condition]) -> list[Sum]:
+    """Both sides of each comparison of terms in the conditions. Defines and lets are not looked into."""
+    comparisons = (atom for test in tests for atom in atoms(test) if isinstance(atom, Linear))
+    return [side for comparison in comparisons for side in (comparison.left, comparison.right)]
+
+
+def lets_in(terms: Iterable[Sum]) -> list[Let]:
+    """The lets that the terms use, directly or through other lets. Each comes once, after those that it uses."""
+    found: dict[str, Let] = {}
+
+    def visit(term: Sum) -> None:
+        for let in mentions(term):
+            if isinstance(let, Let) and let.name not in found:
+                for inner in let.values + terms_in(case.test for case in let.cases):
+                    visit(inner)
+                found[let.name] = let
+
+    for term in terms:
+        visit(term)
+    return list(found.values())
+
+
 def features_in(term: Sum) -> list[Ref]:
-    """The references to features in a term, from left to right."""
-    return [ref for _, ref in term.parts if ref is not None]
+    """The references to features in a term, and in the values of the lets that it uses."""
+    values = (value for let in lets_in([term]) for value in let.values)
+    return [ref for inner in (term, *values) for ref in mentions(inner) if isinstance(ref, Ref)]
 
 
-def is_whole(parts: Iterable[Part], declaration: Callable[[Ref], Feature]) -> bool:
-    """Whether a sum is a whole number, whatever values its features have. `declaration` looks up a feature."""
-    return all(coefficient.is_integer() and (ref is None or declaration(ref).whole) for coefficient, ref in parts)
+def written_size(term: Sum) -> int:
+    """How many numbers and names are written in a term, apart from coefficients."""
+    return sum(sum(map(written_size, part.factors)) if isinstance(part, Product) else 1 for _, part in term.parts)
 
 
-def value_range(term: Sum, declaration: Callable[[Ref], Feature]) -> tuple[float, float]:
+def written_out_size(term: Sum) -> int:
+    """The `written_size` of a term, together with that of each let wherever it is used."""
+    return written_size(term) + sum(let.size for let in mentions(term) if isinstance(let, Let))
+
+
+def is_whole(parts: Iterable[Part], declaration: Declaration) -> bool:
+    """Whether a sum is a whole number, whatever values its features have."""
+    return all(coefficient.is_integer() and _is_whole(operand, declaration) for coefficient, operand in parts)
+
+
+def _is_whole(operand: Operand | None, declaration: Declaration) -> bool:
+    match operand:
+        case None:
+            return True
+        case Ref():
+            return declaration(operand).whole
+        case Let(values=terms) | Product(terms):
+            return all(is_whole(term.parts, declaration) for term in terms)
+        case _:
+            assert_never(operand)
+
+
+def value_range(term: Sum, declaration: Declaration) -> tuple[float, float]:
     """A lower and an upper bound on the value of a term, from the domains that `declaration` gives its features."""
     least = 0.0
     most = 0.0
-    for part in term.parts:
-        extremes = _extremes(part, declaration)
-        least += min(extremes)
-        most += max(extremes)
-    return least, most
+    for coefficient, operand in term.parts:
+        low, high = _product_range((coefficient, coefficient), _operand_range(operand, declaration))
+        least += low
+        most += high
+    return (least, most) if least <= most else (-math.inf, math.inf)
 
 
-def largest_magnitude(term: Sum, declaration: Callable[[Ref], Feature]) -> float:
-    """An upper bound on the absolute value of a term, and of every partial sum on the way to it."""
-    return sum(max(map(abs, _extremes(part, declaration))) for part in term.parts)
+def _operand_range(operand: Operand | None, declaration: Declaration) -> tuple[float, float]:
+    match operand:
+        case None:
+            return 1.0, 1.0
+        case Ref():
+            feature = declaration(operand)
+            return feature.least, feature.most
+        case Let():
+            lows, highs = zip(*(value_range(value, declaration) for value in operand.values), strict=True)
+            return min(lows), max(highs)
+        case Product(factors):
+            return reduce(_product_range, [value_range(factor, declaration) for factor in factors])
+        case _:
+            assert_never(operand)
 
 
-def _extremes(part: Part, declaration: Callable[[Ref], Feature]) -> tuple[float, ...]:
-    """The values that a part has at the ends of its feature's domain."""
-    coefficient, ref = part
-    if ref is None:
-        return (coefficient,)
-    feature = declaration(ref)
-    return coefficient * feature.least, coefficient * feature.most
+def _product_range(left: tuple[float, float], right: tuple[float, float]) -> tuple[float, float]:
+    corners = [first * second for first in left for second in right]
+    return (-math.inf, math.inf) if any(map(math.isnan, corners)) else (min(corners), max(corners))
+
+
+def largest_magnitude(term: Sum, declaration: Declaration) -> float:
+    """An upper bound on the absolute value of a term, and of every sum and product on the way to it."""
+    return sum(_largest_magnitude(part, declaration) for part in term.parts)
+
+
+def _largest_magnitude(part: Part, declaration: Declaration) -> float:
+    coefficient, operand = part
+    match operand:
+        case None | Ref():
+            return abs(coefficient) * max(map(abs, _operand_range(operand, declaration)))
+        case Let():
+            sizes = [max(largest_magnitude(value, declaration) for value in operand.values)]
+        case Product(factors):
+            sizes = [largest_magnitude(factor, declaration) for factor in factors]
+        case _:
+            assert_never(operand)
+    # A small factor does not make up for a large value before it.
+    return math.prod(max(size, 1.0) for size in (abs(coefficient), *sizes))
 
 
 def _keep_literal(_: Ref, number: float) -> float:

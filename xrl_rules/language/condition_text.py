@@ -5,10 +5,11 @@ from functools import cache
 from typing import assert_never
 
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionRef, Condition, Each, Ref, Sum
+from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionRef, Condition, Each, Let, Operand, Product, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.policy import Policy, indexed_name
+from xrl_rules.ir.terms import has_several_factors
 from xrl_rules.language.spelling import is_bare, label_text, name_text, number_text, quote_text
 
 Groups = Mapping[str, str]
@@ -32,22 +33,40 @@ def literal_text(feature: Feature, value: float) -> str:
     return number_text(shortest32(value) if feature.kind is FeatureType.FLOAT32 else value)
 
 
-def sum_text(term: Sum, name: Callable[[Ref], str]) -> str:
-    """A sum as text, such as `2 * x - y + 1`. `name` gives the text for each feature in it."""
+def sum_text(term: Sum, name: Callable[[Ref | Let], str]) -> str:
+    """A term as text, such as `2 * x - y * (z + 1)`. `name` gives the text for each feature and let in it.
+
+    Whoever reads it from left to right, with `*` before `+`, does the same operations as the term.
+    """
     text = ""
-    for coefficient, ref in term.parts:
+    for coefficient, operand in term.parts:
         if text:
             text += " - " if coefficient < 0 else " + "
         elif coefficient < 0:
             text += "-"
         magnitude = abs(coefficient)
-        if ref is None:
+        if operand is None:
             text += number_text(magnitude)
         elif magnitude == 1:
-            text += name(ref)
+            text += _operand_text(operand, name)
+        elif has_several_factors(operand):
+            text += f"{number_text(magnitude)} * ({_operand_text(operand, name)})"
         else:
-            text += f"{number_text(magnitude)} * {name(ref)}"
+            text += f"{number_text(magnitude)} * {_operand_text(operand, name)}"
     return text
+
+
+def _operand_text(operand: Operand, name: Callable[[Ref | Let], str]) -> str:
+    if not isinstance(operand, Product):
+        return name(operand)
+    texts: list[str] = []
+    for factor in operand.factors:
+        text = sum_text(factor, name)
+        (coefficient, inner), *other_parts = factor.parts
+        multiplies = inner is not None and (abs(coefficient) != 1 or has_several_factors(inner))
+        leads = not texts and len(operand.factors) > 1
+        texts.append(f"({text})" if other_parts or (multiplies and not leads) else text)
+    return " * ".join(texts)
 
 
 def with_variable(groups: Groups, target: int | Each | None) -> Groups:
@@ -115,7 +134,7 @@ class ConditionPrinter:
 
     def term(self, term: Sum) -> str:
         """The text of a term, such as `2 * speed + 1`."""
-        return sum_text(term, self.feature)
+        return sum_text(term, lambda name: name_text(name.name) if isinstance(name, Let) else self.feature(name))
 
     def feature(self, ref: Ref) -> str:
         """The text that refers to a feature, such as `speed` or `blocked[d]`, in backticks where it needs them."""

@@ -1,4 +1,4 @@
-"""Syntax tree to `Condition`, with names resolved and types checked."""
+"""Syntax tree to `Condition`, term, define or let, with names resolved and types checked."""
 
 from typing import Any, Literal, cast
 
@@ -9,6 +9,7 @@ from xrl_rules.ir.conditions import (
     NO_ACTION,
     ActionIs,
     And,
+    Case,
     Compare,
     Condition,
     Constant,
@@ -19,6 +20,7 @@ from xrl_rules.ir.conditions import (
     IsAllowed,
     IsMissing,
     LastActionIs,
+    Let,
     Linear,
     Not,
     Operator,
@@ -27,12 +29,13 @@ from xrl_rules.ir.conditions import (
     Quantified,
     Require,
     Same,
+    Sum,
     Use,
     all_of,
 )
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define
-from xrl_rules.ir.terms import make_comparison, term_of
+from xrl_rules.ir.terms import make_comparison, term_of, terms_in, written_out_size
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.scope import DeclaredDefine, Scope
 from xrl_rules.language.spelling import keyword_of, label_text, name_text
@@ -70,6 +73,21 @@ def build_define(scope: Scope, name: str, each: Each | None, syntax: Syntax) -> 
     return DeclaredDefine(Define(name, condition, each), depth, frozenset(builder.topics))
 
 
+def build_term(scope: Scope, syntax: Syntax, usage: Usage) -> Sum:
+    """The term that a piece of syntax stands for. Raises `ParseError` if it is wrong, or not allowed there."""
+    return _ConditionBuilder(scope, usage).term(syntax)
+
+
+def build_let(scope: Scope, name: str, cases: list[tuple[Syntax, Syntax]], otherwise: Syntax) -> Let:
+    """Build a `let` from the syntax of each case's value and condition, and of its value where no case applies."""
+    builder = _ConditionBuilder(scope, "define")
+    built = tuple(Case(builder.term(value), builder.condition(test, 0)) for value, test in cases)
+    value = builder.term(otherwise)
+    terms = [value, *(case.value for case in built), *terms_in(case.test for case in built)]
+    depth = builder.deepest + builder.terms.deepest
+    return Let(name, value, built, sum(map(written_out_size, terms)), depth, frozenset(builder.topics))
+
+
 class _ConditionBuilder:
     """Builds one condition, and notes how deep it nests and which of the restricted topics it speaks of."""
 
@@ -77,7 +95,7 @@ class _ConditionBuilder:
         self.scope = scope
         self.usage = usage
         self.error = scope.error
-        self.terms = TermBuilder(scope)
+        self.terms = TermBuilder(scope, self.note_topic)
         self.deepest = 0
         self.topics: set[str] = set()
 
@@ -126,6 +144,9 @@ class _ConditionBuilder:
             case "indexed":
                 return self.define_or_flag(syntax, depth)
         raise self.error(syntax, "this is a number, not a test", "compare it with something")
+
+    def term(self, syntax: Syntax) -> Sum:
+        return Sum(tuple(self.terms.parts(syntax)))
 
     def note_depth(self, syntax: Syntax, depth: int) -> None:
         if depth > MAX_NESTING:

@@ -1,4 +1,4 @@
-"""Syntax tree to declarations: groups of actions, features, keys, variables and defines."""
+"""Syntax tree to declarations: groups of actions, features, keys, variables, defines and lets."""
 
 import math
 from contextlib import nullcontext
@@ -7,16 +7,16 @@ from typing import Any
 
 from lark import Token, Tree
 
-from xrl_rules.errors import XrlError, did_you_mean
+from xrl_rules.errors import ParseError, XrlError, did_you_mean
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NODES, Group, Policy, indexed_name
-from xrl_rules.language.conditions import build_define
+from xrl_rules.language.conditions import build_define, build_let
 from xrl_rules.language.limits import too_many
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import build_constant
 from xrl_rules.language.spelling import keyword_of, name_text
-from xrl_rules.language.syntax import SourceText, Statements, group_statements
+from xrl_rules.language.syntax import SourceText, Statements, group_statements, is_token
 
 _TYPE_NAMES = ("bool", "int", "float32", "float64")
 
@@ -28,6 +28,7 @@ def policy_scope(policy: Policy, source: SourceText) -> Scope:
         scope.add_action(label)
     scope.features = {feature.name: feature for feature in policy.features + policy.variables}
     scope.groups = {group.name: group for group in policy.groups}
+    scope.lets = {let.name: let for let in policy.lets}
     if policy.defines:
         # They are printed and read again, to learn how deep each nests and what it speaks of.
         defines = SourceText("\n".join(map(Printer(policy).define, policy.defines)), source.file)
@@ -38,18 +39,27 @@ def policy_scope(policy: Policy, source: SourceText) -> Scope:
 
 
 def declare(scope: Scope, statements: Statements) -> None:
-    """Add the groups, features and defines of a text to the scope. Raises `ParseError` if two names clash."""
+    """Add the groups, features, defines and lets of a text to the scope. Raises `ParseError` if two names clash."""
     for statement in statements["group"]:
         _declare_group(scope, statement)
     for statement in statements["feature"]:
         _declare_features(scope, statement)
-    for statement in statements["define"]:
-        _declare_define(scope, statement)
+    cases: list[Any] = []  # the statements so far of a let that has cases
+    for statement in sorted(statements["define"] + statements["let"], key=lambda item: item.children[0].start_pos):
+        if statement.data == "define":
+            _declare_define(scope, statement)
+        elif is_token(statement.children[-2], "WHEN"):
+            cases.append(statement)
+        else:
+            _declare_let(scope, cases, statement)
+            cases = []
+    if cases:
+        raise _unfinished_let(scope, cases[-1])
     require_distinct_names(scope, statements)
 
 
 def require_distinct_names(scope: Scope, statements: Statements) -> None:
-    """Raise `ParseError` for a group that is named like an action, or a define that is named like a feature."""
+    """Raise `ParseError` for a group that is named like an action, or a define or a let whose name is taken."""
     for statement in statements["group"]:
         token = statement.children[0]
         name = scope.name(token)
@@ -61,6 +71,14 @@ def require_distinct_names(scope: Scope, statements: Statements) -> None:
         if name in scope.features or any(indexed_name(name, label) in scope.features for label in scope.actions):
             hint = "a define can use only those above it" if scope.infers_features else ""
             raise scope.error(token, f"there is also a feature called {name_text(name)}", hint)
+    for statement in statements["let"]:
+        token = statement.children[1]
+        name = scope.name(token)
+        if name in scope.features:
+            hint = "a let can be used only below its line" if scope.infers_features else ""
+            raise scope.error(token, f"there is also a feature called {name_text(name)}", hint)
+        if name in scope.defines:
+            raise scope.error(token, f"there is also a define called {name_text(name)}")
 
 
 def expand_names(scope: Scope, declared: list[Any]) -> list[tuple[Token, str]]:
@@ -120,10 +138,33 @@ def _declare_features(scope: Scope, statement: Any) -> None:
 def _declare_define(scope: Scope, statement: Any) -> None:
     token, parameter, condition = statement.children
     name = scope.new_name(token)
+    if name in scope.lets:
+        raise scope.error(token, f"there is also a let called {name_text(name)}")
     with nullcontext() if parameter is None else scope.bind(parameter) as each:
         declared = build_define(scope, name, each, condition)
     if scope.defines.setdefault(name, declared).define != declared.define:
         raise scope.error(token, f"there is already a define called {name_text(name)}")
+
+
+def _declare_let(scope: Scope, cases: list[Any], last: Any) -> None:
+    """Declare a let, from the statements that give its cases with `when`, and the last one, which has no `when`."""
+    _, token, value, *_ = last.children
+    name = scope.new_name(token)
+    for case in cases:
+        if scope.name(case.children[1]) != name:
+            raise _unfinished_let(scope, case)
+    if isinstance(value, Tree) and value.data not in ("sum", "product", "signed", "indexed"):
+        raise scope.error(value, "a let names a number, and this is a test", f"write define {name_text(name)} = ...")
+    let = build_let(scope, name, [(case.children[2], case.children[4]) for case in cases], value)
+    if scope.lets.setdefault(name, let) != let:
+        raise scope.error(token, f"there is already a let called {name_text(name)}")
+
+
+def _unfinished_let(scope: Scope, case: Any) -> ParseError:
+    token = case.children[1]
+    name = name_text(scope.name(token))
+    hint = f"follow its cases with the value for when none applies: let {name} = ..."
+    return scope.error(token, f"the last case of {name} must have no when", hint)
 
 
 def _with_role(scope: Scope, feature: Feature, keyword: Token, initial: Any) -> Feature:

@@ -14,6 +14,7 @@ _STATEMENT_WORDS = (
     *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
     *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
     *("set", "start", "state", "task", "use", "variable", "when", "world", "chance", "random", "whenever"),
+    "let",
 )
 _HINTS_BY_CHARACTER = {
     "&": "write 'and'",
@@ -54,6 +55,7 @@ _TERMINAL_DESCRIPTIONS = {
     "ANY": "'any'",
     "CHANCE": "'chance'",
     "EVENTUALLY_ALWAYS": "'eventually'",
+    "LET": "'let'",
     "RANDOM": "'random'",
     "WEIGHTS": "'weights'",
     "WHENEVER": "'whenever'",
@@ -72,6 +74,10 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
         return _HINTS_BY_CHARACTER[found]
     if found.lower() in _HINTS_BY_WORD:
         return _HINTS_BY_WORD[found.lower()]
+    if _first_word(before) == "let" and start != "world" and re.search(r"\bwhen\b", before + found, re.IGNORECASE):
+        return "only in a world can a let have cases with 'when'"
+    if (_first_word(before), found) == ("let", "[") or (found.lower() == "let" and "LET" not in accepted):
+        return "a let stands outside the tree, and has a plain name, as in: let spare = income - 2 * debt"
     if found == "=" and "COMPARE" in accepted:
         return "write '==' to compare"
     if found == "," and before[-1:].isdigit():

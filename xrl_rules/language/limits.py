@@ -18,7 +18,7 @@ TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels"
 # These are the names of terminals in the grammars.
 _STATEMENT_KEYWORDS = {
     *("_POLICY", "_ACTIONS", "ROLE", "_FORBID", "_DEFAULT", "_SUBTREE", "_DIALECT", "_MODEL"),
-    *("_GROUP", "_DEFINE", "_ASSUME", "ALWAYS", "NEVER", "EVENTUALLY", "EVENTUALLY_ALWAYS", "WHENEVER"),
+    *("_GROUP", "_DEFINE", "LET", "_ASSUME", "ALWAYS", "NEVER", "EVENTUALLY", "EVENTUALLY_ALWAYS", "WHENEVER"),
     *("_WORLD", "STATE", "INPUT", "RANDOM", "_START", "_SENSE", "_NEXT"),
 }
 _CONTROL_KEYWORDS = {"COMPOSITE", "CONTROL"}

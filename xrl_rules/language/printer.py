@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import assert_never
 
 from xrl_rules.analysis.places import type_of
-from xrl_rules.ir.conditions import TRUE, Each, Ref, Require, Sum
+from xrl_rules.ir.conditions import TRUE, Each, Let, Ref, Require, Sum
 from xrl_rules.ir.controls import settings_of
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import (
@@ -88,7 +88,7 @@ class Printer(ConditionPrinter):
             list(self._header()),
             actions + self.groups(),
             list(self.declarations()),
-            list(map(self.define, policy.defines)),
+            self.definitions(),
             [*map(self.forbid, policy.forbids), *self.default()],
         ]
         if subtrees:
@@ -150,6 +150,17 @@ class Printer(ConditionPrinter):
                 name = f"{name_text(base)}[{name_text(group.name)}]"
                 count = len(family)
         return name, count
+
+    def definitions(self) -> list[str]:
+        """The lines of all the lets, and then those of all the defines."""
+        lets = [line for let in self.policy.lets for line in self.let(let)]
+        return [*lets, *map(self.define, self.policy.defines)]
+
+    def let(self, let: Let) -> list[str]:
+        """The line of a `let` statement, after a line for each of its cases."""
+        start = f"let {name_text(let.name)} = "
+        cases = [f"{start}{self.term(case.value)} when {self.test(case.test)}" for case in let.cases]
+        return [*cases, start + self.term(let.value)]
 
     def define(self, define: Define) -> str:
         """The line of a `define` statement."""

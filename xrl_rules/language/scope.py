@@ -10,7 +10,7 @@ from typing import Any
 from lark import Token, Tree
 
 from xrl_rules.errors import ParseError, did_you_mean
-from xrl_rules.ir.conditions import ActionRef, Condition, Each, Happened, Ref
+from xrl_rules.ir.conditions import ActionRef, Condition, Each, Happened, Let, Ref
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define, Group, Label, indexed_name, label_key
 from xrl_rules.language.limits import TOO_DEEP
@@ -33,7 +33,7 @@ class DeclaredDefine:
 
 
 class Scope:
-    """The actions, features, groups, defines and bound variables that are known so far, while one text is read.
+    """The actions, features, groups, defines, lets and bound variables that are known so far, while one text is read.
 
     The methods turn syntax into what it stands for, and raise `ParseError` if it is unknown or of the wrong sort.
     While `infers_actions` or `infers_features` is set, an unknown action or feature is declared by its first use.
@@ -46,6 +46,7 @@ class Scope:
         self.features: dict[str, Feature] = {}
         self.groups: dict[str, Group] = {}
         self.defines: dict[str, DeclaredDefine] = {}
+        self.lets: dict[str, Let] = {}
         self.variables: dict[str, Group] = {}  # those that are bound at this point, as `d` is by `d in moves`
         self.events: list[tuple[Syntax, Happened]] = []  # their nodes are looked up once the tree is known
         self.conjuncts: dict[str, Condition] = {}  # those of the rules so far, by their text
@@ -137,6 +138,12 @@ class Scope:
         name = self.name(syntax)
         return name if name in self.variables else None
 
+    def let(self, syntax: Syntax) -> Let | None:
+        """The let that the syntax names, or None if it names none."""
+        if not self.lets or not is_name(syntax) or self.variable(syntax):
+            return None
+        return self.lets.get(self.name(syntax))
+
     def action_or_variable(self, syntax: Syntax) -> ActionRef:
         """The name of a bound variable, or else the position of an action."""
         variable = self.variable(syntax)
@@ -223,6 +230,8 @@ class Scope:
     def _find_feature(self, name: str, place: Syntax, inferred: FeatureType) -> Feature:
         if name in self.features:
             return self.features[name]
+        if name in self.lets and name not in self.variables:
+            raise self.error(place, f"{name_text(name)} is a let, not a feature", "compare it with a number or a term")
         if name in self.defines or name in self.variables:
             raise self.error(place, f"{name_text(name)} is not a feature, so it has no value to compare")
         if self.infers_features:
@@ -238,7 +247,7 @@ class Scope:
         if name in self.actions:
             hint = f"to test the action, write action == {label_text(name)}"
         else:
-            known = [*self.features, *self.defines]
+            known = [*self.features, *self.defines, *self.lets]
             listed = known if len(known) <= 12 else [*known[:12], "..."]
             hint = did_you_mean(name, known) or "the features are " + ", ".join(listed)
         return self.error(place, f"unknown feature '{name}'", hint)

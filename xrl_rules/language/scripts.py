@@ -10,12 +10,11 @@ from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import AssignedValue, Assignment, Either, Script
 from xrl_rules.ir.policy import MAX_NESTING
 from xrl_rules.ir.terms import is_whole
-from xrl_rules.language.conditions import build_condition
+from xrl_rules.language.conditions import build_condition, build_term
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.syntax import Syntax, is_token
-from xrl_rules.language.terms import build_term
 
 
 def build_script(scope: Scope, syntax: Any) -> Script:
@@ -81,7 +80,7 @@ def _build_value(scope: Scope, target: Feature, syntax: Syntax, depth: int) -> A
 
 def _build_arithmetic(scope: Scope, target: Feature, syntax: Syntax) -> float | Sum:
     """A numeric right side: a constant, a copy of one feature, or a sum that the target's type can hold."""
-    term = build_term(scope, syntax)
+    term = build_term(scope, syntax, "tree")
     match term.parts:
         case [(number, None)]:
             value = target.stored(number)

@@ -11,18 +11,17 @@ from xrl_rules.analysis.places import places, resolve_event
 from xrl_rules.errors import XrlError
 from xrl_rules.ir.conditions import Sum
 from xrl_rules.ir.policy import MAX_WITHIN, ChanceBound, Policy, Property, Spec
-from xrl_rules.ir.terms import features_in, is_whole
-from xrl_rules.language.conditions import build_condition
+from xrl_rules.ir.terms import features_in, is_whole, lets_in
+from xrl_rules.language.conditions import build_condition, build_term
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.spelling import keyword_of, name_text
 from xrl_rules.language.syntax import Statements, Syntax, is_token
-from xrl_rules.language.terms import build_term
 
 _MOST_DIGITS = 400
 
 
 def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
-    """The policy with the assumptions and properties of a text after its own, and with the scope's groups and defines.
+    """The policy with the assumptions and properties of a text after its own, and with the scope's definitions.
 
     Raises `ParseError` if two properties have one name, or if a condition names a node that the tree lacks.
     """
@@ -40,9 +39,9 @@ def with_spec(policy: Policy, scope: Scope, statements: Statements) -> Policy:
 
 
 def with_definitions(policy: Policy, scope: Scope) -> Policy:
-    """The policy with the groups and defines of the scope in place of its own."""
+    """The policy with the groups, defines and lets of the scope in place of its own."""
     defines = tuple(declared.define for declared in scope.defines.values())
-    return replace(policy, groups=tuple(scope.groups.values()), defines=defines)
+    return replace(policy, groups=tuple(scope.groups.values()), defines=defines, lets=tuple(scope.lets.values()))
 
 
 def _build_property(scope: Scope, statement: Any, taken_names: set[str | None]) -> Property:
@@ -120,7 +119,9 @@ def exact_number(scope: Scope, syntax: Syntax) -> Fraction:
 
 def _build_measure(scope: Scope, syntax: Syntax) -> Sum:
     """The term after `decreases`."""
-    measure = build_term(scope, syntax)
+    measure = build_term(scope, syntax, "property")
+    if any(let.cases for let in lets_in([measure])):
+        raise scope.error(syntax, "a measure cannot use a let that has cases")
     may_be_missing = any(scope.declaration(ref).missing for ref in features_in(measure))
     if may_be_missing or not is_whole(measure.parts, scope.declaration):
         raise scope.error(syntax, "a measure is a whole number: ints that are never missing, times whole numbers")

@@ -11,16 +11,16 @@ from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.terms import features_in, is_whole, largest_magnitude, term_of, value_range
 from xrl_rules.ir.world import Change, Distribution, WorldDescription, whole_weights
-from xrl_rules.language.conditions import build_condition
+from xrl_rules.language.conditions import Usage, build_condition, build_term
 from xrl_rules.language.declarations import build_feature, declare, expand_names, policy_scope
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import build_constant, names_enumeration_to_copy
 from xrl_rules.language.specs import exact_number, with_definitions, with_spec
 from xrl_rules.language.syntax import SourceText, Syntax, group_statements, is_token
-from xrl_rules.language.terms import build_term
 
 _EXACT_IN_FLOAT32 = 2.0**24  # a float32 holds every whole number up to here
+_EXACT_IN_INT = INT_MAX / 2
 
 
 def read_world(policy: Policy, text: str, file: str) -> tuple[WorldDescription, Policy]:
@@ -39,6 +39,8 @@ def read_world(policy: Policy, text: str, file: str) -> tuple[WorldDescription, 
     for statement in statements["random"]:
         builder.declare_random(statement)
     declare(scope, statements)
+    for statement in statements["let"]:
+        builder.require_exact_let(statement.children[1])
     for statement in statements["sense"]:
         builder.add_sense(statement)
     for statement in statements["next"]:
@@ -73,6 +75,7 @@ class _WorldBuilder:
         self._scope = scope
         self._error = scope.error
         self._own_names: set[str] = set()  # of the states and the inputs
+        self._exact_lets: set[str] = set()
         self.states: dict[str, Feature] = {}
         self.inputs: dict[str, Feature] = {}
         self.senses: dict[str, Sum | Condition] = {}
@@ -88,7 +91,8 @@ class _WorldBuilder:
             if not feature.whole or feature.missing or is_unbounded:
                 raise self._error(domain, "a world has bools, enumerations and ints with a range, never missing")
             differs_from_policy = self._scope.features.get(name, feature) != feature
-            if name in self._own_names or name in self._scope.defines or differs_from_policy:
+            is_defined = name in self._scope.defines or name in self._scope.lets
+            if name in self._own_names or is_defined or differs_from_policy:
                 hint = "to be a feature too, it must be declared just as in the policy; else rename it, and sense it"
                 raise self._error(token, f"'{name}' already has a meaning", hint)
             self._own_names.add(name)
@@ -120,6 +124,21 @@ class _WorldBuilder:
             raise self._error(keyword, "as whole numbers, these weights add up to 2^53 or more", "use fewer digits")
         return whole
 
+    def require_exact_let(self, token: Any) -> None:
+        """Refuse a let of the world unless it is always a whole number, which is computed without rounding."""
+        scope = self._scope
+        name = scope.name(token)
+        if name in self._exact_lets:
+            return
+        term = Sum(((1.0, scope.lets[name]),))
+        if any(scope.declaration(ref).missing for ref in features_in(term)) or not is_whole(
+            term.parts, scope.declaration
+        ):
+            raise self._error(token, "a world computes with whole numbers that are never missing")
+        if largest_magnitude(term, scope.declaration) > _EXACT_IN_INT:
+            raise self._error(token, "this can be too large for int to hold exactly")
+        self._exact_lets.add(name)
+
     def add_sense(self, statement: Any) -> None:
         declared, syntax = statement.children
         feature = self._scope.target(declared)
@@ -129,7 +148,7 @@ class _WorldBuilder:
         if feature.kind is FeatureType.BOOL:
             value = build_condition(self._scope, syntax, "forbid")
         else:
-            value = self._build_value(feature, syntax)
+            value = self._build_value(feature, syntax, "forbid")
         # Otherwise a feature could be defined by itself, and no run would exist to break a property.
         foreign = FreeVariables(with_definitions(self._policy, self._scope), [value]).features - self._own_names
         if foreign:
@@ -141,7 +160,7 @@ class _WorldBuilder:
         state = self._scope.target(declared)
         if state.name not in self.states:
             raise self._error(declared, f"'{state.name}' is not a state")
-        value = self._build_value(state, syntax)
+        value = self._build_value(state, syntax, "property")
         if written_condition is None and all(change.state != state.name for change in self.changes):
             self._require_may_fit(state, value, syntax)
         condition = TRUE if written_condition is None else build_condition(self._scope, written_condition, "property")
@@ -153,7 +172,7 @@ class _WorldBuilder:
         if most < state.least or least > state.most:
             raise self._error(place, f"this is never within the range of {state.name}, {domain_text(state)}")
 
-    def _build_value(self, target: Feature, syntax: Syntax) -> Sum:
+    def _build_value(self, target: Feature, syntax: Syntax, usage: Usage) -> Sum:
         """A whole number that follows from the states and inputs. A bool counts as 0 or 1, and a member by position."""
         scope = self._scope
         if names_enumeration_to_copy(scope, target, syntax):
@@ -164,11 +183,11 @@ class _WorldBuilder:
         if target.members or is_token(syntax, "TRUE", "FALSE"):
             return term_of(build_constant(scope, target, syntax))
 
-        term = build_term(scope, syntax)
+        term = build_term(scope, syntax, usage)
         is_own = all(ref.name in self._own_names for ref in features_in(term))
         if not is_own or not is_whole(term.parts, scope.declaration):
             raise self._error(syntax, "a world computes with whole numbers, from its own states and inputs")
-        largest_exact = _EXACT_IN_FLOAT32 if target.kind is FeatureType.FLOAT32 else INT_MAX / 2
+        largest_exact = _EXACT_IN_FLOAT32 if target.kind is FeatureType.FLOAT32 else _EXACT_IN_INT
         if largest_magnitude(term, scope.declaration) > largest_exact:
             raise self._error(syntax, f"this can be too large for {target.kind} to hold exactly")
         return term

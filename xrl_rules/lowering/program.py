@@ -4,6 +4,7 @@ A program is a graph without cycles. Each instruction names its successors by th
 after all of them, so one pass from `entry` down to 0 meets every instruction before its successors.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -36,10 +37,16 @@ class Split(NamedTuple):
     missing: int
 
 
-Term = tuple[tuple[float, int], ...]
-"""A weighted sum, as parts `(coefficient, feature)` that are added left to right in float64.
+class Multiply(NamedTuple):
+    """Terms that are multiplied from left to right in float64. A term in brackets is a product of one factor."""
 
-A part whose feature is `ONE` is a constant.
+    factors: tuple["Term", ...]
+
+
+Term = tuple[tuple[float, int | Multiply], ...]
+"""A weighted sum, as parts `(coefficient, operand)` that are added left to right in float64.
+
+An operand is the position of a feature, or a product. A part whose operand is `ONE` is a constant.
 """
 
 
@@ -93,13 +100,13 @@ class Write(NamedTuple):
     @property
     def sources(self) -> list[int]:
         """The features that the sum reads."""
-        return [feature for _, feature in self.value if feature != ONE]
+        return features_of(self.value)
 
     @property
     def copied(self) -> int | None:
         """The feature whose value is copied, if the sum is just one feature; otherwise None."""
         (coefficient, feature), *others = self.value
-        return feature if coefficient == 1 and feature != ONE and not others else None
+        return feature if coefficient == 1 and not others and isinstance(feature, int) and feature != ONE else None
 
 
 class Ask(NamedTuple):
@@ -143,15 +150,41 @@ class Program:
 def evaluate_term(term: Term, read: Callable[[int], float]) -> float:
     """The value of a sum, given a way to read a feature."""
     result = 0.0
-    for coefficient, feature in term:
-        result += coefficient if feature == ONE else coefficient * read(feature)
+    for coefficient, operand in term:
+        if isinstance(operand, Multiply):
+            result += coefficient * math.prod(evaluate_term(factor, read) for factor in operand.factors)
+        else:
+            result += coefficient if operand == ONE else coefficient * read(operand)
     return result
+
+
+def features_of(term: Term) -> list[int]:
+    """The position of each feature in a term, from left to right and with repeats."""
+    found = []
+    for _, operand in term:
+        if isinstance(operand, Multiply):
+            for factor in operand.factors:
+                found += features_of(factor)
+        elif operand != ONE:
+            found.append(operand)
+    return found
+
+
+def map_parts(term: Term, coefficient: Callable[[float], float], feature: Callable[[int], int]) -> Term:
+    """The term with one function applied to each coefficient, and another to the position of each feature."""
+
+    def mapped(operand: int | Multiply) -> int | Multiply:
+        if isinstance(operand, Multiply):
+            return Multiply(tuple([map_parts(factor, coefficient, feature) for factor in operand.factors]))
+        return ONE if operand == ONE else feature(operand)
+
+    return tuple([(coefficient(number), mapped(operand)) for number, operand in term])
 
 
 def is_step(term: Term, features: Sequence[Feature]) -> bool:
     """Whether a sum is a whole feature plus a whole number, which needs no rounding."""
     match term:
-        case ((1.0, feature), (step, constant)):
+        case ((1.0, int(feature)), (step, constant)):
             return constant == ONE != feature and features[feature].whole and step.is_integer()
     return False
 
@@ -178,5 +211,5 @@ def successors(instruction: Instruction) -> tuple[int, ...]:
 def features_read(instruction: Instruction) -> tuple[int, ...]:
     """The positions of the features that an instruction tests. The sum of a `Write` does not count."""
     if isinstance(instruction, Less):
-        return tuple(feature for _, feature in instruction.left + instruction.right if feature != ONE)
+        return tuple(features_of(instruction.left + instruction.right))
     return (instruction.feature,) if isinstance(instruction, Split) else ()

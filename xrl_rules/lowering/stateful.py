@@ -57,6 +57,7 @@ def lower_stateful(
     """
     tests = [condition for condition in watched if condition != LEAVES_RANGE]
     world_tests = [world.start, *(change.test for change in world.changes)] if world else []
+    world_tests += [case.test for let in policy.lets for case in let.cases]
     lowering = _StatefulLowering(policy, [*tests, assumed, *world_tests], trace)
     if clocks:
         lowering.clock = lowering.new_slot(Feature("now"))

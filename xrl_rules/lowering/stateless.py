@@ -11,10 +11,11 @@ from typing import assert_never
 from xrl_rules.errors import LimitError
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import NO_ACTION, ActionRef, Condition, Each, Operator, Ref, Sum
+from xrl_rules.ir.conditions import MIRRORED, NO_ACTION, ActionRef, Condition, Each, Let, Operator, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import Act, Check, Choose, If, Node, Option, Prefer, Selector, Sequence, When
 from xrl_rules.ir.policy import MAX_NODES, Policy, indexed_name
+from xrl_rules.ir.terms import HOLDS, written_out_size
 from xrl_rules.lowering.program import (
     FAILURE,
     NOWHERE,
@@ -30,7 +31,10 @@ from xrl_rules.lowering.program import (
     Program,
     Split,
     Term,
+    evaluate_term,
+    features_of,
 )
+from xrl_rules.lowering.terms import TermLowering
 
 MAX_STEPS = 5 * MAX_NODES
 
@@ -81,6 +85,7 @@ class Lowering:
         self.features = list(features)
         self.positions = {feature.name: slot for slot, feature in enumerate(policy.features + policy.variables)}
         self.defines = {define.name: define for define in policy.defines}
+        self.terms = TermLowering(self.slot_of_let)
         self.code: list[Instruction] = list(STOPS)
         self.action = len(policy.features)  # the slot of the tick's action
         self.last_action = NOWHERE  # the slot of the previous action, if the program has one
@@ -168,7 +173,7 @@ class Lowering:
         self.steps += 1
         if self.steps + to_come > MAX_STEPS:
             raise LimitError(
-                f"with its defines, groups, forbids and loops written out, this has over {MAX_STEPS:,} steps"
+                f"with its defines, lets, groups, forbids and loops written out, this has over {MAX_STEPS:,} steps"
             )
 
     def timely(self, condition: conditions.StatefulAtom, bindings: Bindings, yes: int, no: int) -> int:
@@ -213,7 +218,8 @@ class Lowering:
                     return self.present(slot, no, yes)
                 return self.split(slot, math.inf, low=no, high=no, missing=yes)
             case conditions.Linear(left, operator, right):
-                return self.linear(self.term(left, bindings), operator, self.term(right, bindings), yes, no)
+                start = self.linear(self.term(left, bindings), operator, self.term(right, bindings), yes, no)
+                return self.prepare([left, right], start)
             case conditions.Use(name, argument):
                 define = self.defines[name]
                 inner = {} if argument is None else _bind({}, define.each, _action(argument, bindings))
@@ -278,12 +284,29 @@ class Lowering:
         return target
 
     def term(self, term: Sum, bindings: Bindings) -> Term:
-        """A sum with the slot of each feature in place of its reference."""
-        self.steps += len(term.parts)
-        return tuple((factor, ONE if ref is None else self.position(ref, bindings)) for factor, ref in term.parts)
+        """A term with its lets written out, and with the slot of each feature in place of its reference."""
+        self.steps += written_out_size(term) - 1
+        self.count_step()
+        return self.terms.term(term, lambda ref: self.position(ref, bindings))
+
+    def slot_of_let(self, let: Let) -> int:
+        """The slot for the value of a let with cases. Only a lowering that can write has one."""
+        raise HasState
+
+    def prepare(self, terms: list[Sum], then: int) -> int:
+        """Compute the lets with cases that the terms use, and go on to `then`, where the terms are read."""
+        return then
 
     def linear(self, left: Term, operator: Operator, right: Term, yes: int, no: int) -> int:
-        """Lower a comparison of two terms. It is false if either has a missing value in it."""
+        """Lower a comparison of two terms. It is false if either has a missing value in it, or is not a number."""
+        match left, right:  # what a let leaves of a comparison may need no arithmetic
+            case ((1.0, int(slot)),), ((number, int(one)),) if one == ONE != slot:
+                return self.compare(slot, operator, number + 0.0, yes, no)
+            case ((_, int(one)),), ((1.0, int(slot)),) if one == ONE != slot:
+                return self.linear(right, MIRRORED[operator], left, yes, no)
+        if not features_of(left + right):
+            values = evaluate_term(left, float), evaluate_term(right, float)
+            return yes if HOLDS[operator](*values) and not any(map(math.isnan, values)) else no
         match operator:
             case "<" | "<=":
                 return self.add(Less(left, right, operator == "<", yes, no))

@@ -11,7 +11,6 @@ from xrl_rules.analysis.state import is_about_states, spans_ticks
 from xrl_rules.ir.conditions import Condition, IsMissing, Ref, Sum, all_of, conjuncts
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.nodes import AssignedValue, Either
-from xrl_rules.ir.terms import value_range
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.program import FAILURE, SUCCESS, Write
 from xrl_rules.lowering.scripts import ScriptLowering
@@ -105,8 +104,8 @@ class WorldLowering:
             no = self._store(slot, value.no, then, overflow)
             return lowering.test(value.test, {}, yes, no)
         if isinstance(value, Sum):
-            least, most = value_range(value, lambda ref: lowering.features[lowering.position(ref, {})])
+            least, most = lowering.range_of(value)
             target = lowering.features[slot]
             if target.least <= least and most <= target.most:
-                return lowering.add(Write(slot, lowering.term(value, {}), then))
+                return lowering.prepare([value], lowering.add(Write(slot, lowering.term(value, {}), then)))
         return lowering.assignment(slot, value, then, overflow)

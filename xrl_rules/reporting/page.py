@@ -71,7 +71,7 @@ def render_page(
         texts=source_texts,
         rules=rule_table(policy),
         guards=[*map(printer.forbid, policy.forbids), *printer.default()],
-        defines=[printer.define(define) for define in policy.defines],
+        defines=printer.definitions(),
         actions=printer.labels,
         declarations=[*printer.groups(), *printer.declarations()],
         tree=tree,

@@ -34,7 +34,10 @@ class BatchEngine:
             return
         entries = [interpreter.entry] * len(rows)
         offers = [0] * interpreter.most_offers
-        run_rows(interpreter.cells, entries, interpreter.default, offers, rows, draws.tolist(), actions, weights)
+        scratch = interpreter.new_scratch()
+        run_rows(
+            interpreter.cells, entries, interpreter.default, offers, scratch, rows, draws.tolist(), actions, weights
+        )
 
     @cached_property
     def _compiled_program(self) -> "CompiledProgram":

@@ -78,8 +78,9 @@ class CompiledProgram:
 
         def run_part(start: int, stop: int) -> None:
             offers = np.empty(interpreter.most_offers, np.int32)
+            scratch = np.empty(interpreter.scratch_size)
             part = slice(start, stop)
-            run_in_blocks(*program, offers, rows[part], draws[part], actions[part], weights[part])
+            run_in_blocks(*program, offers, scratch, rows[part], draws[part], actions[part], weights[part])
 
         threads = min(THREADS, len(rows) // ROWS_A_THREAD)
         if threads < 2:
@@ -123,6 +124,7 @@ def run_in_blocks(
     entry: int,
     default: int,
     offers: Any,
+    scratch: Any,
     rows: Any,
     draws: Any,
     actions: Any,
@@ -175,4 +177,6 @@ def run_in_blocks(
                     _prefetch(address + lanes[at] * down + forks[np.uint32(places[at] - first)].index * across)
         for line in range(ahead, end, CACHE_LINE):
             _prefetch(line)
-        run_rows(cells, entries, default, offers, block, draws[start:stop], actions[start:stop], weights[start:stop])
+        run_rows(
+            cells, entries, default, offers, scratch, block, draws[start:stop], actions[start:stop], weights[start:stop]
+        )

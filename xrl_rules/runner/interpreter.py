@@ -24,6 +24,7 @@ from xrl_rules.lowering.program import (
     Halted,
     Instruction,
     Less,
+    Multiply,
     Offer,
     Program,
     Split,
@@ -37,6 +38,8 @@ from xrl_rules.lowering.program import (
 # The operations of cells. A `Less` takes several: those that add up its left sum, SWITCH_SIDES, those of its right
 # sum, and LESS or AT_MOST. The first three are those that read a feature.
 SPLIT, ADD, ADD_ROUNDED, CONSTANT, SWITCH_SIDES, LESS, AT_MOST, EMIT, OFFER, DRAW, STOP, EFFECT = range(12)
+# These are for a product. SAVE sets the running sum aside in the scratch array, and the others combine the two again.
+SAVE, MULTIPLY, ADD_TO_SAVED = range(12, 15)
 
 # What `step` gives in place of a status.
 REFUSED = -1
@@ -53,18 +56,21 @@ class Cell:
     first: int = 0  # where to go on to; after a test, if it holds
     second: int = 0  # where to go if the test fails, or if a draw has no candidate
     third: int = 0  # where a missing value goes, or NOWHERE; for an action, its rule
-    index: int = 0  # a feature, an action, or the position of an effect
+    index: int = 0  # a feature, an action, the position of an effect, or a position in the scratch array
     number: float = 0.0  # a threshold, a coefficient or a weight
     least: float = 0.0  # the feature's domain, before rounding
     most: float = 0.0
     whole: bool = False
 
 
-def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) -> tuple[int, int, int, int, float]:
+def step(
+    cells: Any, at: int, row: Any, default: int, random: int, offers: Any, scratch: Any
+) -> tuple[int, int, int, int, float]:
     """Run a program from the position `at` on one row of values, and give `(status, action, rule, offered, value)`.
 
     `default` is the action if none is emitted, and `random` the number that a draw uses. The positions of the
-    candidates of a draw are left in the first `offered` items of `offers`.
+    candidates of a draw are left in the first `offered` items of `offers`. `scratch` has room for
+    `Interpreter.scratch_size` floats, and what it holds before and afterwards does not matter.
 
     It can also end early, in two ways. At a value outside its domain, the status is `REFUSED` and the action is that
     value's feature. At an instruction with an effect, the status is `PAUSED` minus that instruction's position, and
@@ -123,6 +129,15 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
             left_sum = running_sum
             running_sum = 0.0
             at = cell.first
+        elif operation >= SAVE:
+            if operation == SAVE:
+                scratch[cell.index] = running_sum
+                running_sum = 0.0
+            elif operation == MULTIPLY:
+                running_sum = scratch[cell.index] * running_sum
+            else:
+                running_sum = scratch[cell.index] + cell.number * running_sum
+            at = cell.first
         else:
             holds = left_sum < running_sum if operation == LESS else left_sum <= running_sum
             running_sum = 0.0
@@ -130,7 +145,7 @@ def step(cells: Any, at: int, row: Any, default: int, random: int, offers: Any) 
 
 
 def run_rows(
-    cells: Any, entries: Any, default: int, offers: Any, rows: Any, draws: Any, actions: Any, weights: Any
+    cells: Any, entries: Any, default: int, offers: Any, scratch: Any, rows: Any, draws: Any, actions: Any, weights: Any
 ) -> None:
     """Run a program on each row, and fill in `actions`. A row whose feature f is refused gets `NO_ACTION - 1 - f`.
 
@@ -143,7 +158,7 @@ def run_rows(
         action = ~entries[row]
         if action < 0:
             random = draws[row] if len(draws) else 0
-            status, action, _, offered, _ = step(cells, entries[row], rows[row], default, random, offers)
+            status, action, _, offered, _ = step(cells, entries[row], rows[row], default, random, offers, scratch)
         actions[row] = NO_ACTION - 1 - action if status == REFUSED else action
         if len(weights) and actions[row] > NO_ACTION:
             weights[row, action] = offered == 0
@@ -163,6 +178,7 @@ class Interpreter:
 
     Each instruction keeps its position, and the further cells of a sum come after all of those. `longest_path` is
     the most instructions that one tick can run, and `most_offers` the most candidates that it can draw from.
+    `scratch_size` is how many floats `step` needs to set aside for brackets and products.
     """
 
     @collector_paused()
@@ -173,6 +189,7 @@ class Interpreter:
         self.default = program.default
         self.features_read = sorted({at for instruction in program.code for at in features_read(instruction)})
         self._accepted = [accepted(feature) for feature in program.features]
+        self.scratch_size = 0
         self.cells = [Cell(STOP)] * len(program.code)
         lengths: list[int] = []  # along the worst path from each instruction
         offers: list[int] = []
@@ -183,6 +200,10 @@ class Interpreter:
             offers.append(isinstance(instruction, Offer) + max([offers[target] for target in after], default=0))
         self.longest_path: int = lengths[self.entry]
         self.most_offers: int = offers[self.entry]
+
+    def new_scratch(self) -> list[float]:
+        """A scratch array for `step`. Threads must not share one."""
+        return [0.0] * self.scratch_size
 
     def accepts(self, feature: int, number: float) -> bool:
         """Whether the number is in the domain of the feature at this position, so that `step` would not refuse it."""
@@ -229,10 +250,16 @@ class Interpreter:
         least, most = self._accepted[feature]
         return Cell(operation, first, second, missing, feature, number, least, most, self.features[feature].whole)
 
-    def _append_sum(self, term: Term, then: int) -> int:
-        """Append the cells that add up a term and go on to `then`. Gives the position of the first."""
+    def _append_sum(self, term: Term, then: int, saved: int = 0) -> int:
+        """Append the cells that add up a term and go on to `then`. Gives the position of the first.
+
+        `saved` is how many floats of the scratch array the terms around this one are using.
+        """
         for coefficient, feature in reversed(term):
-            if feature == ONE:
+            if isinstance(feature, Multiply):
+                then = self._append(Cell(ADD_TO_SAVED, then, index=saved, number=coefficient))
+                then = self._append_save(saved, self._append_product(feature, then, saved + 1))
+            elif feature == ONE:
                 then = self._append(Cell(CONSTANT, then, number=coefficient))
             else:
                 declared = self.features[feature]
@@ -240,6 +267,17 @@ class Interpreter:
                 missing = then if declared.missing else NOWHERE
                 then = self._append(self._reading_cell(operation, feature, coefficient, then, 0, missing))
         return then
+
+    def _append_product(self, product: Multiply, then: int, saved: int) -> int:
+        first, *others = product.factors
+        for factor in reversed(others):
+            then = self._append(Cell(MULTIPLY, then, index=saved))
+            then = self._append_save(saved, self._append_sum(factor, then, saved + 1))
+        return self._append_sum(first, then, saved)
+
+    def _append_save(self, index: int, then: int) -> int:
+        self.scratch_size = max(self.scratch_size, index + 1)
+        return self._append(Cell(SAVE, then, index=index))
 
     def _append(self, cell: Cell) -> int:
         self.cells.append(cell)

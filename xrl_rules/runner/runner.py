@@ -225,16 +225,25 @@ class Runner:
         values = plain_values(observation, len(interpreter.features))
         if values.__class__ is not memoryview or values.format not in self._encoded_formats:
             values = Row(interpreter.features, observation)
+        scratch = interpreter.new_scratch() if interpreter.scratch_size else ()
         if self._draws:
             with self._lock:
                 offers = [0] * interpreter.most_offers
                 status, action, _, _, _ = step(
-                    interpreter.cells, interpreter.entry, values, interpreter.default, self._next_draw(), offers
+                    interpreter.cells,
+                    interpreter.entry,
+                    values,
+                    interpreter.default,
+                    self._next_draw(),
+                    offers,
+                    scratch,
                 )
                 if status != REFUSED:
                     self._ticks += 1
         else:
-            status, action, _, _, _ = step(interpreter.cells, interpreter.entry, values, interpreter.default, 0, ())
+            status, action, _, _, _ = step(
+                interpreter.cells, interpreter.entry, values, interpreter.default, 0, (), scratch
+            )
         if status == REFUSED:
             raise self._refusal(observation, action)
         return status, action

@@ -137,9 +137,10 @@ class Stepper:
         action = program.default
         rule = NO_RULE
         offered = 0
+        scratch = interpreter.new_scratch()
         while True:
             status, action, new_rule, newly_offered, value = step(
-                interpreter.cells, position, slots, action, random, offers
+                interpreter.cells, position, slots, action, random, offers, scratch
             )
             rule = new_rule or rule
             offered = newly_offered or offered
@@ -162,7 +163,7 @@ def stateless_tick(interpreter: Interpreter, inputs: Any, random: int = 0) -> Ti
     """The whole step of a program that has no state and calls nothing, on inputs that are read by position."""
     offers = [0] * interpreter.most_offers
     status, action, rule, offered, _ = step(
-        interpreter.cells, interpreter.entry, inputs, interpreter.default, random, offers
+        interpreter.cells, interpreter.entry, inputs, interpreter.default, random, offers, interpreter.new_scratch()
     )
     return TickResult(status, action, rule, {} if status == REFUSED else interpreter.chances(action, offers[:offered]))
 

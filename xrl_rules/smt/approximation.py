@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from xrl_rules.ir.features import Feature
-from xrl_rules.lowering.program import ONE, Less, Program, Term, Write
+from xrl_rules.lowering.program import ONE, Less, Multiply, Program, Term, Write
 from xrl_rules.smt.encoding import Encoding, in_arithmetic
 from xrl_rules.smt.terms import any_of, apply, joined, real
 
@@ -37,10 +37,9 @@ class RealApproximation(Encoding):
     def less(self, comparison: Less) -> str:
         difference = self.define(apply("-", self._sum(comparison.left), self._sum(comparison.right)), "Real")
         parts = comparison.left + comparison.right
-        is_whole = all(factor.is_integer() and not self._is_real(at) for factor, at in parts)
-        if not is_whole:
+        if not self._is_whole(parts):
             # Rounding an int afterwards moves the difference by up to its coefficient.
-            slack = sum(abs(factor) for factor, at in parts if self._is_real(at) and self.features[at].whole)
+            slack = sum(abs(factor) for factor, at in parts if at in self._wide and self.features[at].whole)
             gap = _short_real(min(GAP + slack, 1e300))
             self.require(any_of([apply("<", difference, apply("-", gap)), apply(">", difference, gap)]))
         return apply("<" if comparison.strict else "<=", difference, "0.0")
@@ -48,12 +47,21 @@ class RealApproximation(Encoding):
     def stored(self, term: Term, target: int) -> str:
         return self.from_real(self._sum(term), target)
 
-    def _is_real(self, at: int) -> bool:
-        return at != ONE and self.sort(at) == "Real"
+    def _is_whole(self, term: Term) -> bool:
+        return all(factor.is_integer() and self._is_whole_operand(operand) for factor, operand in term)
+
+    def _is_whole_operand(self, operand: int | Multiply) -> bool:
+        if isinstance(operand, Multiply):
+            return all(map(self._is_whole, operand.factors))
+        return operand == ONE or self.sort(operand) != "Real"
 
     def _sum(self, term: Term) -> str:
-        products = (apply("*", _short_real(factor), "1.0" if at == ONE else self.as_real(at)) for factor, at in term)
-        return joined("+", products, "0.0")
+        return joined("+", [apply("*", _short_real(factor), self._operand(operand)) for factor, operand in term], "0.0")
+
+    def _operand(self, operand: int | Multiply) -> str:
+        if isinstance(operand, Multiply):
+            return joined("*", [self._sum(factor) for factor in operand.factors], "1.0")
+        return "1.0" if operand == ONE else self.as_real(operand)
 
 
 def _short_real(number: float) -> str:

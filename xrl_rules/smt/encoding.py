@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import assert_never
 
 from xrl_rules.ir.features import Feature, FeatureType
@@ -25,6 +26,7 @@ from xrl_rules.lowering.program import (
     Halted,
     Instruction,
     Less,
+    Multiply,
     Offer,
     Program,
     Split,
@@ -257,17 +259,20 @@ class Encoding:
 
     def _float_sum(self, term: Term) -> str:
         total = ""
-        for coefficient, at in term:
-            product = self._float_product(coefficient, at)
+        for coefficient, operand in term:
+            product = self._float_product(coefficient, operand)
             total = apply("fp.add", "RNE", total, product) if total else product
         return total
 
-    def _float_product(self, coefficient: float, at: int) -> str:
-        if at == ONE:
+    def _float_product(self, coefficient: float, operand: int | Multiply) -> str:
+        if isinstance(operand, Multiply):
+            value = reduce(partial(apply, "fp.mul", "RNE"), [self._float_sum(factor) for factor in operand.factors])
+        elif operand == ONE:
             return double(coefficient)
-        value = self._widen(at, self.variable(at))
-        if self.sort(at) == "Bool":
-            return if_then_else(value, double(coefficient), double(0))
+        elif self.sort(operand) == "Bool":
+            return if_then_else(self.variable(operand), double(coefficient), double(0))
+        else:
+            value = self._widen(operand, self.variable(operand))
         if abs(coefficient) == 1:
             return value if coefficient > 0 else apply("fp.neg", value)
         return apply("fp.mul", "RNE", double(coefficient), value)

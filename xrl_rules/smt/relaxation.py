@@ -4,11 +4,12 @@ Every float computation is one of the real ones that this admits, so what cannot
 Solvers decide it far faster than IEEE floats. What can happen here may be spurious, and must be replayed.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.floats import FLOAT64_MAX, INT_MAX
-from xrl_rules.lowering.program import ONE, Less, Term
+from xrl_rules.lowering.program import ONE, Less, Multiply, Term
 from xrl_rules.smt.encoding import Encoding
 from xrl_rules.smt.terms import all_of, any_of, apply, equal, if_then_else, implies, joined, negation, real
 
@@ -36,6 +37,7 @@ class Relaxation(Encoding):
     def __init__(self, features: tuple[Feature, ...]) -> None:
         super().__init__(features)
         self._sums: dict[object, _Number] = {}
+        self._products: dict[object, _Number] = {}
         self._comparisons: dict[object, str] = {}
         self._clear_of_edges: list[str] = []
 
@@ -66,18 +68,23 @@ class Relaxation(Encoding):
             self._clear_of_edges += [apply(">", distance, margin), negation(any_of(overflows))]
         return holds
 
-    def _key(self, term: Term) -> tuple[tuple[float, str], ...]:
+    def _key(self, term: Term) -> tuple[tuple[float, object], ...]:
         """The sum with each feature's present symbol. Sums with equal keys round alike."""
-        return tuple((coefficient, "" if at == ONE else self.variable(at)) for coefficient, at in term)
+        return tuple([(coefficient, self._operand_key(operand)) for coefficient, operand in term])
+
+    def _operand_key(self, operand: int | Multiply) -> object:
+        if isinstance(operand, Multiply):
+            return tuple([self._key(factor) for factor in operand.factors])
+        return "" if operand == ONE else self.variable(operand)
 
     def _sum(self, term: Term) -> _Number:
         """The parts of a sum, added from left to right. Each product and each partial sum is encoded once."""
         key = self._key(term)
-        for length, (coefficient, at) in enumerate(term, 1):
+        for length, (coefficient, operand) in enumerate(term, 1):
             part = key[length - 1 : length]
             prefix = key[:length]
             if part not in self._sums:
-                self._sums[part] = self._product(coefficient, at)
+                self._sums[part] = self._part(coefficient, operand)
             if prefix not in self._sums:
                 self._sums[prefix] = self._add(self._sums[prefix[:-1]], self._sums[part])
         return self._sums[key]
@@ -91,7 +98,25 @@ class Relaxation(Encoding):
         )
         return self._round(exact, 0.0)
 
-    def _product(self, coefficient: float, at: int) -> _Number:
+    def _multiply(self, left: _Number, right: _Number) -> _Number:
+        """The rounded product of two numbers, which is the same in either order."""
+        key = frozenset((left, right))
+        if key not in self._products:
+            exact = _Number(
+                text=apply("*", left.text, right.text),
+                largest=left.largest * right.largest if left.largest and right.largest else 0.0,
+                whole=left.whole and right.whole,
+                overflows=left.overflows + right.overflows,
+            )
+            self._products[key] = self._round(exact, UNDERFLOW)
+        return self._products[key]
+
+    def _part(self, coefficient: float, at: int | Multiply) -> _Number:
+        if isinstance(at, Multiply):
+            product = reduce(self._multiply, [self._sum(factor) for factor in at.factors])
+            if abs(coefficient) != 1:
+                return self._multiply(self._part(coefficient, ONE), product)
+            return product if coefficient > 0 else product._replace(text=apply("-", product.text))
         if at == ONE:
             return _Number(real(coefficient), abs(coefficient), coefficient.is_integer())
         feature = self.features[at]

@@ -146,8 +146,8 @@ class Unrolling:
 
     def _set_if(self, reached: str, slot: int, value: str, missing: str) -> None:
         """Give the slot a new value where `reached` holds, and leave it as it is elsewhere."""
-        old_value = self._frame.values[slot]
-        was_missing = self._frame.missing[slot]
+        old_value = self._frame.values.get(slot, value)  # the slot of a let has no value until it is first written
+        was_missing = self._frame.missing.get(slot, missing)
         if value != old_value:
             value = self.encoding.define(if_then_else(reached, value, old_value), self.encoding.sort(slot))
         if missing != was_missing:

@@ -8,7 +8,18 @@ from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import cut32
 from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.language.printer import domain_text
-from xrl_rules.lowering.program import NOWHERE, ONE, Emit, Instruction, Less, Offer, Program, Split, Term
+from xrl_rules.lowering.program import (
+    NOWHERE,
+    Emit,
+    Instruction,
+    Less,
+    Offer,
+    Program,
+    Split,
+    Term,
+    features_of,
+    map_parts,
+)
 from xrl_rules.lowering.stateless import lower
 from xrl_rules.runner.interpreter import accepted
 
@@ -66,10 +77,10 @@ def _renumber(program: Program, features: tuple[Feature, ...], actions: list[int
     }
 
     def renumber_sum(term: Term) -> Term:
-        names = [program.features[at].name for _, at in term if at in no_longer_rounded]
+        names = [program.features[at].name for at in features_of(term) if at in no_longer_rounded]
         if names:
             raise UnsupportedError(f"cannot compare '{names[0]}': only one policy rounds it to float32 in a sum")
-        return tuple((coefficient, ONE if at == ONE else positions[at]) for coefficient, at in term)
+        return map_parts(term, float, positions.__getitem__)
 
     def renumber(instruction: Instruction) -> Instruction:
         match instruction:

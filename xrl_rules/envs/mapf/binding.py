@@ -48,7 +48,7 @@ def feature_column(name: str) -> int:
 def with_every_sensor(policy: Policy) -> Policy:
     """Return the policy with every feature of the game declared, so that a property can mention any of them."""
     declared = {item.name for item in policy.features + policy.variables}
-    declared |= {define.name for define in policy.defines}
+    declared |= {define.name for define in policy.defines} | {let.name for let in policy.lets}
     undeclared = [replace(SENSORS[index], name=name) for name, index in COLUMNS.items() if name not in declared]
     return replace(policy, features=(*policy.features, *undeclared))
 

@@ -10,7 +10,7 @@ from xrl_rules.envs.mapf.binding import feature_column
 from xrl_rules.envs.mapf.fleet_runs import WITHIN_TWO_STEPS, FleetRuns, Violation
 from xrl_rules.envs.mapf.sensors import CENTRE, HEADING
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Happened, Past
+from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Happened, Past, Ref
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.language.printer import Printer
 from xrl_rules.verification.assumptions import model_assumptions
@@ -78,6 +78,6 @@ def _stated_obligation(runs: FleetRuns, claim: Property, assumptions: tuple[str,
 
 def _require_distance_as_measure(policy: Policy, claim: Property) -> None:
     parts = claim.measure.parts if claim.measure else ()
-    measure = [(factor, ref and feature_column(ref.name)) for factor, ref in parts]
+    measure = [(factor, feature_column(ref.name) if isinstance(ref, Ref) else None) for factor, ref in parts]
     if measure and measure != [(1.0, HEADING + CENTRE)]:
         raise UnsupportedError(f"{Printer(policy).claim(claim)}: in the mapf world the measure is distance")

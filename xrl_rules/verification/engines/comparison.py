@@ -177,7 +177,7 @@ class Comparison:
             is_less = highest > 0
             for term, should_fall in ((left, is_less), (right, not is_less)):
                 for coefficient, at in term:
-                    if at != ONE:
+                    if isinstance(at, int) and at != ONE:
                         aims[at] = features[at].floor(-_FAR if should_fall == (coefficient > 0) else _FAR)
         return point_in(features, box, aims)
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import assert_never
 
-from xrl_rules.ir.conditions import TRUE, Past, Ref, Sum, feature_term
+from xrl_rules.ir.conditions import TRUE, Let, Operand, Past, Product, Ref, Sum, feature_term
 from xrl_rules.ir.nodes import Assignment, Sequence, Set
 from xrl_rules.ir.policy import Policy
 
@@ -29,7 +30,19 @@ def with_history(policy: Policy, names: Iterable[str]) -> Policy:
 
 def previous_value(term: Sum) -> Sum:
     """The term's value in the tick before. The policy must be `with_history` of the term's features."""
-    return Sum(tuple((factor, ref and Ref(_previous_name(ref.name))) for factor, ref in term.parts))
+    return Sum(tuple([(coefficient, operand and _previous_operand(operand)) for coefficient, operand in term.parts]))
+
+
+def _previous_operand(operand: Operand) -> Operand:
+    match operand:
+        case Ref(name):
+            return Ref(_previous_name(name))
+        case Let(_, value):  # a let in a measure has no cases
+            return Product((previous_value(value),))
+        case Product(factors):
+            return Product(tuple([previous_value(factor) for factor in factors]))
+        case _:
+            assert_never(operand)
 
 
 def _previous_name(name: str) -> str:
