@@ -89,12 +89,13 @@ class Machine(NamedTuple):
 
 
 class Stack(NamedTuple):
-    """Where a search stands. `cursor` is an array of one `CURSOR`, and `offers` is the interpreter's."""
+    """Where a search stands. `cursor` is an array of one `CURSOR`, and `offers` and `scratch` are the interpreter's."""
 
     cursor: Any
     picks: Any
     frames: Any
     offers: Any
+    scratch: Any
 
 
 class Edges(NamedTuple):
@@ -138,7 +139,7 @@ def _expand(machine: Machine, stack: Stack, states: StateSet, edges: Edges, move
             at = pick.at
 
         frame = stack.frames[cursor.depth]
-        outcome, phase, at = _run(machine, frame, stack.offers, phase, at)
+        outcome, phase, at = _run(machine, frame, stack, phase, at)
         if outcome == ENDED:
             _add_edge(machine, cursor, frame, states, edges)
         elif outcome == REJECTED:
@@ -167,12 +168,15 @@ def _begin_next_state(machine: Machine, stack: Stack, states: StateSet, edges: E
 
 
 @inlined
-def _run(machine: Machine, frame: Any, offers: Any, phase: int, at: int) -> tuple[int, int, int]:
+def _run(machine: Machine, frame: Any, stack: Stack, phase: int, at: int) -> tuple[int, int, int]:
     """Go on with a step. Gives `ENDED`, `REJECTED` or the slot that needs a value, and where to go on from then."""
     while True:
         if phase == MONITOR and frame[machine.action] == UNSET:
             return machine.action, phase, at
-        status, action, _, offered, value = step(machine.cells[phase], at, frame, int(frame[machine.action]), 0, offers)
+        default = int(frame[machine.action])
+        status, action, _, offered, value = step(
+            machine.cells[phase], at, frame, default, 0, stack.offers, stack.scratch
+        )
         if status == REFUSED:
             return action, phase, at
         frame[machine.action] = action

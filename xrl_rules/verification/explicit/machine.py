@@ -72,7 +72,8 @@ def new_stack(machine: Machine) -> Stack:
     cursor["stuck_at"] = NOWHERE
     picks = np.zeros(MAX_PICKS, expansion.PICK)
     frames = np.empty((MAX_PICKS, len(machine.blank)))
-    return Stack(cursor, picks, frames, offers=np.zeros(machine.cells.shape[1], np.int32))
+    cell_count = machine.cells.shape[1]  # no program needs more room than that
+    return Stack(cursor, picks, frames, offers=np.zeros(cell_count, np.int32), scratch=np.zeros(cell_count))
 
 
 def _effects(system: TransitionSystem, program: Program) -> NDArray[Any]:
