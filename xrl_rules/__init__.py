@@ -13,9 +13,9 @@ from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.policy import Policy
 from xrl_rules.proving import verify
+from xrl_rules.repairing import repair
 from xrl_rules.reporting import Report, report
 from xrl_rules.runner.runner import Runner
-from xrl_rules.transforms.repair.api import repair
 from xrl_rules.transforms.simplify.api import simplify
 from xrl_rules.verification.diff import diff
 from xrl_rules.verification.lint import lint

@@ -84,6 +84,7 @@ properties = click.option(
     help="A property or an assumption. Can be repeated.",
 )
 world = click.option("--world", metavar="NAME_OR_FILE", help="mapf, or a file that describes a world.")
+world_to_shield_in = click.option("--world", metavar="FILE", help="A world in which a shield keeps the result safe.")
 timeout = click.option(
     "--timeout",
     type=NumberRange(0.001, 1e6),

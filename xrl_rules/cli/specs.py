@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from xrl_rules.analysis.usage import without_unused
+from xrl_rules.cli.heartbeat import heartbeat
+from xrl_rules.cli.output import progress
+from xrl_rules.cli.shields import shield_lines
 from xrl_rules.files import read_text
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import with_given_spec
-from xrl_rules.transforms.repair.api import repair, require_repairable
+from xrl_rules.repairing import repair, require_shield_exists, shield_texts
+from xrl_rules.transforms.repair.api import require_repairable
+from xrl_rules.verification.worlds.base import TIMEOUT
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,23 @@ class GivenSpec:
     def repair(self, policy: Policy) -> Policy:
         """Return the policy, repaired and proved to meet this spec. An empty spec leaves the policy as it is."""
         return policy if self.is_empty else repair(self.attach_to(policy))
+
+
+@dataclass(frozen=True)
+class ShieldedSpec(GivenSpec):
+    """A given spec that is to hold in a `world`, together with the world's own properties."""
+
+    world: str
+
+    def require_repairable(self, declarations: Policy) -> None:
+        require_shield_exists(declarations, self.texts(), self.world)
+
+    def repair(self, policy: Policy) -> Policy:
+        """Return the policy with a shield, and print what that keeps and what is proved."""
+        with heartbeat():
+            shielded = shield_texts(policy, self.texts(), self.world, None, TIMEOUT)
+        progress("\n".join(shield_lines(policy, shielded)))
+        return shielded.policy
 
 
 class PathFindingSpec(GivenSpec):

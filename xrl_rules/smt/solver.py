@@ -107,6 +107,20 @@ def is_unreachable(encoding: Encoding, variables: list[StateVariable], allowed: 
     return _is_satisfiable(solver, [], deadline)
 
 
+def true_variables(clauses: Iterable[Iterable[int]], deadline: float) -> list[int] | None:
+    """The variables that are true in some solution of a formula of propositional logic, or None if it has none.
+
+    As in the DIMACS format, variables are numbered from 1, and a negative number in a clause is a negated variable.
+    """
+    lines = [" ".join(map(str, [*clause, 0])) for clause in clauses]
+    solver = z3.SolverFor("QF_FD", ctx=z3.Context())
+    solver.from_string("\n".join([f"p cnf 0 {len(lines)}", *lines, ""]))
+    if not _is_satisfiable(solver, [], deadline):
+        return None
+    model = solver.model()
+    return [int(symbol.name().removeprefix("k!")) for symbol in model.decls() if z3.is_true(model[symbol])]
+
+
 def has_passed(deadline: float) -> bool:
     """Whether the time is up. Z3 may stop a moment early, so that counts too."""
     return time.monotonic() >= deadline - 0.01

@@ -9,11 +9,12 @@ from xrl_rules.cli import options
 from xrl_rules.cli.heartbeat import heartbeat
 from xrl_rules.cli.loader import Loader
 from xrl_rules.cli.output import print_policy, progress, protect_source
+from xrl_rules.cli.shields import additions, shield_lines
 from xrl_rules.cli.specs import GivenSpec
 from xrl_rules.exporters import save
 from xrl_rules.files import refuse_overwriting
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.language.printer import Printer
+from xrl_rules.repairing import shield_texts
 from xrl_rules.transforms.repair.api import repair_texts
 from xrl_rules.verification.diff import diff
 
@@ -22,6 +23,7 @@ from xrl_rules.verification.diff import diff
 @options.source
 @click.argument("spec", type=options.PATH, required=False, help="A spec file, to hold beside the policy's own spec.")
 @options.properties
+@options.world_to_shield_in
 @options.output("The policy to write; else it is printed.")
 @click.option("--default", metavar="ACTION", help="For rules that are left without an action.")
 @click.option("--data", type=options.PATH, help="Observations on which to count the cost: CSV, .npy or .npz.")
@@ -32,6 +34,7 @@ def repair(
     source: Path,
     spec: Path | None,
     properties: tuple[str, ...],
+    world: str | None,
     output: Path | None,
     default: str | None,
     data: Path | None,
@@ -42,17 +45,22 @@ def repair(
     """Change a policy as little as possible so that its properties hold, and prove them."""
     if output:
         protect_source(source, output)
-        refuse_overwriting(output, spec, data)
+        refuse_overwriting(output, spec, data, Path(world) if world else None)
     policy = loader.load(source)
+    texts = GivenSpec(spec, properties).texts()
+    default_action = _action_named(default, policy)
     with heartbeat():
-        repaired = repair_texts(policy, GivenSpec(spec, properties).texts(), _action_named(default, policy), timeout)
-        changes = diff(policy, repaired, timeout=timeout)
-
-    lines = _additions(policy, repaired)
-    lines.append(
-        f"every property is proved, and each safe action is as before; from {size(policy)} to {size(repaired)}"
-    )
-    lines.append(str(changes))
+        if world:
+            shielded = shield_texts(policy, texts, world, default_action, timeout)
+            repaired = shielded.policy
+            lines = shield_lines(policy, shielded)
+        else:
+            repaired = repair_texts(policy, texts, default_action, timeout)
+            lines = [
+                *additions(policy, repaired),
+                f"every property is proved, and each safe action is as before; from {size(policy)} to {size(repaired)}",
+                str(diff(policy, repaired, timeout=timeout)),
+            ]
     if data:
         from xrl_rules.transforms.repair.changed_rows import count_changed_rows
 
@@ -75,11 +83,3 @@ def _action_named(name: str | None, policy: Policy) -> Label | None:
         if name in (str(action), str(action).lower()):
             return action
     return name
-
-
-def _additions(policy: Policy, repaired: Policy) -> list[str]:
-    """Return a line for each `forbid` and `define` statement that the repair added."""
-    printer = Printer(repaired)
-    forbids = [printer.forbid(forbid) for forbid in repaired.forbids[len(policy.forbids) :]]
-    defines = [printer.define(define) for define in repaired.defines[len(policy.defines) :]]
-    return [f"added: {statement}" for statement in forbids + defines]

@@ -1,4 +1,4 @@
-"""`repair`: remove just the actions that break a property, fill the gaps that this leaves, and prove the result."""
+"""Repair without a world: remove just the actions that break a property, fill the gaps, and prove the result."""
 
 import logging
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from xrl_rules.analysis.usage import closed_conditions, reachable_atoms, violati
 from xrl_rules.errors import Undecided, UnsupportedError, XrlError, did_you_mean
 from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition, IsAllowed, Not, all_of
 from xrl_rules.ir.nodes import FAIL
-from xrl_rules.ir.policy import Label, Policy, Property, Spec, require_policy
+from xrl_rules.ir.policy import Label, Policy, Property, Spec
 from xrl_rules.language.missing import require_missing_tests
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import with_given_spec
@@ -26,35 +26,16 @@ from xrl_rules.verification.worlds.base import TIMEOUT, Limits
 from xrl_rules.verification.worlds.open_loop import OpenLoop
 
 ONE_TICK_ONLY = "repair takes properties and assumptions of one tick"
+_SIDE_QUESTION_TIMEOUT = 2.0
 
 _log = logging.getLogger(__name__)
 
 
-def repair(
-    policy: Policy, spec: str | None = None, *, default: Label | None = None, timeout: float = TIMEOUT
-) -> Policy:
-    """Return the policy with the least change that makes its own properties and those of `spec` hold.
-
-    The result carries both sets of properties. It is proved to meet them, and to give each safe action as before. A
-    rule that is left without an action gets `default`, or the policy's own default, where that is safe and allowed,
-    and else its next-best such action. `timeout` is the solver's, in seconds.
-
-    Raises `UnsupportedError` if no action is safe for some input, which the message shows, and for a policy with
-    state or a property that no choice of action in one tick can repair.
-
-    >>> import xrl_rules as xrl
-    >>> policy = xrl.parse("actions go, stop; feature gap: int in [0, 9]; go")
-    >>> runner = xrl.Runner(xrl.repair(policy, "never action == go and gap < 2"))
-    >>> runner.act({"gap": 1}), runner.act({"gap": 2})
-    ('stop', 'go')
-    """
-    require_policy(policy)
-    texts = [] if spec is None else [(spec, "<spec>")]
-    return repair_texts(policy, texts, default, timeout)
-
-
 def repair_texts(policy: Policy, texts: Sequence[tuple[str, str]], default: Label | None, timeout: float) -> Policy:
-    """Do as `repair` does, for a spec in several parts. Each part is a text, and the name that errors call it by."""
+    """Return the policy with the least change that makes its own properties and those of the `texts` hold.
+
+    Each of those comes with the name that errors call it by. The result carries both sets of properties.
+    """
     require_stateless(policy, "repair")
     own = policy.spec
     policy = with_given_spec(policy, texts)
@@ -69,7 +50,7 @@ def repair_texts(policy: Policy, texts: Sequence[tuple[str, str]], default: Labe
         specs = [given]
     try:
         repairable = [_repairable_part(replace(policy, spec=spec), timeout) for spec in specs]
-        repaired = _remove_unsafe_actions(policy, repairable, _default_position(policy, default), timeout)
+        repaired = _remove_unsafe_actions(policy, repairable, default_position(policy, default), timeout)
     except Undecided as error:
         raise UnsupportedError(f"cannot repair it: {error}") from None
     for spec in dict.fromkeys([*specs, combined]):
@@ -98,6 +79,32 @@ def require_repairable(policy: Policy, timeout: float = TIMEOUT) -> None:
         raise SafeActions(policy, broken).error_at(point)
 
 
+def with_open_loop_properties_of(original: Policy, changed: Policy, timeout: float) -> tuple[Policy, tuple[str, ...]]:
+    """Return the changed policy, repaired so that each property which the original met on every input still holds.
+
+    Only ticks that break such a property change. If that repair fails, the names of those properties are returned too.
+    """
+    timeout = min(timeout, _SIDE_QUESTION_TIMEOUT)
+    assumptions = original.spec.assumptions
+
+    def is_proved(policy: Policy, claim: Property) -> bool:
+        broken = all_of([*assumptions, violation(claim)])
+        try:
+            return not spans_ticks(policy, [broken]) and not _can_hold(policy, broken, timeout)
+        except Undecided:
+            return False
+
+    held = tuple(claim for claim in original.spec.properties if claim.is_invariant and is_proved(original, claim))
+    lost = [claim for claim in held if not is_proved(changed, claim)]
+    if not lost:
+        return changed, ()
+    try:
+        repaired = repair_texts(replace(changed, spec=Spec(assumptions, held)), [], None, timeout)
+    except UnsupportedError:
+        return changed, tuple(claim.name or Printer(original).claim(claim) for claim in lost)
+    return replace(repaired, spec=changed.spec), ()
+
+
 def _repairable_part(policy: Policy, timeout: float) -> Spec:
     """Return the policy's spec with just those properties that the choice of one action can break.
 
@@ -123,8 +130,8 @@ def _why_no_action_helps(policy: Policy, claim: Property) -> str:
         return "this tests what is allowed and not the action, so no choice of action can repair it"
     return (
         "this is about the state and not the action, so no choice of action in one tick can repair it. "
-        "It needs a world that says how actions change the state: check it there with xrl verify --world, "
-        "and repair with a property that says which action to avoid, as in 'never TEST and action == ACTION'"
+        "It needs a world that says how actions change the state: give one with --world, "
+        "or repair with a property that says which action to avoid, as in 'never TEST and action == ACTION'"
     )
 
 
@@ -206,7 +213,7 @@ def _has_atom(atom_type: type, policy: Policy, tests: Sequence[Condition]) -> bo
     return any(isinstance(atom, atom_type) for atom in reachable_atoms(policy, tests))
 
 
-def _default_position(policy: Policy, label: Label | None) -> int | None:
+def default_position(policy: Policy, label: Label | None) -> int | None:
     """Return the position of the action that a user named as the default. Raises `XrlError` if there is no such one."""
     if label is None:
         return None

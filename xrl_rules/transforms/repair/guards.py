@@ -24,9 +24,11 @@ from xrl_rules.ir.conditions import (
     any_of,
     conjuncts,
 )
-from xrl_rules.ir.nodes import Act, Choose, Leaf, Node, Option, Prefer, Selector, When
+from xrl_rules.ir.nodes import Act, Check, Choose, If, Leaf, Node, Option, Prefer, Selector, When
+from xrl_rules.ir.nodes import Sequence as SequenceNode
 from xrl_rules.ir.policy import Define, Forbid, Group, Policy, Property, Spec
 from xrl_rules.language.printer import policy_text
+from xrl_rules.lowering.program import SUCCESS
 
 
 class ForbidGuards:
@@ -44,11 +46,11 @@ class ForbidGuards:
 
     def first_safe(self, actions: Sequence[int]) -> Prefer:
         """Return a leaf that gives the first of these actions that is safe."""
-        return Prefer(tuple(map(Option, actions)))
+        return first_allowed(actions)
 
     def guard_leaf(self, leaf: Leaf, fallbacks: Sequence[int]) -> Node:
         """Return a node that gives the leaf's safe actions, or the first safe fallback where the leaf has none."""
-        return _followed_by(leaf, self.first_safe(fallbacks)) if fallbacks else leaf
+        return with_fallbacks(leaf, fallbacks)
 
 
 class WhereGuards:
@@ -75,7 +77,7 @@ class WhereGuards:
 
     def guard_leaf(self, leaf: Leaf, fallbacks: Sequence[int]) -> Node:
         """Return a node that gives the leaf's safe actions, or the first safe fallback where all were unsafe."""
-        options = _options(leaf)
+        options = options_of(leaf)
         safe_options = tuple(map(self._guard_option, options))
         if safe_options == options:
             return leaf
@@ -105,6 +107,23 @@ class WhereGuards:
 Guards = ForbidGuards | WhereGuards
 
 
+def first_allowed(actions: Sequence[int]) -> Prefer:
+    """Return a leaf that gives the first of these actions that is not forbidden."""
+    return Prefer(tuple(map(Option, actions)))
+
+
+def with_fallbacks(leaf: Leaf, fallbacks: Sequence[int]) -> Node:
+    """Return a node that gives the leaf's action, or the first allowed fallback where the leaf fails."""
+    return _followed_by(leaf, first_allowed(fallbacks)) if fallbacks else leaf
+
+
+def with_last_rule(root: Node, status: int, rule: When | Prefer) -> Node:
+    """Return a tree that goes on to the rule in the ticks that the root ends with this status and no action."""
+    if status != SUCCESS:
+        return Selector((root, rule))
+    return SequenceNode((root, If((rule,), Check(TRUE)) if isinstance(rule, When) else rule))
+
+
 def _forbids_for(policy: Policy, claim: Property, assumed: Condition) -> Iterator[Forbid]:
     """Yield the forbids that enforce a property: one for each action, or one for a group if it is written that way.
 
@@ -125,10 +144,11 @@ def _followed_by(leaf: Leaf, fallback: Prefer) -> Node:
     """Return a node that tries the leaf and then the fallback, as a single leaf where that is possible."""
     if isinstance(leaf, Choose):
         return Selector((leaf, fallback))
-    return Prefer(tuple(dict.fromkeys(_options(leaf) + fallback.options)), leaf.notes)
+    return Prefer(tuple(dict.fromkeys(options_of(leaf) + fallback.options)), leaf.notes)
 
 
-def _options(leaf: Leaf) -> tuple[Option, ...]:
+def options_of(leaf: Leaf) -> tuple[Option, ...]:
+    """Return the options of a leaf. A plain action is one option."""
     return (Option(leaf.action),) if isinstance(leaf, Act) else leaf.options
 
 

@@ -6,13 +6,13 @@ from xrl_rules.analysis.specialize import Specializer
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionIs, Condition, IsAllowed, Not, all_of, any_of
-from xrl_rules.ir.nodes import Check, If, Selector, Sequence, When, leaves, with_leaves
+from xrl_rules.ir.nodes import When, leaves, with_leaves
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import NO_RULE, SUCCESS, Emit, Offer, Program
 from xrl_rules.lowering.stateless import lower, lower_condition
 from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.stepper import stateless_tick
-from xrl_rules.transforms.repair.guards import Guards
+from xrl_rules.transforms.repair.guards import Guards, with_last_rule
 from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.engines.one_tick import OneTickSearch
@@ -129,10 +129,7 @@ class Replacements:
         for status in sorted(self._fallbacks_by_status, key=lambda status: status != SUCCESS):
             default_is_unsafe = Specializer(policy).specialize(self._broken, default, True)
             instead_of_default = When(default_is_unsafe, guards.first_safe(self._fallbacks_by_status[status]))
-            if status == SUCCESS:
-                root = Sequence((root, If((instead_of_default,), Check(TRUE))))
-            else:
-                root = Selector((root, instead_of_default))
+            root = with_last_rule(root, status, instead_of_default)
         return replace(policy, root=root)
 
 

@@ -18,6 +18,7 @@ from xrl_rules.lowering.program import Instruction, Program, Split, Write, featu
 from xrl_rules.lowering.system import TransitionSystem
 
 MAX_OPTIONS = 12_000_000
+FEW_VALUES = 100
 
 
 class Options(NamedTuple):
@@ -39,17 +40,31 @@ def _operands(instruction: Instruction) -> Collection[int]:
     return instruction.sources if isinstance(instruction, Write) else features_read(instruction)
 
 
-def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[Options]:
-    """The options of each input. Those that are `recorded` and whole get all their values."""
+def interval_ends(system: TransitionSystem, recorded: Collection[int]) -> dict[int, list[float]]:
+    """For each input that gets one value from each of some intervals, the upper end of each interval but the last.
+
+    An input that is `recorded` and has few values gets them all.
+    """
     thresholds: defaultdict[int, set[float]] = defaultdict(set)
-    in_sums = {slot for slot in recorded if 0 <= slot < system.input_count and system.slots[slot].whole}
+    in_sums: set[int] = set()
     for program in system.programs:
         for instruction in program.code:
             if isinstance(instruction, Split):
                 thresholds[instruction.feature].add(instruction.threshold)
             else:
                 in_sums.update(_operands(instruction))
+    determined = system.world.determined if system.world else frozenset()
+    ends = {}
+    for slot, feature in enumerate(system.slots[: system.input_count]):
+        has_few_values = feature.whole and feature.most - feature.least < FEW_VALUES
+        if slot not in in_sums and feature.name not in determined and not (has_few_values and slot in recorded):
+            ends[slot] = sorted(cut for cut in thresholds[slot] if feature.least <= cut < feature.most)
+    return ends
 
+
+def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[Options]:
+    """The options of each input, in a search that keeps the values of the `recorded` slots."""
+    ends = interval_ends(system, recorded)
     world = system.world
     weights = {distribution.name: distribution.weights for distribution in world.distributions} if world else {}
     sensed = {name for name, _ in world.senses} if world else set()
@@ -57,10 +72,10 @@ def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[O
     for slot, feature in enumerate(system.slots[: system.input_count]):
         if feature.name in sensed:  # the world overwrites it, unless it is missing
             lows = highs = np.array([feature.least])
-        elif slot in in_sums:
-            lows = highs = _every_value(feature, system)
+        elif slot in ends:
+            lows, highs = _intervals(feature, ends[slot])
         else:
-            lows, highs = _intervals(feature, thresholds[slot])
+            lows = highs = _every_value(feature, system)
         options.append(_options(feature, lows, highs, weights.get(feature.name)))
     return options
 
@@ -79,9 +94,8 @@ def _every_value(feature: Feature, system: TransitionSystem) -> NDArray[np.float
     return np.arange(least, most + 1) if feature.whole and most - least < MAX_OPTIONS else np.empty(0)
 
 
-def _intervals(feature: Feature, thresholds: set[float]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The lowest and the highest value of each interval into which the thresholds cut a feature's domain."""
-    cuts = sorted(threshold for threshold in thresholds if feature.least <= threshold < feature.most)
+def _intervals(feature: Feature, cuts: list[float]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The lowest and the highest value of each interval into which the cuts divide a feature's domain."""
     return np.array([feature.least, *map(feature.above, cuts)]), np.array([*cuts, feature.most])
 
 

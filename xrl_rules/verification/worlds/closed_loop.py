@@ -28,7 +28,7 @@ class ClosedLoop(World):
 
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
         spec = self.policy.spec
-        given, to_prove = self._split_assumptions()
+        given, to_prove = self.split_assumptions()
         if not spec.properties and not to_prove:
             raise XrlError(NO_PROPERTY)
         require_missing_tests(replace(self.policy, spec=spec.extended(Spec(given))))
@@ -45,7 +45,7 @@ class ClosedLoop(World):
         ranges = Obligation("ranges", "every value stays within its range", search, runs, assumptions)
         return obligations, Premise(ranges, _OUT_OF_RANGE)
 
-    def _split_assumptions(self) -> tuple[tuple[Condition, ...], tuple[Condition, ...]]:
+    def split_assumptions(self) -> tuple[tuple[Condition, ...], tuple[Condition, ...]]:
         """The assumptions that are taken as given, and those that are to be proved.
 
         Only the world's own assumptions about inputs and task outcomes are given. One about state would merely hide

@@ -42,6 +42,7 @@ _JOBS = [PathFindingTreeDistillation, PlainTreeDistillation, RuleListDistillatio
 @click.option("--curve", type=options.PATH, help="Draw size against completion in this .png.")
 @options.spec_to_meet
 @options.properties
+@options.world_to_shield_in
 @options.feature_names
 @options.action_names
 @options.features

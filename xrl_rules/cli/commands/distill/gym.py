@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from xrl_rules.cli.commands.distill.common import TreeDistillation
 from xrl_rules.cli.environments import GymJob, load_agent
 from xrl_rules.cli.output import progress_bar
-from xrl_rules.cli.specs import GivenSpec
+from xrl_rules.cli.specs import GivenSpec, ShieldedSpec
 from xrl_rules.errors import XrlError
 from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.nodes import FAIL
@@ -27,9 +27,10 @@ class GymDistillation(TreeDistillation, GymJob):
     rows: int = 10_000
     tuning: int = 200
     normalization: Path | None = None
+    world: str | None = None
 
     def run(self) -> None:
-        self.check_output(*source_files(self.env), self.normalization)
+        self.check_output(*source_files(self.env), self.normalization, Path(self.world) if self.world else None)
         environment = self.make_environment()
         teacher = load_agent(
             self.teacher, environment, trust_pickle=self.trust_pickle, normalization=self.normalization
@@ -37,6 +38,8 @@ class GymDistillation(TreeDistillation, GymJob):
         if teacher is None:
             raise XrlError("random play has nothing to teach")
         spec = GivenSpec(self.spec, self.properties)
+        if self.world:
+            spec = ShieldedSpec(self.spec, self.properties, self.world)
         spec.require_repairable(Policy(environment.features, environment.actions, FAIL))
 
         from xrl_rules.learn.gym import viper
