@@ -281,6 +281,17 @@ def test_a_tree_may_read_features_that_the_world_knows_nothing_of():
     assert actions_taken(repaired, [[4, 0, 0], [3, 0, 0], [3, 1, 1]]) == ["go", "back", "stop"]
 
 
+def test_a_tree_may_have_thresholds_between_those_of_the_world():
+    policy = xrl.parse(f"{DECLARED}; feature n: float64; default go; if 1 <= n < 2 {{ go }} else {{ stop }}")
+    repaired = xrl.repair(policy, "never action == back and n > 5", CLIFF)
+    assert actions_taken(repaired, [[4, 1], [3, 1], [3, 6]]) == ["go", "stop", "stop"]
+
+
+def test_a_policy_that_always_acted_also_acts_on_inputs_that_the_world_never_gives():
+    policy = xrl.parse(f"{DECLARED}; feature fog: bool; if fog {{ go }} else {{ choose go, stop }}")
+    assert actions_taken(xrl.repair(policy, world=CLIFF + "; sense fog = false"), [[3, 1]]) == ["back"]
+
+
 def test_a_policy_that_does_nothing_in_some_ticks_goes_on_so_where_that_is_safe():
     policy = xrl.parse("actions fill, drain; feature level: int in [0, 9]; when level < 2: fill")
     world = """

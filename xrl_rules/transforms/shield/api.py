@@ -78,7 +78,7 @@ def shield(policy: Policy, in_world: Callable[[Policy], ClosedLoop], preferred: 
     allowed = _most_permissive(world, arena, safe, limits)
 
     _log.info("writing the shield")
-    behavior = Behavior(policy, arena.observed, arena.observations)
+    behavior = Behavior(policy, arena, np.arange(len(arena.observations)))
     habits = behavior.action[:, None] == [*range(len(policy.actions)), NO_ACTION]
     features = [policy.features[at] for at in arena.observed]
     covers = find_covers(game, Table(features, arena.observations, arena.cuts.keys()), allowed, habits)
@@ -137,7 +137,7 @@ def _with_shield(policy: Policy, arena: Arena, covers: Covers, behavior: Behavio
     else:
         must_act = wording.test(of_idling) if arena.may_idle else TRUE
     rows = ~covers.allowed[seen, NO_ACTION if policy.default is None else policy.default]
-    behavior = Behavior(policy, arena.observed, arena.observations[seen[rows]])
+    behavior = Behavior(policy, arena, seen[rows])
     last_resort = Fallbacks(covers.allowed[seen[rows], :-1], preferred)
     return replace(policy, root=last_resort.for_root(policy, behavior, must_act))
 

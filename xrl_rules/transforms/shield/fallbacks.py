@@ -1,6 +1,6 @@
 """Giving a tree other actions to fall back on, where the shield forbids its own."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,27 +13,28 @@ from xrl_rules.lowering.stateless import lower
 from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.transforms.repair.guards import first_allowed, options_of, with_fallbacks, with_last_rule
-from xrl_rules.transforms.shield.bounds import Floats, Mask, Rows
+from xrl_rules.transforms.shield.arena import Arena
+from xrl_rules.transforms.shield.bounds import Mask, Rows
 
 
 class Behavior:
     """What a policy does at each observation: the root's `status`, the `action`, and the `rule` that fires.
 
-    The `observations` have a column for each of the features that are `observed`. Any other feature takes one
-    fixed value, so the result `is_exact` only if the policy reads none of those.
+    It is about the observations of an arena with the given numbers. A feature that is not observed takes one fixed
+    value. The result `is_exact` only if the tree reads no such feature, and none whose value stands for an interval.
     """
 
-    def __init__(self, policy: Policy, observed: Sequence[int], observations: Floats) -> None:
+    def __init__(self, policy: Policy, arena: Arena, observations: Rows) -> None:
         fixed = [min(max(0.0, feature.least), feature.most) for feature in policy.features]
         inputs = np.tile(fixed, (len(observations), 1))
-        inputs[:, observed] = observations
+        inputs[:, arena.observed] = arena.observations[observations]
         interpreter = Interpreter(lower(policy))
         ticks = np.array([stateless_tick(interpreter, row)[:3] for row in inputs.tolist()], np.intp).reshape(-1, 3)
         self.status: Rows = ticks[:, 0]
         self.action: Rows = ticks[:, 1]
         self.rule: Rows = ticks[:, 2]
-        names = {policy.features[at].name for at in observed}
-        self.is_exact = FreeVariables(policy, closed_conditions(policy)).features <= names
+        names = {policy.features[at].name for at in arena.observed} - arena.cuts.keys()
+        self.is_exact = FreeVariables(policy, closed_conditions(replace(policy, forbids=()))).features <= names
 
 
 class Fallbacks:

@@ -4,6 +4,7 @@ A support vector machine gives real coefficients. Monomials are then dropped one
 best fits are rounded. Each polynomial is judged by what its test would cost: its terms, and the safe choices it loses.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
 from typing import NamedTuple
@@ -58,7 +59,9 @@ def fit_polynomial(
         products = combinations_with_replacement([at for (at,) in main], 2)
         quadratic = fitter.best_rounding(list(fitter.eliminate([*main, *products])))
         best = min(best, quadratic, key=_cost)
-    return _polynomial(best.monomials, best.coefficients) if best.cost < np.inf else ()
+    if best.cost == np.inf:
+        return ()
+    return _polynomial(best.monomials, best.coefficients / math.gcd(*map(int, best.coefficients)))
 
 
 class _Fitter:
