@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from xrl_rules.envs.worlds import load_world
+from xrl_rules.envs.worlds import in_environment, load_world
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.printer import Printer
@@ -12,12 +13,16 @@ from xrl_rules.verification.prover import prove
 from xrl_rules.verification.results import Results
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT, Limits
 
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import EnvironmentSource
+
 
 def verify(
     policy: Policy,
     spec: str | None = None,
     world: AnyPath | None = None,
     *,
+    env: "EnvironmentSource | None" = None,
     timeout: float = TIMEOUT,
     ticks: int = TICKS,
 ) -> Results:
@@ -29,6 +34,9 @@ def verify(
     world's text. `timeout` is in seconds, for each question to the solver. Where there is state and no proof is found,
     runs of up to `ticks` are searched.
 
+    `env` is a Gymnasium id, a function that makes an environment, or a `gym.Environment`. Alone, it gives the world by
+    its transition table. A `world` beside it is first tested against its steps. Counterexamples are replayed in it.
+
     >>> import xrl_rules as xrl
     >>> policy = xrl.parse("feature speed: float64; if speed > 2 { brake } else { go }")
     >>> bool(xrl.verify(policy, "never speed > 3 and action == go"))
@@ -38,17 +46,24 @@ def verify(
     refuted {'speed': 2.0}
     """
     require_policy(policy)
-    return verify_texts(policy, [] if spec is None else [(spec, "<spec>")], world, timeout, ticks)
+    return verify_texts(policy, [] if spec is None else [(spec, "<spec>")], world, timeout, ticks, env)
 
 
 def verify_texts(
-    policy: Policy, specs: Sequence[tuple[str, str]], world: AnyPath | None, timeout: float, ticks: int
+    policy: Policy,
+    specs: Sequence[tuple[str, str]],
+    world: AnyPath | None,
+    timeout: float,
+    ticks: int,
+    env: "EnvironmentSource | None" = None,
 ) -> Results:
     """`verify`, with any number of specs. Each is its text and the name that errors call it by."""
-    in_world = load_world(world, replace(policy, spec=Spec()) if specs else policy)
+    in_world = load_world(world, replace(policy, spec=Spec()) if specs else policy, env)
     for text, name in specs:
         in_world = replace(in_world, policy=read_spec(in_world.policy, text, name))
     results = prove(in_world, Limits(timeout, ticks))
+    if env is not None:
+        results = in_environment(in_world, results)
     results.unchecked = _unchecked(policy, in_world.policy.spec)
     return results
 

@@ -1,13 +1,16 @@
 """Loading a source with the options that the user gave."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xrl_rules.errors import XrlError
 from xrl_rules.importers.sources import kind_of_source, load
 from xrl_rules.ir.policy import Policy
+
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import Environment
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,6 +31,16 @@ class Loader:
     def load(self, source: Path) -> Policy:
         """Load the policy in a source. Raise `XrlError` if an option does not apply to that kind of source."""
         return load(source, trust_pickle=self.trust_pickle, **self._keywords())
+
+    def load_with_environment(self, source: Path, env: str | None) -> tuple[Policy, "Environment | None"]:
+        """Load the policy, and make the environment if one is named. The given names are then the environment's too."""
+        if env is None:
+            return self.load(source), None
+        from xrl_rules import gym
+
+        takes_names = "feature_names" in kind_of_source(source).options
+        loader = self if takes_names else replace(self, feature_names=None, action_names=None)
+        return loader.load(source), gym.Environment(env, self.feature_names, self.action_names)
 
     def load_one_of_two(self, source: Path, other: Path) -> Policy:
         """Load the policy in `source`, ignoring the options that apply only to the kind of source that `other` is."""

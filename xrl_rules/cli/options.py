@@ -85,6 +85,11 @@ properties = click.option(
 )
 world = click.option("--world", metavar="NAME_OR_FILE", help="mapf, or a file that describes a world.")
 world_to_shield_in = click.option("--world", metavar="FILE", help="A world in which a shield keeps the result safe.")
+world_env = click.option(
+    "--env",
+    metavar="ID",
+    help="A Gymnasium id, or module:name. Its transition table is the world, or --world is tested against it.",
+)
 timeout = click.option(
     "--timeout",
     type=NumberRange(0.001, 1e6),

@@ -1,19 +1,34 @@
-"""From what a user gives as `world=` to a `World`: nothing, the name of a built-in world, a file, or a world's text."""
+"""From what a user gives as `world=` and `env=` to a `World`.
+
+A world is nothing, the name of a built-in world, a file, or a world's text. An environment is one of Gymnasium.
+"""
 
 import os
+from typing import TYPE_CHECKING
 
+from xrl_rules.errors import InputError, XrlError, optional_import
 from xrl_rules.files import AnyPath, read_text
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.worlds import read_world
+from xrl_rules.verification.results import Results
 from xrl_rules.verification.worlds.base import World
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 from xrl_rules.verification.worlds.open_loop import OpenLoop
 
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.closed_loop import EnvironmentLoop
+    from xrl_rules.envs.gym.environment import EnvironmentSource
+
 PATH_FINDING = "mapf"
 
 
-def load_world(source: AnyPath | None, policy: Policy) -> World:
-    """The policy in the given world. It gains the names that the world declares, and the world's own properties."""
+def load_world(source: AnyPath | None, policy: Policy, env: "EnvironmentSource | None" = None) -> World:
+    """The policy in the given world. It gains the names that the world declares, and the world's own properties.
+
+    With `env` alone, the world is that environment's transition table. With both, the world is tested against it.
+    """
+    if env is not None:
+        return _environment_loop(source, policy, env)
     if source is None:
         return OpenLoop(policy)
     if source == PATH_FINDING:
@@ -21,9 +36,29 @@ def load_world(source: AnyPath | None, policy: Policy) -> World:
         from xrl_rules.envs.mapf.world import MapfWorld
 
         return MapfWorld(with_every_sensor(policy))
-    name = "<world>" if _is_text(source) else str(source)
-    description, policy = read_world(policy, world_text(source), name)
-    return ClosedLoop(policy, description)
+    return _written_loop(source, policy)
+
+
+def load_closed_loop(source: AnyPath | None, policy: Policy, env: "EnvironmentSource | None" = None) -> ClosedLoop:
+    """`load_world`, for a job that builds on the world's description.
+
+    Raises `XrlError` if there is no description, or if the environment does something that the world does not admit.
+    """
+    if env is not None:
+        loop = _environment_loop(source, policy, env)
+        if loop.findings.misfit:
+            raise InputError(loop.findings.misfit)
+        return loop
+    if source is None or source == PATH_FINDING:
+        raise XrlError("this needs a world that is written in a file, or an environment with a transition table")
+    return _written_loop(source, policy)
+
+
+def in_environment(world: World, results: Results) -> Results:
+    """The results with what the world's environment says of each, such as whether a counterexample happens there."""
+    from xrl_rules.envs.gym.closed_loop import EnvironmentLoop
+
+    return Results(map(world.confront, results)) if isinstance(world, EnvironmentLoop) else results
 
 
 def has_maps(source: AnyPath | None) -> bool:
@@ -36,6 +71,25 @@ def world_text(source: AnyPath | None) -> str:
     if source is None or source == PATH_FINDING:
         return ""
     return str(source) if _is_text(source) else read_text(source)
+
+
+def _written_loop(source: AnyPath, policy: Policy) -> ClosedLoop:
+    name = "<world>" if _is_text(source) else str(source)
+    description, policy = read_world(policy, world_text(source), name)
+    return ClosedLoop(policy, description)
+
+
+def _environment_loop(source: AnyPath | None, policy: Policy, env: "EnvironmentSource") -> "EnvironmentLoop":
+    if source == PATH_FINDING:
+        raise XrlError(f"the world {PATH_FINDING} has its own simulator, and takes no environment")
+    with optional_import("gymnasium", "gym"):
+        from xrl_rules.envs.gym.checked_loop import CheckedLoop
+        from xrl_rules.envs.gym.closed_loop import TableLoop
+        from xrl_rules.envs.gym.environment import as_environment
+
+    if source is None:
+        return TableLoop.of(policy, as_environment(env))
+    return CheckedLoop.of(policy, _written_loop(source, policy), as_environment(env))
 
 
 def _is_text(source: AnyPath) -> bool:

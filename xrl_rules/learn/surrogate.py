@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from xrl_rules.analysis.size import written_conditions
 from xrl_rules.analysis.usage import FreeVariables
+from xrl_rules.envs.adapter import PolicyAdapter
 from xrl_rules.errors import InputError
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Label, Policy, require_distinct_labels
-from xrl_rules.learn.models.binding import PolicyAdapter
 from xrl_rules.learn.models.classifiers import Classifier, fitted_column_names
 from xrl_rules.learn.statistics import Rate, rate
 from xrl_rules.learn.trees.columns import ColumnEncoder

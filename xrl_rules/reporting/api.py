@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xrl_rules.envs.worlds import has_maps, world_text
 from xrl_rules.errors import XrlError
@@ -14,6 +14,9 @@ from xrl_rules.proving import verify_texts
 from xrl_rules.reporting.figures import given_sections
 from xrl_rules.verification.results import Results
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
+
+if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import EnvironmentSource
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -47,6 +50,7 @@ def report(
     *,
     spec: str | None = None,
     world: AnyPath | None = None,
+    env: "EnvironmentSource | None" = None,
     evaluation: Any = None,
     instances: Any = None,
     measure: bool = True,
@@ -57,9 +61,9 @@ def report(
 ) -> Report:
     """Verify the policy, and return a self-contained HTML page with its rules, tree, verdicts and figures.
 
-    If `path` is given, the page is also written there. `spec`, `world`, `timeout` and `ticks` are those of `verify`.
-    `evaluation` adds figures to the page: a mapping of names to figures, the result of an `evaluate`, a JSON file, or
-    a list of these.
+    If `path` is given, the page is also written there. `spec`, `world`, `env`, `timeout` and `ticks` are those of
+    `verify`. `evaluation` adds figures to the page: a mapping of names to figures, the result of an `evaluate`, a JSON
+    file, or a list of these.
 
     A path finding policy is also played on the maps in `instances`, with the given `seed`. In the world "mapf" it is
     played on generated maps by default, unless `measure` is false.
@@ -79,6 +83,7 @@ def report(
         path,
         specs=[] if spec is None else [(spec, "<spec>")],
         world=world,
+        env=env,
         evaluation=evaluation,
         instances=instances,
         measure=measure,
@@ -95,6 +100,7 @@ def report_texts(
     *,
     specs: Sequence[tuple[str, str]],
     world: AnyPath | None,
+    env: "EnvironmentSource | None",
     evaluation: Any,
     instances: Any,
     measure: bool,
@@ -113,7 +119,7 @@ def report_texts(
         require_folder(Path(path))
     figure_sections = given_sections(evaluation)
     has_claims = specs or world is not None or policy.spec.properties
-    results = verify_texts(policy, specs, world, timeout, ticks) if has_claims else Results()
+    results = verify_texts(policy, specs, world, timeout, ticks, env) if has_claims else Results()
     importance = None
     if measure and (has_maps(world) or instances is not None):
         from xrl_rules.reporting.path_finding import measure_policy

@@ -163,10 +163,10 @@ class GymMining(GymJob, OfflineMining):
         job = replace(self, feature_names=None) if is_csv else self  # in a CSV file, the names only pick columns
         environment = job.make_environment().named_as(declarations)
 
-        from xrl_rules.learn.gym.teachers import adapt_policy
+        from xrl_rules.envs.gym.binding import GymAdapter
 
         with errors_at(self.env):
-            adapt_policy(declarations, environment)
+            GymAdapter(declarations, environment)
         return environment
 
 

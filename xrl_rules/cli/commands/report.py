@@ -21,6 +21,7 @@ from xrl_rules.reporting import report_texts
 @options.output("The HTML file to write.", default=Path("report.html"))
 @options.properties
 @options.world
+@options.world_env
 @click.option(
     "--evaluation",
     "evaluations",
@@ -49,6 +50,7 @@ def report(
     output: Path,
     properties: tuple[str, ...],
     world: str | None,
+    env: str | None,
     evaluations: tuple[Path, ...],
     instances: Path | None,
     map: Path | None,
@@ -70,7 +72,7 @@ def report(
         raise XrlError("--instances gives maps to measure on, and --no-measure says not to; give one of them")
     refuse_overwriting(output, spec, Path(world) if world else None, *evaluations, *source_files(source))
 
-    policy = loader.load(source)
+    policy, environment = loader.load_with_environment(source, env)
     maps = None
     if instances:
         from xrl_rules.envs.mapf.formats import load_instances
@@ -82,6 +84,7 @@ def report(
             output,
             specs=GivenSpec(spec, properties).texts(),
             world=world,
+            env=environment,
             evaluation=list(evaluations) or None,
             instances=maps,
             measure=measure,

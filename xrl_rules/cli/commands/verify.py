@@ -24,6 +24,7 @@ from xrl_rules.verification.results import Result, Verdict
 @options.spec_argument
 @options.properties
 @options.world
+@options.world_env
 @options.as_json
 @click.option("--picture", type=options.PATH, help="Mark the first counterexample on the tree, in this .svg or .png.")
 @options.timeout
@@ -34,6 +35,7 @@ def verify(
     spec: Path | None,
     properties: tuple[str, ...],
     world: str | None,
+    env: str | None,
     as_json: bool,
     picture: Path | None,
     timeout: float,
@@ -43,9 +45,9 @@ def verify(
     """Prove each property, or show a counterexample."""
     if picture:
         _check_picture_name(picture, world)
-    policy = loader.load(source)
+    policy, environment = loader.load_with_environment(source, env)
     with heartbeat():
-        results = verify_texts(policy, GivenSpec(spec, properties).texts(), world, timeout, ticks)
+        results = verify_texts(policy, GivenSpec(spec, properties).texts(), world, timeout, ticks, environment)
 
     if as_json:
         print_verdicts_as_json([asdict(result) for result in results])
@@ -54,8 +56,9 @@ def verify(
     else:
         print(results)
     refuted = [result for result in results if result.verdict is Verdict.REFUTED]
-    if picture and refuted:
-        _draw_counterexample(policy, refuted[0], picture)
+    drawable = [result for result in refuted if result.counterexample or result.scene is not None]
+    if picture and drawable:
+        _draw_counterexample(policy, drawable[0], picture)
 
     if refuted:
         sys.exit(exit_status.REFUTED)

@@ -9,7 +9,7 @@ from typing import Any
 import gymnasium
 
 from xrl_rules.envs.gym.atari_games import GAMES
-from xrl_rules.envs.gym.names import action_names_of, feature_names_of, package_of
+from xrl_rules.envs.gym.names import action_names_of, digits_of, feature_names_of, package_of
 from xrl_rules.envs.gym.spaces import Layout, action_count
 from xrl_rules.errors import InputError, XrlError, errors_at
 from xrl_rules.importers.user_code import import_object, is_object_reference
@@ -78,6 +78,7 @@ class Environment:
             count = action_count(env.action_space)
             self.layout = Layout(env.observation_space, feature_names or feature_names_of(env) or None)
             self.features = self.layout.features
+            self.digits = digits_of(env)
             self.first_action = int(getattr(env.action_space, "start", 0))
             action_numbers = range(self.first_action, self.first_action + count)
             self.actions = require_distinct_labels(action_names or action_names_of(env) or action_numbers, count)

@@ -4,11 +4,13 @@ A wrapper may reorder or rescale what passes through it, and the names from insi
 wrapper is played for a few steps, to see whether it passes actions and observations on unchanged.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 from gymnasium import ActionWrapper, Env, ObservationWrapper, Wrapper
+from gymnasium.spaces import Discrete
 from gymnasium.utils.env_checker import data_equivalence
 
 TRIAL_STEPS = 50
@@ -18,13 +20,19 @@ _BUILT_IN_FEATURES = {
     "Acrobot": "cos_upper sin_upper cos_lower sin_lower upper_velocity lower_velocity",
     "LunarLander": "x y vx vy angle angular_velocity left_leg right_leg",
     "MountainCar": "position velocity",
+    "FrozenLake": "cell",
+    "CliffWalking": "cell",
 }
 _BUILT_IN_ACTIONS = {
     "CartPole": "left right",
     "Acrobot": "negative zero positive",
     "LunarLander": "coast left_engine main_engine right_engine",
     "MountainCar": "left coast right",
+    "FrozenLake": "left down right up",
+    "CliffWalking": "up right down left",
+    "Taxi": "south north east west pickup dropoff",
 }
+_TAXI_DIGITS = {"row": 5, "col": 5, "passenger": 5, "dest": 4}
 
 # These wrappers pass actions and observations on unchanged. They get no trial, which some of them would record.
 _TRANSPARENT_WRAPPERS = {
@@ -47,6 +55,25 @@ def package_of(env: Env[Any, Any]) -> str:
     return type(env).__module__.partition(".")[0]
 
 
+def is_transparent(wrapper: Env[Any, Any]) -> bool:
+    """Whether this is a library's wrapper that is known to pass actions and observations on unchanged."""
+    return type(wrapper).__name__ in _TRANSPARENT_WRAPPERS.get(package_of(wrapper), ())
+
+
+def toy_text_class(env: Env[Any, Any]) -> type[Env[Any, Any]] | None:
+    """Return the class of Gymnasium's toy text environments that this one has or inherits from, if there is one."""
+    return next((kind for kind in type(env).__mro__ if kind.__module__.startswith("gymnasium.envs.toy_text")), None)
+
+
+def digits_of(env: Env[Any, Any]) -> dict[str, int]:
+    """Return the name and the base of each digit, if the observation is one number that packs several, as Taxi's is."""
+    if isinstance(env, Wrapper):
+        digits = digits_of(env.env)
+        return digits if digits and _keeps_observations(env) else {}
+    is_taxi = _built_in_name(env) == "Taxi" and env.observation_space == Discrete(math.prod(_TAXI_DIGITS.values()))
+    return _TAXI_DIGITS if is_taxi else {}
+
+
 def feature_names_of(env: Env[Any, Any]) -> Sequence[str] | None:
     """Return the names of the observation's values, or None if there are none or a wrapper may change the values."""
     return _find_names(env, "feature_names", _BUILT_IN_FEATURES, _keeps_observations)
@@ -66,9 +93,18 @@ def _find_names(
     if isinstance(env, Wrapper):
         inner_names = _find_names(env.env, attribute, built_in, keeps)
         return inner_names if inner_names and keeps(env) else None
-    if package_of(env) == "gymnasium" and env.spec and env.spec.name in built_in:
-        return built_in[env.spec.name].split()
-    return None
+    return built_in.get(_built_in_name(env), "").split() or None
+
+
+def _built_in_name(env: Any) -> str:
+    """Return the name of one of Gymnasium's own environments, such as "CartPole", or else an empty string.
+
+    A toy text environment is known by its class, as it has several ids, and users derive their own maps from it.
+    """
+    if kind := toy_text_class(env):
+        is_unchanged = isinstance(env.observation_space, Discrete) and type(env).step is kind.step
+        return kind.__name__.removesuffix("Env") if is_unchanged else ""
+    return env.spec.name if package_of(env) == "gymnasium" and env.spec else ""
 
 
 def _keeps_actions(wrapper: Any) -> bool:
@@ -92,7 +128,7 @@ class _Unchanged(NamedTuple):
 
 def _probe_wrapper(wrapper: Any) -> _Unchanged:
     """Play a short trial, and compare what goes in and out of the wrapper with what the environment within gets."""
-    if type(wrapper).__name__ in _TRANSPARENT_WRAPPERS.get(package_of(wrapper), ()):
+    if is_transparent(wrapper):
         return _Unchanged(actions=True, observations=True)
     inner = _Recorder(wrapper.env)
     wrapper.env = inner

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xrl_rules.envs.adapter import PolicyAdapter
+from xrl_rules.envs.gym.binding import GymAdapter
 from xrl_rules.envs.gym.environment import Env, Environment, EnvironmentSource, as_environment
 from xrl_rules.errors import InputError, errors_at, wrap_errors
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.data.trajectories import Trajectories, concatenate_trajectories
 from xrl_rules.learn.gym.evaluation import GymEvaluation
-from xrl_rules.learn.gym.teachers import Masks, Teacher, adapt_policy, as_teacher
-from xrl_rules.learn.models.binding import PolicyAdapter
+from xrl_rules.learn.gym.teachers import Masks, Teacher, as_teacher
 from xrl_rules.parallel import parallel_map, warn_not_parallel, worker_count
 
 FIRST_SEED = 2**32  # learning draws its seeds from here up, so that small ones are unseen
@@ -43,7 +44,7 @@ def training_seeds(seed: int, count: int) -> range:
 def as_agent(subject: Any, environment: Environment) -> PolicyAdapter | Teacher:
     """Wrap a policy or a model so that it can act in the environment, unless it is wrapped already."""
     if isinstance(subject, Policy):
-        return adapt_policy(subject, environment)
+        return GymAdapter(subject, environment)
     if isinstance(subject, PolicyAdapter):
         return subject
     return as_teacher(subject, environment)

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.analysis.state import require_stateless
+from xrl_rules.envs.gym.binding import GymAdapter
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.errors import InputError, wrap_errors
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.mining.baselines import ClonedNetwork
-from xrl_rules.learn.models.binding import PolicyAdapter
 from xrl_rules.learn.models.classifiers import Classifier
 from xrl_rules.learn.models.loading import (
     is_baselines3,
@@ -111,12 +111,6 @@ def as_teacher(model: Any, environment: Environment) -> Teacher:
     return model if isinstance(model, Teacher) else Teacher(model, environment)
 
 
-def adapt_policy(policy: Policy, environment: Environment) -> PolicyAdapter:
-    """Connect a policy to an environment's features and actions, or raise `InputError` if it uses any others."""
-    renamed = environment.named_as(policy)
-    return PolicyAdapter(policy, renamed.features, renamed.actions, renamed.first_action)
-
-
 def _scoring_function(model: Any, environment: Environment) -> Callable[[NDArray[Any]], Any]:
     """Return a function from rows of features to the model's scores [rows, actions], for each kind of model."""
     layout = environment.layout
@@ -124,12 +118,12 @@ def _scoring_function(model: Any, environment: Environment) -> Callable[[NDArray
         return model.scores
     if isinstance(model, Policy):
         require_stateless(model, "teaching", "; a teacher answers from one observation")
-        return adapt_policy(model, environment).probabilities
+        return GymAdapter(model, environment).probabilities
     if is_torch_module(model):
         return lambda rows: module_scores(model, layout.observations(rows))
     if isinstance(model, ClonedNetwork):
         # A policy with no rules is enough to match the clone's features and actions with the environment's.
-        adapter = adapt_policy(Policy(model.features, model.actions, FAIL), environment)
+        adapter = GymAdapter(Policy(model.features, model.actions, FAIL), environment)
         one_hot = np.eye(len(model.actions))
         return lambda rows: adapter.to_given_actions(one_hot[model.predict(adapter.row(rows))])
     if hasattr(model, "classes_"):

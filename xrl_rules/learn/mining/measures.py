@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from xrl_rules.analysis.size import size
+from xrl_rules.envs.adapter import PolicyAdapter
 from xrl_rules.ir.nodes import Node, children, descendants
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.data.trajectories import Trajectories
-from xrl_rules.learn.models.binding import PolicyAdapter
 
 DECAY = 0.95
 WRONG_ACTION_DISTANCE = math.sqrt(2)  # between two one-hot vectors

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xrl_rules.analysis.size import size
+from xrl_rules.envs.adapter import PolicyAdapter
 from xrl_rules.ir.policy import Policy
 from xrl_rules.learn.mining.baselines import cloned_network, converted_tree, flat_tree
 from xrl_rules.learn.mining.measures import coverage, node_count, proxies, shared_decisions, steadiness
 from xrl_rules.learn.mining.miner import Mined, MinedSubgoal
-from xrl_rules.learn.models.binding import PolicyAdapter
 from xrl_rules.learn.statistics import Estimate, Rate, format_table
 
 _ROW_TITLES = {

@@ -44,6 +44,11 @@ class PolicyAdapter:
             if given.members and given.members != own.members:
                 self._member_maps[index] = _match_members(own, given)
 
+    @property
+    def positions(self) -> list[int]:
+        """The position among the given actions of each of the policy's actions."""
+        return [self._action_positions[label_key(label)] for label in self.policy.actions]
+
     def reset(self, seed: int) -> None:
         """Forget the policy's state and seed its random draws, to start an episode."""
         self.runner.reset(seed)
@@ -73,14 +78,18 @@ class PolicyAdapter:
 
     def to_given_actions(self, probabilities: NDArray[np.float64]) -> Any:
         """Rearrange a table with a column for each of the policy's actions to have one for each given action."""
-        positions = [self._action_positions[label_key(label)] for label in self.policy.actions]
-        return probabilities @ np.eye(self._action_count)[positions]
+        return probabilities @ np.eye(self._action_count)[self.positions]
+
+
+def columns_by_name(features: Sequence[Feature]) -> dict[str, int]:
+    """Return the position of each feature, by its name and also as `feat0`, `feat1`, and so on."""
+    columns = {f"feat{index}": index for index in range(len(features))}
+    return columns | {feature.name: index for index, feature in enumerate(features)}
 
 
 def _match_features(policy: Policy, features: Sequence[Feature]) -> NDArray[np.intp]:
     """Return the position among the given features of each of the policy's features."""
-    columns = {f"feat{index}": index for index in range(len(features))}
-    columns |= {feature.name: index for index, feature in enumerate(features)}
+    columns = columns_by_name(features)
     unknown = [feature.name for feature in policy.features if feature.name not in columns]
     if unknown:
         hint = did_you_mean(unknown[0], columns) or f"there are {_short_list([feature.name for feature in features])}"

@@ -1,0 +1,97 @@
+"""A policy in a world that stands for a Gymnasium environment, such as the environment's own transition table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from xrl_rules.envs.gym.binding import Binding
+from xrl_rules.envs.gym.conformance import Findings
+from xrl_rules.envs.gym.environment import Environment
+from xrl_rules.envs.gym.probabilities import DECIMALS, common_draw
+from xrl_rules.envs.gym.replay import replay
+from xrl_rules.envs.gym.session import Session
+from xrl_rules.envs.gym.table import Table, require_table
+from xrl_rules.envs.gym.table_conformance import load_table, require_followed
+from xrl_rules.envs.gym.table_world import table_world
+from xrl_rules.errors import errors_at, wrap_errors
+from xrl_rules.ir.policy import Policy
+from xrl_rules.verification.results import Result
+from xrl_rules.verification.worlds.base import Limits, Obligation, Premise
+from xrl_rules.verification.worlds.closed_loop import ClosedLoop
+
+
+@dataclass(frozen=True)
+class EnvironmentLoop(ClosedLoop):
+    """A closed loop whose world has been tested against an environment.
+
+    Attributes:
+        binding: What the policy's names stand for in the environment.
+        table: The environment's transition table, if it has one that it follows.
+        findings: What the test of the world has found.
+        caveats: What proofs rest on beyond the world itself, in words.
+    """
+
+    binding: Binding
+    table: Table | None
+    findings: Findings
+    caveats: tuple[str, ...]
+
+    def confront(self, result: Result) -> Result:
+        """The result, and for a counterexample, whether the environment reproduces it."""
+        if not result.counterexample:
+            return result
+        with self.binding.environment.make() as env, wrap_errors("the environment"):
+            session = Session(env, self.binding, self.table)
+            outcome = replay(session, self.policy, result.counterexample, may_end=isinstance(self, TableLoop))
+        return replace(result, reason=f"{result.reason}; {outcome}" if result.reason else outcome)
+
+    def _assumptions(self, policy: Policy) -> Iterator[str]:
+        yield from super()._assumptions(policy)
+        yield from self.caveats
+
+
+@dataclass(frozen=True)
+class TableLoop(EnvironmentLoop):
+    """The policy in the world of the environment's transition table."""
+
+    @classmethod
+    def of(cls, policy: Policy, environment: Environment) -> "TableLoop":
+        """Raises `XrlError` unless the environment has a table that it follows, and the policy can act in it."""
+        with errors_at(environment.name):
+            with environment.make() as env:
+                require_table(env)  # before the policy is bound, as this is the more basic fault
+            binding = Binding(policy, environment)
+            table = load_table(binding)
+            draw = common_draw(dict.fromkeys(row.chances for rows in table.rows.values() for row in rows))
+            description, extended = table_world(policy, binding, table, draw)
+            findings = require_followed(table, binding)
+        caveats = [
+            f"{environment.name} follows its table, as it did in {findings.extent}",
+            "no time limit cuts an episode; once it has terminated, ticks go on with the same observation and reward 0",
+        ]
+        if len(table.starts) > 1:
+            caveats.append(f"an episode starts in any of {len(table.starts):,} states, and a chance is for the worst")
+        if not draw.is_exact:
+            caveats.append(f"the table's probabilities are rounded to {DECIMALS} decimals")
+        return cls(extended, description, binding, table, findings, tuple(caveats))
+
+    def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
+        """A tick without an action takes the table's state out of range, so the premise is that of the ranges."""
+        obligations, ranges = super().obligations(limits)
+        claim = "the policy has an action for each observation, and every value is within its declared range"
+        can_act = replace(ranges.obligation, name="can_act", claim=claim)
+        doubt = "no run breaks it while the policy can act, and the environment cannot step without an action"
+        return obligations, Premise(can_act, doubt, is_implicit=True)
+
+    def confront(self, result: Result) -> Result:
+        """The result, with only the environment's own names in its counterexample."""
+        result = super().confront(result)
+        hidden = self.description.names
+        ticks = [
+            replace(
+                tick,
+                inputs={name: value for name, value in tick.inputs.items() if name not in hidden},
+                notable=tuple(name for name in tick.notable if name not in hidden),
+            )
+            for tick in result.counterexample
+        ]
+        return replace(result, counterexample=ticks)
