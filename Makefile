@@ -31,6 +31,7 @@ bench: .venv/.dev .venv/.bench .venv/pogema
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/over_time.py
+	$(BIN)/python benchmarks/chances.py
 	$(BIN)/python benchmarks/mutants.py
 	$(BIN)/python benchmarks/simulator.py .venv/pogema/bin/python
 	$(BIN)/python benchmarks/path_finding.py

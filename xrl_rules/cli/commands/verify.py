@@ -50,7 +50,7 @@ def verify(
         results = verify_texts(policy, GivenSpec(spec, properties).texts(), world, timeout, ticks, environment)
 
     if as_json:
-        print_verdicts_as_json([asdict(result) for result in results])
+        print_verdicts_as_json([_as_json(result) for result in results])
         if results.unchecked:
             progress("\n".join(results.unchecked_lines()))
     else:
@@ -65,6 +65,11 @@ def verify(
     all_proved = bool(results)
     if not all_proved:
         sys.exit(exit_status.UNDECIDED)
+
+
+def _as_json(result: Result) -> dict[str, object]:
+    """The fields of a result. An exact chance is text, such as "14/17", because no JSON number holds it."""
+    return asdict(result) | {"exact_chance": None if result.exact_chance is None else str(result.exact_chance)}
 
 
 def _check_picture_name(picture: Path, world: str | None) -> None:

@@ -4,21 +4,22 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.errors import Undecided
-from xrl_rules.verification.chances.elimination import Elimination
+from xrl_rules.verification.chances.elimination import CHEAPEST, Elimination
+from xrl_rules.verification.chances.equations import HIGH, LOW, Equations, is_certified, step_back
 from xrl_rules.verification.chances.process import START, WON
-from xrl_rules.verification.chances.sweeps import HIGH, LOW, WINDOW, Equations, solve_components, step_back
+from xrl_rules.verification.chances.sweeps import Search, new_search, solve_components
 
 Bounds = NDArray[np.float64]
 """A row for each node, with a lower and an upper bound on its chance."""
 
 SLACKS = (1e-12, 1e-18, 1e-30, 1e-280)  # each gives bounds about so much apart for every tick that a run takes
-FIRST_SWEEPS = 2 * WINDOW
+SWEEPS = 16  # between two looks at the time
+MOST_ELIMINATIONS = 200  # for one component
 
 _log = logging.getLogger(__name__)
 
@@ -53,12 +54,15 @@ def bounds_for_ever(
 
     They are made closer until they `will_do`, or floats allow no more. Raises `Undecided` if there are none in time.
     """
-    bounds = _solve(equations, first_node, _first_bounds(equations), SLACKS[0], deadline)
+    bounds = _first_bounds(equations)
+    _solve(equations, first_node, bounds, SLACKS[0], deadline)
     with suppress(Undecided):
         for slack in SLACKS[1:]:
             if will_do(bounds):
                 break
-            bounds = _solve(equations, first_node, bounds.copy(), slack, deadline)
+            guess = bounds.copy()
+            _solve(equations, first_node, guess, slack, deadline)
+            bounds = guess
     return bounds
 
 
@@ -68,34 +72,36 @@ def _first_bounds(equations: Equations) -> Bounds:
     return bounds
 
 
-def _solve(
-    equations: Equations, first_node: NDArray[np.int32], bounds: Bounds, slack: float, deadline: float
-) -> Bounds:
+def _solve(equations: Equations, first_node: NDArray[np.int32], bounds: Bounds, slack: float, deadline: float) -> None:
     """Turn a guess at the bounds into certified ones. A component that takes many sweeps is given more attention."""
-    search = np.array([1.0, np.inf])
-    solved = 0
-    while True:
-        solved += solve_components(equations, first_node[solved:], bounds, slack, search, FIRST_SWEEPS)
-        if solved == len(first_node) - 1:
-            return bounds
-        _solve_slow_component(equations, first_node[solved : solved + 2], bounds, slack, search, deadline)
-        solved += 1
+    search = new_search(equations, slack)
+    solved = solve_components(equations, first_node, bounds, search, SWEEPS)
+    while solved < len(first_node) - 1:
+        _solve_slow_component(equations, first_node[solved : solved + 2], bounds, search, deadline)
+        solved += 1 + solve_components(equations, first_node[solved + 1 :], bounds, search, SWEEPS)
 
 
 def _solve_slow_component(
-    equations: Equations, ends: NDArray[np.int32], bounds: Bounds, slack: float, search: Any, deadline: float
+    equations: Equations, ends: NDArray[np.int32], bounds: Bounds, search: Search, deadline: float
 ) -> None:
     """Sweep on. Once that has cost as much as an elimination would, try one between each two rounds of sweeps."""
     start, stop = ends.tolist()
-    elimination = Elimination(equations, start, stop)
-    sweeps = FIRST_SWEEPS
-    while not solve_components(equations, ends, bounds, slack, search, WINDOW):
-        sweeps += WINDOW
-        _log.debug("sweep %d over %s states", sweeps, f"{stop - start:,}")
+    progress = search.progress[0]
+    elimination = None
+    eliminations = 0
+    while not solve_components(equations, ends, bounds, search, SWEEPS):
+        _log.debug("sweep %d over %s states", progress["sweeps"], f"{stop - start:,}")
         _check(deadline)
-        if sweeps >= elimination.cost:
-            elimination.improve(bounds, slack)
-            search[0] = 0.0  # what is left is rounding, which a boost would only stir up
+        if progress["sweeps"] >= CHEAPEST:
+            elimination = elimination or Elimination(equations, start, stop)
+        if elimination and progress["sweeps"] >= elimination.cost:
+            eliminations += 1
+            if eliminations > MOST_ELIMINATIONS:
+                raise Undecided("runs are so long that floats are too coarse to bound the chance")
+            elimination.improve(bounds, search.slack)
+            if is_certified(equations, start, stop, bounds):
+                progress["sweeps"] = 0
+                return
 
 
 def _check(deadline: float) -> None:

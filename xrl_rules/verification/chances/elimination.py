@@ -5,9 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.verification.chances.sweeps import HIGH, LOW, ROOM, Equations, relative_error
+from xrl_rules.verification.chances.equations import HIGH, LOW, Equations, relative_error
+from xrl_rules.verification.chances.sweeps import ROOM
 from xrl_rules.verification.explicit import graphs
 
+CHEAPEST = 256  # sweeps take about as long as it does to set up an elimination
 WIDEST = 4000  # a wider band could fill more memory than is wise
 LARGEST_BAND = 3e9  # nodes times width
 
@@ -23,7 +25,7 @@ class Elimination:
         self._equations = equations
         self._nodes = slice(start, stop)
         self._first_choice = equations.first_choice[start : stop + 1] - equations.first_choice[start]
-        self._choices = np.arange(equations.first_choice[start], equations.first_choice[stop])
+        self._choices = np.arange(equations.first_choice[start], equations.first_choice[stop], dtype=np.uint64)
         first = equations.first_edge[equations.first_choice[start : stop + 1]]
         self._edges = slice(first[0], first[-1])
 
@@ -40,7 +42,7 @@ class Elimination:
         from scipy.sparse.linalg import splu
 
         equations = self._equations
-        first_edge = equations.first_edge[self._choices[0] : self._choices[-1] + 2] - self._edges.start
+        first_edge = equations.first_edge[int(self._choices[0]) : int(self._choices[-1]) + 2] - self._edges.start
         arrays = equations.chances[self._edges], equations.targets[self._edges], first_edge
         steps = sparse.csr_array(arrays, shape=(len(self._choices), len(bounds)), copy=True)
         errors = ROOM * relative_error(equations, self._choices)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.verification.chances.bounds import Bounds, bounds_for_ever, bounds_within
+from xrl_rules.verification.chances.equations import HIGH, LOW, Equations, chances_of, step_back
 from xrl_rules.verification.chances.exact import ExactSolver, TooMuchWork
 from xrl_rules.verification.chances.process import START, Process, process_of, reduce
-from xrl_rules.verification.chances.sweeps import HIGH, LOW, Equations, chances_of, step_back
 from xrl_rules.verification.explicit.exploration import Graph
 
 PRECISION = 1e-6  # bounds are at most so far apart, relative to the upper one, if floats and the time allow
