@@ -168,12 +168,33 @@ def test_nothing_is_proved_beyond_a_tick_in_which_the_policy_cannot_act(policy):
     assert (stays_dry.verdict, can_act.name, can_act.verdict) == ("unknown", "can_act", "refuted")
 
 
+def test_a_value_outside_the_policys_domain_is_named():
+    *_, can_act = xrl.verify(xrl.parse("feature cell: int in [0, 3]; left"), "never cell == 2", env="FrozenLake-v1")
+    assert can_act.counterexample[-1].inputs["cell"] == 4
+    assert can_act.reason.startswith("cell = 4 is outside its domain, int in [0, 3]; reproduced")
+
+
+def test_the_worst_start_is_given_by_its_observation():
+    (result,) = xrl.verify(TAXI, "chance(eventually terminated within 17) >= 0.5", env=TAXI_ID)
+    assert result.exact_chance == 0
+    assert ", from row = " in result.reason
+
+
 def test_no_action_is_needed_after_the_end():
     assert xrl.verify(xrl.parse("if feat0 == 0 { 0 }"), "eventually terminated", env=two_states([(1.0, 1, 0, True)]))
 
 
+def test_waiting_for_an_action_gets_a_warning_as_it_may_come_after_the_end():
+    policy = xrl.parse("if cell == 12 { up } else { down }")
+    spec = "eventually action == up; eventually cell == 12"
+    acts, arrives = xrl.verify(policy, spec, env=lambda: FrozenLakeEnv(is_slippery=False))
+    assert (len(acts.warnings), arrives.warnings) == (1, ())
+
+
 def test_a_policy_may_declare_the_reward_for_its_spec_but_not_act_on_it():
-    assert xrl.verify(xrl.parse("feature terminated: bool; up; never terminated"), env="FrozenLake-v1")
+    policy = xrl.parse("feature terminated: bool; feature reward: float64; up; never terminated or reward > 0")
+    assert xrl.verify(policy, env="FrozenLake-v1")
+    assert gym.evaluate(policy, "FrozenLake-v1", seeds=[0]).lengths.tolist() == [100]
     with pytest.raises(InputError, match="feature 'reward' is not in the observations"):
         xrl.verify(xrl.parse("if reward > 0 { up } else { left }"), "never terminated", env="FrozenLake-v1")
 

@@ -38,7 +38,7 @@ def test_a_right_world_keeps_its_verdicts_and_the_seed_gives_its_counterexample(
     results = verify_case(name)
     alone = xrl.verify(policy, world=WORLDS / f"{name}_world.xrl")
     assert [result.verdict for result in results] == [result.verdict for result in alone]
-    assert any(text.startswith(f"the world fits {ENVS[name]}") for text in results.assumptions)
+    assert any(text.startswith(f"the world admits what {ENVS[name]}") for text in results.assumptions)
 
     (refuted,) = (result for result in results if result.counterexample)
     seed = int(re.search(r"(?<!not )reproduced in \S+ with seed (\d+)", refuted.reason)[1])
@@ -69,7 +69,7 @@ def test_a_fault_in_the_world_is_shown_and_nothing_is_proved(name, old, new, mes
     *others, fits = verify_case(name, old, new)
     assert (fits.name, fits.verdict) == ("fits", "refuted")
     assert re.search(message, fits.reason), fits.reason
-    assert not any(others)
+    assert not any(result or result.chance for result in others)
 
 
 def test_a_fault_that_no_episode_gets_to_is_found_by_way_of_the_table():
@@ -95,6 +95,7 @@ def test_a_proof_may_not_count_on_ticks_after_the_end_of_an_episode():
     results = verify_case("lake", "next row = row when hole or goal\nnext col = col when hole or goal\n", "", spec)
     assert results[-2].verdict == "unknown"
     assert "terminates after" in results[-2].reason
+    assert results.assumptions[-1].startswith("the world may go on where an episode has terminated, as it does at cell")
 
 
 class Drifting(gymnasium.Env):

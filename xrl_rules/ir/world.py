@@ -55,6 +55,7 @@ class WorldDescription:
     changes: tuple[Change, ...]
     assumptions: tuple[Condition, ...]
     distributions: tuple[Distribution, ...] = ()
+    shown: tuple[str, ...] = ()  # the features by which users know the state, if they have not named it themselves
 
     @property
     def determined(self) -> frozenset[str]:

@@ -1,5 +1,6 @@
 """Connecting a policy, and the world that it is proved in, to the features and actions of a Gymnasium environment."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +12,7 @@ from xrl_rules.analysis.usage import without_unused
 from xrl_rules.envs.adapter import PolicyAdapter, columns_by_name
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.features import Feature, FeatureType
+from xrl_rules.ir.features import Feature, FeatureType, Value
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.nodes import Task, descendants
 from xrl_rules.ir.policy import Policy, Spec
@@ -36,7 +37,7 @@ class GymAdapter(PolicyAdapter):
         digits = {} if renamed.features[0].name in renamed.digits else renamed.digits
         self._bases = tuple(digits.values())
         self.features = (*renamed.features, *(Feature(name, FeatureType.INT, 0, digits[name] - 1) for name in digits))
-        super().__init__(policy, self.features, renamed.actions, renamed.first_action)
+        super().__init__(_without_outcomes(policy, self.features), self.features, renamed.actions, renamed.first_action)
 
     def row(self, given: NDArray[np.float64]) -> Any:
         return super().row(self.with_digits(given))
@@ -61,7 +62,7 @@ class Binding:
         if any(isinstance(node, Task) for node in descendants(policy.root)):
             raise UnsupportedError("this policy has tasks, and an environment runs none")
         self.environment = environment
-        self.adapter = GymAdapter(_without_outcomes(policy), environment)
+        self.adapter = GymAdapter(policy, environment)
         self.features = (*self.adapter.features, REWARD, TERMINATED)
         self.reward_column = len(self.features) - 2
         self.terminated_column = len(self.features) - 1
@@ -89,19 +90,24 @@ def reward_number(reward: Any) -> float:
     return shortest32(float(reward)) if isinstance(reward, np.float32) else float(reward)
 
 
+def value_of(feature: Feature, number: float) -> Value:
+    """Return the value that a user would write for a number. One outside the feature's domain stays a number."""
+    if feature.contains(number) or math.isnan(number):
+        return feature.decode(number)
+    return int(number) if number.is_integer() else number
+
+
 def values_text(features: Sequence[Feature], numbers: Sequence[float]) -> str:
-    """Return the values of some features, as in `row = 1, col = 2`. One outside its domain is shown as a number."""
-    values = (
-        feature.decode(number) if feature.contains(number) else int(number) if number.is_integer() else number
-        for feature, number in zip(features, numbers, strict=True)
-    )
-    return ", ".join(f"{feature.name} = {value_text(value)}" for feature, value in zip(features, values, strict=True))
+    """Return the values of some features, as in `row = 1, col = 2`."""
+    pairs = zip(features, numbers, strict=True)
+    return ", ".join(f"{feature.name} = {value_text(value_of(feature, number))}" for feature, number in pairs)
 
 
-def _without_outcomes(policy: Policy) -> Policy:
-    """Return the policy as it acts: without a spec, and without `reward` and `terminated` if only that reads them."""
-    acting = replace(policy, spec=Spec())
-    used = without_unused(acting)
-    unread = {REWARD.name, TERMINATED.name} - {feature.name for feature in used.features}
-    features = tuple(feature for feature in policy.features if feature.name not in unread)
-    return replace(used, features=features)
+def _without_outcomes(policy: Policy, observed: Sequence[Feature]) -> Policy:
+    """Return the policy without the features `reward` and `terminated`, if it declares them just for its spec."""
+    outcomes = {REWARD.name, TERMINATED.name} - {feature.name for feature in observed}
+    if outcomes.isdisjoint(feature.name for feature in policy.features):
+        return policy
+    acting = without_unused(replace(policy, spec=Spec()))
+    unread = outcomes - {feature.name for feature in acting.features}
+    return replace(acting, features=tuple(feature for feature in policy.features if feature.name not in unread))

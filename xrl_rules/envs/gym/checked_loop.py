@@ -6,21 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from xrl_rules.analysis.size import count_text
-from xrl_rules.analysis.temporal import waiting
-from xrl_rules.analysis.usage import violation
 from xrl_rules.envs.gym.binding import Binding
-from xrl_rules.envs.gym.closed_loop import EnvironmentLoop
-from xrl_rules.envs.gym.conformance import Episode, conformance
+from xrl_rules.envs.gym.closed_loop import EnvironmentLoop, fulfilment
+from xrl_rules.envs.gym.conformance import Episode, Findings, conformance
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.session import Session
 from xrl_rules.envs.gym.table import Table
 from xrl_rules.envs.gym.table_conformance import load_table, require_followed
 from xrl_rules.envs.gym.tracking import FiniteTracker
 from xrl_rules.errors import Undecided, XrlError, errors_at, wrap_errors
-from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition, Not, Past, all_of
+from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.language.printer import Printer
-from xrl_rules.verification.results import Result
+from xrl_rules.ir.world import WorldDescription
+from xrl_rules.verification.results import Result, Verdict
 from xrl_rules.verification.worlds.base import Counterexample, Limits, Obligation, Premise
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 
@@ -47,29 +45,30 @@ class CheckedLoop(EnvironmentLoop):
             with environment.make() as env, wrap_errors("the environment"):
                 findings = conformance(Session(env, binding, table), tracker)
 
-        compared = ", ".join(feature.name for feature in tracker.compared) or "nothing"
-        caveats = [
-            f"the world fits {environment.name}, where {compared} had values that it admits in {findings.extent}",
-            "no time limit cuts an episode",
-        ]
-        if findings.wrong_weight:
-            caveats.append(f"no chance is asked for, as the world's weights are wrong: {findings.wrong_weight}")
-        elif written.description.distributions:
-            tested = "no step was far more frequent than they say" if tracker.knows_chances else "they were not tested"
-            caveats.append(f"the world's weights are right; {tested}")
-        listed = () if findings.misfit else tuple(caveats)
-        return cls(written.policy, written.description, binding, table, findings, listed, assumed)
+        caveats = tuple(_caveats(environment, written.description, tracker, findings))
+        return cls(written.policy, written.description, binding, table, findings, caveats, assumed)
+
+    @property
+    def fault(self) -> str:
+        """What the test has found wrong, in words, or an empty string. Wrong weights matter only to a chance."""
+        asks_chance = any(claim.chance for claim in self.policy.spec.properties)
+        return self.findings.misfit or (self.findings.wrong_weight if asks_chance else "")
+
+    @property
+    def _doubt(self) -> str:
+        return f"the world does not fit {self.binding.environment.name}"
 
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
         """The premise is the first that fails of these: the world fits, there is always an action, and the ranges."""
         obligations, ranges = super().obligations(limits)
-        name = self.binding.environment.name
-        asks_chance = any(claim.chance for claim in self.policy.spec.properties)
-        if fault := self.findings.misfit or (asks_chance and self.findings.wrong_weight):
-            claim = f"the world admits what {name} does"
-            fits = replace(ranges.obligation, name="fits", claim=claim)
-            fits = replace(fits, find_counterexample=lambda: Counterexample([], fault))
-            return obligations, Premise(fits, f"it holds in the world, but the world does not fit {name}")
+        if self.fault:
+            fits = replace(
+                ranges.obligation,
+                name="fits",
+                claim=f"the world admits what {self.binding.environment.name} does",
+                find_counterexample=lambda: Counterexample([], self.fault),
+            )
+            return obligations, Premise(fits, self._doubt)
 
         always_acts = Property("can_act", "never", ActionIs(NO_ACTION))
         alone = replace(self.policy, spec=replace(self.policy.spec, properties=(always_acts,)))
@@ -81,19 +80,25 @@ class CheckedLoop(EnvironmentLoop):
         return obligations, Premise(can_act, _NO_ACTION)
 
     def confront(self, result: Result) -> Result:
-        """As for any environment. Also, a proof is withdrawn if it counts on ticks after the end of a real episode."""
-        printer = Printer(self.policy)
-        for claim in self.policy.spec.properties:
-            if result and printer.claim(claim) == result.claim and (episode := next(self._cut_short(claim), None)):
+        """The result with its replay. A chance in a faulty world is withdrawn, as is a proof past an episode's end."""
+        claims = self.claims_of(result)
+        if self.fault and any(claim.chance for claim in claims):
+            return replace(result, verdict=Verdict.UNKNOWN, reason=self._doubt, chance=None, exact_chance=None)
+        for claim in claims:
+            if result and (episode := next(self._cut_short(claim), None)):
                 return result.in_doubt(
                     f"the episode with seed {episode.seed} terminates after {count_text(len(episode.actions), 'step')} "
                     "without meeting it, and the world goes on from there; make the world stop where episodes do"
                 )
         return super().confront(result)
 
+    def _assumptions(self, policy: Policy) -> Iterator[str]:
+        """A faulty world has no proofs, and nothing is to be said in favour of it."""
+        return (text for text in super()._assumptions(policy) if not (self.fault and text in self.caveats))
+
     def _cut_short(self, claim: Property) -> Iterator[Episode]:
         """The policy's real episodes that terminate before they meet the claim, where the world can still meet it."""
-        is_met = _fulfilment(claim)
+        is_met = fulfilment(claim)
         if is_met is None:
             return
         tracker = FiniteTracker(self.policy, self.description, self.assumed, self.binding, [is_met])
@@ -108,14 +113,20 @@ class CheckedLoop(EnvironmentLoop):
                 return
 
 
-def _fulfilment(claim: Property) -> Condition | None:
-    """The condition that a run has done all that the claim waits for, or None if the claim waits for nothing."""
-    is_upper = claim.chance is not None and claim.chance.is_upper
-    if claim.mode in ("always", "never"):
-        return Past("since", violation(claim)) if is_upper else None
-    if claim.mode == "eventually always":
-        return Not(violation(claim))
-    return None if is_upper else Not(waiting(claim))
+def _caveats(
+    environment: Environment, world: WorldDescription, tracker: FiniteTracker, findings: Findings
+) -> Iterator[str]:
+    """What the test of a world has shown, and what it leaves to be assumed."""
+    compared = ", ".join(feature.name for feature in tracker.compared) or "nothing"
+    yield f"the world admits what {environment.name} does, as it did in {findings.extent} (compared: {compared})"
+    if world.distributions and not findings.wrong_weight:
+        tested = "no step was far more frequent than they say" if tracker.knows_chances else "they were not tested"
+        yield f"the world's weights are right; {tested}"
+    elif findings.wrong_weight:
+        yield f"no chance is asked for, as the world's weights are wrong: {findings.wrong_weight}"
+    yield "no time limit cuts an episode"
+    if ending := next((reading for belief, reading in findings.endings.items() if tracker.goes_on(belief)), None):
+        yield f"the world may go on where an episode has terminated, as it does at {tracker.text(ending)}"
 
 
 def _followed_table(binding: Binding) -> Table | None:

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
-from xrl_rules.envs.gym.binding import Binding
+from xrl_rules.analysis.state import depends_on_tree
+from xrl_rules.analysis.temporal import waiting
+from xrl_rules.analysis.usage import FreeVariables, violation
+from xrl_rules.envs.gym.binding import Binding, value_of, values_text
 from xrl_rules.envs.gym.conformance import Findings
 from xrl_rules.envs.gym.environment import Environment
 from xrl_rules.envs.gym.probabilities import DECIMALS, common_draw
@@ -13,10 +17,14 @@ from xrl_rules.envs.gym.table import Table, require_table
 from xrl_rules.envs.gym.table_conformance import load_table, require_followed
 from xrl_rules.envs.gym.table_world import table_world
 from xrl_rules.errors import errors_at, wrap_errors
-from xrl_rules.ir.policy import Policy
+from xrl_rules.ir.conditions import Condition, Not, Past
+from xrl_rules.ir.policy import Policy, Property
+from xrl_rules.language.printer import Printer, domain_text
 from xrl_rules.verification.results import Result
 from xrl_rules.verification.worlds.base import Limits, Obligation, Premise
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
+
+_AFTER_THE_END = "this also counts what the policy does after an episode has terminated"
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,11 @@ class EnvironmentLoop(ClosedLoop):
             session = Session(env, self.binding, self.table)
             outcome = replay(session, self.policy, result.counterexample, may_end=isinstance(self, TableLoop))
         return replace(result, reason=f"{result.reason}; {outcome}" if result.reason else outcome)
+
+    def claims_of(self, result: Result) -> list[Property]:
+        """The properties in the policy's spec that a result is about."""
+        printer = Printer(self.policy)
+        return [claim for claim in self.policy.spec.properties if printer.claim(claim) == result.claim]
 
     def _assumptions(self, policy: Policy) -> Iterator[str]:
         yield from super()._assumptions(policy)
@@ -84,7 +97,9 @@ class TableLoop(EnvironmentLoop):
 
     def confront(self, result: Result) -> Result:
         """The result, with only the environment's own names in its counterexample."""
-        result = super().confront(result)
+        result = super().confront(self._with_real_observation(result))
+        if result and any(map(self._awaits_the_policy, self.claims_of(result))):
+            result = replace(result, warnings=(*result.warnings, _AFTER_THE_END))
         hidden = self.description.names
         ticks = [
             replace(
@@ -95,3 +110,39 @@ class TableLoop(EnvironmentLoop):
             for tick in result.counterexample
         ]
         return replace(result, counterexample=ticks)
+
+    def _with_real_observation(self, result: Result) -> Result:
+        """The result, with the table's values in its last tick where the policy's domains could not hold them."""
+        if not result.counterexample:
+            return result
+        assert self.table is not None
+        *earlier, last = result.counterexample
+        state: Any = last.inputs[self.description.states[0].name]
+        for feature in self.policy.features:
+            if feature.name in self.description.shown:
+                value = feature.stored(self.table.observations[state][self.binding.columns[feature.name]])
+                if not feature.contains(value):
+                    inputs = last.inputs | {feature.name: value_of(feature, value)}
+                    last = replace(last, inputs=inputs, notable=(*last.notable, feature.name), action=None)
+                    reason = f"{values_text([feature], [value])} is outside its domain, {domain_text(feature)}"
+                    result = replace(result, reason=reason)
+        return replace(result, counterexample=[*earlier, last])
+
+    def _awaits_the_policy(self, claim: Property) -> bool:
+        """Whether the claim waits for something that the policy does, which it may do only after the episode's end."""
+        awaited = fulfilment(claim)
+        if awaited is None:
+            return False
+        read = FreeVariables(self.policy, [awaited])
+        reads_memory = any(variable.name in read.features for variable in self.policy.variables)
+        return bool(read.actions) or reads_memory or depends_on_tree(self.policy, awaited)
+
+
+def fulfilment(claim: Property) -> Condition | None:
+    """The condition that a run has done all that the claim waits for, or None if the claim waits for nothing."""
+    is_upper = claim.chance is not None and claim.chance.is_upper
+    if claim.mode in ("always", "never"):
+        return Past("since", violation(claim)) if is_upper else None
+    if claim.mode == "eventually always":
+        return Not(violation(claim))
+    return None if is_upper else Not(waiting(claim))

@@ -23,7 +23,7 @@ JUMP_STEPS = 5_000  # or more, if that is what it takes to try each action in ea
 HORIZON = 1_000
 NOISES = (0.0, 1.0, 0.2)  # the share of random actions, from one episode to the next
 FALSE_ALARM = 1e-6  # the highest chance that right weights are called wrong
-_SHOWN_ACTIONS = 30
+_SHOWN_ACTIONS = 10
 
 Belief = Hashable
 
@@ -73,6 +73,7 @@ class Findings:
         resets: How many resets were tested.
         steps: How many steps were tested.
         states: How many of the environment's states were tried with every action.
+        endings: The last reading of an episode that terminated, for each belief in which one did.
         terminated: The episodes that terminated with only the policy acting.
     """
 
@@ -81,6 +82,7 @@ class Findings:
     resets: int = 0
     steps: int = 0
     states: int = 0
+    endings: dict[Belief, Reading] = field(default_factory=dict)
     terminated: list[Episode] = field(default_factory=list)
 
     @property
@@ -230,7 +232,9 @@ class _Trial:
     def _arrive(self, belief: Belief, reading: Reading) -> Situation:
         situation = Situation(self._session.state, belief, reading)
         key = situation.state, belief
-        if self._session.can_jump and not reading[self._binding.terminated_column] and key not in self._situations:
+        if reading[self._binding.terminated_column]:
+            self.findings.endings[belief] = reading
+        elif self._session.can_jump and key not in self._situations:
             self._situations[key] = situation
             self._unexplored.append(situation)
         return situation

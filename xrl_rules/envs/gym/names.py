@@ -102,8 +102,9 @@ def _built_in_name(env: Any) -> str:
     A toy text environment is known by its class, as it has several ids, and users derive their own maps from it.
     """
     if kind := toy_text_class(env):
-        is_unchanged = isinstance(env.observation_space, Discrete) and type(env).step is kind.step
-        return kind.__name__.removesuffix("Env") if is_unchanged else ""
+        name = kind.__name__.removesuffix("Env")
+        has_its_actions = getattr(env.action_space, "n", None) == len(_BUILT_IN_ACTIONS.get(name, "").split())
+        return name if has_its_actions and isinstance(env.observation_space, Discrete) else ""
     return env.spec.name if package_of(env) == "gymnasium" and env.spec else ""
 
 

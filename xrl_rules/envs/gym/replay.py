@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xrl_rules.analysis.size import count_text
-from xrl_rules.envs.gym.binding import Reading
+from xrl_rules.envs.gym.binding import Reading, value_of
 from xrl_rules.envs.gym.session import Session
 from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.verification.results import CounterexampleTick
@@ -90,9 +90,7 @@ class _Search:
         self.has_terminated = bool(reading[self._session.binding.terminated_column])
         inputs = self._ticks[number].inputs
         for feature, column in self._compared:
-            value = feature.stored(reading[column])
-            is_in_domain = feature.contains(value) or value != value
-            if (feature.decode(value) if is_in_domain else value) != inputs[feature.name]:
+            if value_of(feature, feature.stored(reading[column])) != inputs[feature.name]:
                 return False
         self.furthest = max(self.furthest, number + 1)
         return True

@@ -58,8 +58,8 @@ class Table:
 
 
 def require_table(env: Env) -> None:
-    """Raise `UnsupportedError` if the environment has no table, or has something that its table cannot describe."""
-    inner = env.unwrapped
+    """Raise `XrlError` if the environment has no table or too large a one, or has a part that no table describes."""
+    inner: Any = env.unwrapped
     if not hasattr(inner, "P"):
         raise UnsupportedError(f"it has no transition table (env.unwrapped.P); {WRITE_A_WORLD}")
     if not hasattr(inner, "initial_state_distrib"):
@@ -67,14 +67,15 @@ def require_table(env: Env) -> None:
         raise UnsupportedError(f"it has a transition table, but does not say where episodes start; {remedy}")
     if uncovered := next(_beyond_the_table(env), None):
         raise UnsupportedError(f"its transition table does not cover {uncovered}; {WRITE_A_WORLD}")
+    with wrap_errors("reading its transition table"):
+        _require_small(_by_key(inner.P))
 
 
 def read_table(env: Env, binding: Binding) -> Table:
-    """Return the table for the policy's actions. Raises `XrlError` if it is malformed or too large."""
+    """Return the table for the policy's actions. Raises `XrlError` if it is malformed."""
     inner: Any = env.unwrapped
     with wrap_errors("reading its transition table"):
         entries = _by_key(inner.P)
-        _require_small(entries)
         states = sorted(entries)
         positions = {state: position for position, state in enumerate(states)}
         with errors_at("initial_state_distrib"):

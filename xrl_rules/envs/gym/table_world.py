@@ -56,22 +56,19 @@ def table_world(policy: Policy, binding: Binding, table: Table, draw: Draw) -> t
             f"are over {MOST_DRAWS:,}; round the probabilities, or {WRITE_A_WORLD}"
         )
     builder = _TableBuilder(policy, binding, table, draw)
+    sensed = {feature.name: builder.sense(feature) for feature in builder.sensed}
     world = WorldDescription(
         name=f"the transition table of {binding.environment.name}",
         states=builder.states,
         inputs=(builder.drawn,),
         start=builder.start(),
-        senses=tuple((feature.name, builder.sense(feature)) for feature in builder.sensed),
+        senses=tuple(sensed.items()),
         changes=tuple(builder.changes()),
         assumptions=(),
         distributions=(Distribution(builder.drawn.name, draw.weights),),
+        shown=tuple(name for name in sensed if binding.columns[name] < binding.reward_column),
     )
     return world, replace(policy, features=(*builder.sensed, *world.states, *world.inputs))
-
-
-def has_ended(world: WorldDescription) -> Condition:
-    """The condition that the episode has terminated, in the world of a table."""
-    return Flag(Ref(world.states[-1].name))
 
 
 class _TableBuilder:

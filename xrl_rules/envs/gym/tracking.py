@@ -119,6 +119,11 @@ class FiniteTracker:
     def text(self, reading: Reading) -> str:
         return values_text(self.compared, self._observe(reading)) or "an observation"
 
+    def goes_on(self, belief: Any) -> bool:
+        """Whether some action can lead to another observation than this tick's."""
+        states = {after.state for action in self._actions for after in self._after(belief, action)}
+        return any(self._possible(state, belief.observed) - {belief.observed} for state in states)
+
     def can_hold(self, belief: StateSet) -> bool:
         """Whether a watched condition can hold in this tick, with some action."""
         return any(after.true_conditions for action in self._actions for after in self._after(belief, action))

@@ -198,7 +198,8 @@ class ExplicitEngine:
             return ""
         run: Run = exploration.run_along([edge])
         (tick,) = Replayer(self._policy, exploration.system).describe(run, set())
-        start = {state.name: tick.inputs[state.name] for state in self._world.states}
+        names = self._world.shown or [state.name for state in self._world.states]
+        start = {name: tick.inputs[name] for name in names}
         return inputs_text(start, tuple(start)) if start else ""
 
     def _shown(self, condition: Condition) -> set[str]:
