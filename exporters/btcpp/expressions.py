@@ -11,12 +11,12 @@ from xrl_rules.importers.btcpp.scripts import is_set, truth_value_bounds
 from xrl_rules.ir import conditions
 from xrl_rules.ir.conditions import ActionRef, And, Compare, Condition, Each, Implies, Let, Linear, Not, Or, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.floats import cut32
+from xrl_rules.ir.floats import FLOAT64_MAX, cut32
 from xrl_rules.ir.nodes import AssignedValue, Either, copied_feature
 from xrl_rules.ir.policy import indexed_name
-from xrl_rules.ir.terms import is_whole
+from xrl_rules.ir.terms import has_products, is_whole, largest_magnitude, written_out
 from xrl_rules.ir.values import FURTHER_OTHER, OTHER
-from xrl_rules.language.condition_text import sum_text
+from xrl_rules.language.condition_text import ConditionPrinter, sum_text
 from xrl_rules.language.spelling import number_text
 
 Bindings = dict[str, int]
@@ -33,8 +33,8 @@ def bind(target: int | Each | None, action: int) -> Bindings:
 class ExpressionWriter:
     """Writes the expressions of one script statement, and tells `requirement` which keys they read.
 
-    A script has no groups, defines or forbids, so those are expanded. Every compound expression is in brackets, as
-    the precedence of `&&` and `||` depends on the library's release. The methods raise UnsupportedError for whatever
+    A script has no groups, defines, lets or forbids, so those are expanded. Every compound condition is in brackets,
+    as the precedence of `&&` and `||` depends on the library's release. The methods raise UnsupportedError for whatever
     a script cannot express exactly.
     """
 
@@ -56,11 +56,15 @@ class ExpressionWriter:
             return _literal(target, value)
         if target.has_range:
             raise UnsupportedError(f"a script would not keep '{target.name}' within its range")
+        value = written_out(value)
+        match value.parts:
+            case ((number, None),):
+                return _literal(target, number)
         text = self._sum(value, {})
         source = copied_feature(value)
-        if source and self.keys.features[source].kind is FeatureType.INT and target.kind is FeatureType.FLOAT64:
-            return f"{text} * 1.0"  # a plain copy would make the key an int
-        return text
+        if source and self.keys.features[source].kind is not target.kind:
+            return f"{text} * 1.0"  # a plain copy would give the key the type of its source
+        return f"({text})" if text.startswith("(") else text  # so that a first bracket closes only at the end
 
     def test(self, test: Condition, bindings: Bindings) -> str:
         """Return the expression for a condition."""
@@ -159,11 +163,14 @@ class ExpressionWriter:
         return _exact_comparison(left, test.operator, right)
 
     def _sum(self, term: Sum, bindings: Bindings) -> str:
-        if not all(operand is None or isinstance(operand, Ref) for _, operand in term.parts):
-            raise UnsupportedError("a script takes no lets, brackets or products")
+        term = written_out(term)
+        # The library's comparisons are not all false for NaN, which infinity minus infinity or times zero gives.
+        if has_products(term) and largest_magnitude(term, partial(self._feature, bindings=bindings)) > FLOAT64_MAX / 2:
+            text = ConditionPrinter(self.policy).term(term)
+            raise UnsupportedError(f"{text[:80]} can overflow in a script; give its features ranges")
 
         def operand(ref: Ref | Let) -> str:
-            assert isinstance(ref, Ref)
+            assert isinstance(ref, Ref)  # as the lets are written out
             feature = self._feature(ref, bindings)
             if feature.kind is FeatureType.FLOAT32:
                 raise UnsupportedError(

@@ -172,9 +172,9 @@ static void store(turn *t, int at, double value)
 """,
     "times": """\
 /* The product is rounded before it is added: volatile keeps a compiler from fusing the two. */
-static double times(double coefficient, double value)
+static double times(double left, double right)
 {
-    volatile double product = coefficient * value;
+    volatile double product = left * right;
     return product;
 }
 """,

@@ -153,6 +153,10 @@ class CodeGenerator(ABC):
             return "answer"
         return self.clock()
 
+    def double_value(self, slot: int) -> str:
+        """Return the expression for the value of a slot as a double, to compute with."""
+        return self.slot_value(slot)
+
     def number(self, value: float) -> str:
         """Return the literal for any double, infinities and NaN included."""
         if math.isfinite(value):
@@ -176,6 +180,8 @@ class CodeGenerator(ABC):
         """Return the right-hand side of an assignment."""
         if not write.sources:
             return self.literal(write.target, evaluate_term(write.value, float))
+        if write.copied is not None:
+            return self.slot_value(write.copied)
         if is_step(write.value, self.slots) and self.slots[write.target].whole:
             (source,) = write.sources
             step, _ = write.value[1]
@@ -265,7 +271,7 @@ class CodeGenerator(ABC):
         if slot == ONE:
             return self.number(coefficient)
         if coefficient == 1:
-            return self.slot_value(slot)
+            return self.double_value(slot)
         return self.product(self.number(coefficient), self.slot_value(slot))
 
     def _factor(self, term: Term) -> str:

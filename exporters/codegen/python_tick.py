@@ -219,6 +219,11 @@ class PythonTickGenerator(CodeGenerator):
             return f"self.read(x, {self.input_names[slot]})"
         return f"self.key({string_literal(feature.name)})"
 
+    def double_value(self, slot: int) -> str:
+        value = self.slot_value(slot)
+        may_be_int = self.slots[slot].role == "variable"  # and Python computes with those without rounding
+        return f"float({value})" if may_be_int else value
+
     def memory_field(self, name: str) -> str:
         return f'memory["{name}"]'
 

@@ -1,5 +1,6 @@
 """The documented semantics, read straight off the tree. It shares no code with the lowering."""
 
+import functools
 import itertools
 import operator
 from fractions import Fraction
@@ -68,14 +69,19 @@ class Oracle:
     def value(self, ref, bound):
         if ref is None:
             return 1.0
+        if isinstance(ref, c.Let):
+            return self.total(ref.value, {})
+        if isinstance(ref, c.Product):
+            factors = [self.total(factor, bound) for factor in ref.factors]
+            return None if None in factors else functools.reduce(operator.mul, factors)
         return self.values[f"{ref.name}[{self.policy.actions[bound[ref.variable]]}]" if ref.variable else ref.name]
 
     def total(self, term, bound):
         total = 0.0
         for coefficient, ref in term.parts:
-            if self.value(ref, bound) is None:
+            if (value := self.value(ref, bound)) is None:
                 return None
-            total = total + coefficient * self.value(ref, bound)
+            total = total + coefficient * value
         return total
 
     def holds(self, test, bound):

@@ -90,6 +90,31 @@ def features_in(term: Sum) -> list[Ref]:
     return [ref for inner in (term, *values) for ref in mentions(inner) if isinstance(ref, Ref)]
 
 
+def written_out(term: Sum) -> Sum:
+    """The same term with each let replaced by its value, in brackets where those matter. No let may have cases."""
+    parts: list[Part] = []
+    for coefficient, operand in term.parts:
+        if isinstance(operand, Let):
+            value = written_out(operand.value)
+            (inner_coefficient, inner), *others = value.parts
+            if not others and 1 in (abs(coefficient), abs(inner_coefficient)):
+                parts.append((coefficient * inner_coefficient, inner))
+            elif not parts and coefficient == 1:
+                parts += value.parts
+            else:
+                parts.append((coefficient, Product((value,))))
+        elif isinstance(operand, Product):
+            parts.append((coefficient, Product(tuple([written_out(factor) for factor in operand.factors]))))
+        else:
+            parts.append((coefficient, operand))
+    return Sum(tuple(parts))
+
+
+def has_products(term: Sum) -> bool:
+    """Whether a product or a bracket is written in a term. Lets are not looked into."""
+    return any(isinstance(operand, Product) for _, operand in term.parts)
+
+
 def written_size(term: Sum) -> int:
     """How many numbers and names are written in a term, apart from coefficients."""
     return sum(sum(map(written_size, part.factors)) if isinstance(part, Product) else 1 for _, part in term.parts)

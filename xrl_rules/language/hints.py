@@ -74,9 +74,10 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
         return _HINTS_BY_CHARACTER[found]
     if found.lower() in _HINTS_BY_WORD:
         return _HINTS_BY_WORD[found.lower()]
-    if _first_word(before) == "let" and start != "world" and re.search(r"\bwhen\b", before + found, re.IGNORECASE):
+    follows_when = "COLON" in accepted and (found.lower() == "let" or re.search(r"\bwhen\b", before, re.IGNORECASE))
+    if "let" in (_first_word(before), found.lower()) and start != "world" and (follows_when or found.lower() == "when"):
         return "only in a world can a let have cases with 'when'"
-    if (_first_word(before), found) == ("let", "[") or (found.lower() == "let" and "LET" not in accepted):
+    if found in ("=", "[") and re.search(r"\blet\s+\w+\s*$", before, re.IGNORECASE):
         return "a let stands outside the tree, and has a plain name, as in: let spare = income - 2 * debt"
     if found == "=" and "COMPARE" in accepted:
         return "write '==' to compare"

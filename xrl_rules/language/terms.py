@@ -99,7 +99,7 @@ class TermBuilder:
             leading = operand.factors
         else:
             leading = (Sum(((abs(coefficient), operand),)),)
-        return -1.0 if coefficient < 0 else 1.0, Product((*leading, *others))
+        return math.copysign(1.0, coefficient), Product((*leading, *others))
 
     def _divide(self, left: Part, sign: Token, right: Part) -> Part:
         dividend, left_operand = left

@@ -19,7 +19,10 @@ MARGIN = 2.0**-16  # more than rounding the inputs to float32 can move a sum, re
 
 
 class _Number(NamedTuple):
-    """A real term, a bound on its size, whether it is always whole, and the terms under which it has overflowed."""
+    """A real term, a bound on its size, whether it is always whole, and the terms under which it has overflowed.
+
+    The bound is what the same float operations give for the largest operands.
+    """
 
     text: str
     largest: float
@@ -108,7 +111,9 @@ class Relaxation(Encoding):
                 whole=left.whole and right.whole,
                 overflows=left.overflows + right.overflows,
             )
-            self._products[key] = self._round(exact, UNDERFLOW)
+            self._products[key] = product = self._round(exact, UNDERFLOW)
+            if product.largest < FLOAT64_MAX / 2:  # rounding keeps the order, so it cannot pass the rounded bound
+                self.require(apply("<=", real(-product.largest), product.text, real(product.largest)))
         return self._products[key]
 
     def _part(self, coefficient: float, at: int | Multiply) -> _Number:
@@ -146,4 +151,4 @@ class Relaxation(Encoding):
         overflows = exact.overflows
         if exact.largest > FLOAT64_MAX / 2:
             overflows += (apply(">", size, real(FLOAT64_MAX)),)
-        return _Number(rounded, exact.largest * (1 + 4 * ROUNDING), exact.whole, overflows)
+        return _Number(rounded, exact.largest, exact.whole, overflows)

@@ -24,7 +24,7 @@ NUMBERS = ["-1", "0", "0.1", "0.5", "1", "1.9", "2", "3"]
 
 
 class PolicyWriter:
-    """Writes random policies without state, and specs for them. With `arithmetic`, tests may compare sums.
+    """Writes random policies without state, and specs for them. With `arithmetic`, tests may compare terms.
 
     The texts use the names that `SMALL` declares. In the methods, `variables` are the action variables in scope, and
     `extra` says which further tests may occur: "allowed" for `is allowed`, and "action" for `action == ...`.
@@ -35,14 +35,16 @@ class PolicyWriter:
         self.pick = random.choice
         self.arithmetic = arithmetic
         self._has_defines = False
+        self._lets: list[str] = []
 
     def policy(self, declarations: str, depth: int | None = None) -> str:
-        """Return a policy: the declarations, two defines, maybe forbids and a default, and a tree up to this depth."""
-        lines = [
-            declarations,
-            f"define ready = {self.test(extra=())}",
-            f"define good[d in moves] = {self.test(('d',), extra=())}",
-        ]
+        """Return a policy: declarations, lets, defines, maybe forbids and a default, and a tree up to this depth."""
+        lines = [declarations]
+        self._lets = []
+        for name in ("gap", "load") if self.arithmetic else ():
+            lines.append(f"let {name} = {self.term(depth=self.pick([0, 1, 1]))}")
+            self._lets.append(name)
+        lines += [f"define ready = {self.test(extra=())}", f"define good[d in moves] = {self.test(('d',), extra=())}"]
         self._has_defines = True
         if self.random.random() < 0.5:
             forbids = [
@@ -75,6 +77,15 @@ class PolicyWriter:
         right = self.test(variables, extra, depth - 1)
         return f"not {left}" if kind == "not" else f"({left} {kind} {right})"
 
+    def term(self, variables: Names = (), depth: int = 2) -> str:
+        """Return a term, with sums, products and brackets nested up to this depth."""
+        if not depth:
+            flag = f"free[{self.pick([*variables, 'up'])}]"
+            return self.pick(["n", "k", "-k", flag, self.pick(NUMBERS), *self._lets])
+        left = self.term(variables, depth - 1)
+        right = self.term(variables, self.random.randrange(depth))
+        return f"{self.pick(['', '-'])}({left} {self.pick('+-**')} {right})"
+
     def _atom(self, variables: Names, extra: Names) -> str:
         pick = self.pick
         move = pick([*variables, "up", "down"])
@@ -100,6 +111,7 @@ class PolicyWriter:
             left = pick(["n", "0.1 * n", "-n"])
             right = pick(["k", "free[up]", "0.3 * k"])
             choices.append(f"{left} + {right} {pick(SIGNS)} {pick([*NUMBERS, 'k'])}")
+            choices.append(f"{self.term(variables, pick([0, 1, 2]))} {pick(SIGNS)} {self.term(variables, 0)}")
         return pick(choices)
 
     def _node(self, depth: int, kinds: list[str]) -> str:
@@ -140,6 +152,7 @@ actions go, stop
 feature a, b: bool
 key k: bool
 variable n: int in [0, 2] = 0
+let room = (2 - n) * (a + b)
 """
 PACES = [(2, "tick"), (3, "stepwise"), (2, "eager"), (-1, "stepwise")]
 DECORATORS = [
@@ -174,7 +187,7 @@ class StatefulPolicyWriter:
 
     def test(self) -> str:
         """Return a condition on the features, the key, the variable or the last action."""
-        return self.pick(["a", "not b", "k", "n < 2", "a and k", "last_action == go"])
+        return self.pick(["a", "not b", "k", "n < 2", "a and k", "room > n", "last_action == go"])
 
     def _node(self, depth: int) -> str:
         kinds = ["leaf", "decorator", "decorator", "composite", "composite", "composite", "pair"]
@@ -194,7 +207,7 @@ class StatefulPolicyWriter:
 
     def _leaf(self) -> str:
         if self.random.random() < 0.25:
-            return self.pick([f"check {self.test()}", "set n = n + 1", "set n = 0, k = b"])
+            return self.pick([f"check {self.test()}", "set n = n + 1", "set n = 0, k = b", "set n = room"])
         name = f"t{len(self.tasks)}"
         self.tasks.append(name)
         return f"task {name}"

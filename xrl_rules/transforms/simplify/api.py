@@ -7,14 +7,15 @@ list; `factor`, which turns it back into a tree; `prune`, for what a list of int
 import logging
 from dataclasses import replace
 
-from xrl_rules.analysis.size import size
+from xrl_rules.analysis.size import size, written_conditions
 from xrl_rules.analysis.state import require_stateless
-from xrl_rules.analysis.usage import reachable_atoms
+from xrl_rules.analysis.usage import reachable_atoms, used_lets
 from xrl_rules.errors import Undecided, UnsupportedError
 from xrl_rules.garbage_collection import collector_paused
-from xrl_rules.ir.conditions import Happened
+from xrl_rules.ir.conditions import Happened, Sum
 from xrl_rules.ir.nodes import Node, leaves
 from xrl_rules.ir.policy import Policy, require_policy
+from xrl_rules.language.spelling import name_text
 from xrl_rules.lowering.stateless import lower
 from xrl_rules.transforms.simplify.factor import factor_rules, if_chain
 from xrl_rules.transforms.simplify.order import order_rules
@@ -54,7 +55,7 @@ def simplify(policy: Policy, *, timeout: float = TIMEOUT) -> Policy:
     if any(isinstance(atom, Happened) for atom in reachable_atoms(policy, spec_tests)):
         raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
     _log.info("simplifying")
-    smaller = with_support(_shorten(policy), policy)
+    smaller = with_support(_without_unused_lets(_shorten(policy)), policy)
     _require_equivalent(policy, smaller, timeout)
     return smaller
 
@@ -72,6 +73,14 @@ def _shorten(policy: Policy) -> Policy:
     if from_list and rule_list.is_exact:
         return from_list
     return prune(from_list or tidied)
+
+
+def _without_unused_lets(policy: Policy) -> Policy:
+    """Return the policy without the lets that nothing in its text uses."""
+    unused_subtrees = "\n".join(policy.remarks.unused_subtrees)  # kept as text, and must work again once they are used
+    terms = [Sum(((1.0, let),)) for let in policy.lets if name_text(let.name) in unused_subtrees]
+    terms += [claim.measure for claim in policy.spec.properties if claim.measure]
+    return replace(policy, lets=used_lets(policy, [*written_conditions(policy), *policy.spec.conditions], terms))
 
 
 def _first_no_larger(policy: Policy, roots: list[Node | None]) -> Policy | None:
