@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from xrl_rules.envs.worlds import load_world
-from xrl_rules.errors import ParseError, UnsupportedError
+from xrl_rules.envs.worlds import load_closed_loop
+from xrl_rules.errors import ParseError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Label, Policy, require_policy
 from xrl_rules.language.reader import read_spec, with_given_spec
@@ -17,6 +17,7 @@ from xrl_rules.verification.worlds.base import TIMEOUT, Limits
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 
 if TYPE_CHECKING:
+    from xrl_rules.envs.gym.environment import EnvironmentSource
     from xrl_rules.transforms.shield.api import Shielded
 
 Texts = Sequence[tuple[str, str]]
@@ -25,11 +26,27 @@ Texts = Sequence[tuple[str, str]]
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Setting:
+    """Where a policy is to be safe: in a `world`, in the table of `env`, or in a world that is tested against `env`."""
+
+    world: AnyPath | None = None
+    env: "EnvironmentSource | None" = None
+
+    def around(self, policy: Policy, texts: Texts) -> ClosedLoop:
+        """The policy in this world, with the world's properties and those of the texts after its own."""
+        loop = load_closed_loop(self.world, policy, self.env)
+        for text, name in texts:
+            loop = replace(loop, policy=read_spec(loop.policy, text, name))
+        return loop
+
+
 def repair(
     policy: Policy,
     spec: str | None = None,
     world: AnyPath | None = None,
     *,
+    env: "EnvironmentSource | None" = None,
     default: Label | None = None,
     timeout: float = TIMEOUT,
 ) -> Policy:
@@ -46,7 +63,8 @@ def repair(
     ('stop', 'go')
 
     With a `world`, which is a file or a text, it adds a shield: a few forbids that rule out each action after which
-    the world could force a violation of an `always` or a `never`, however much later.
+    the world could force a violation of an `always` or a `never`, however much later. `env` is a Gymnasium
+    environment, as for `verify`: alone it gives the world by its table, and a world beside it is tested against it.
 
     >>> world = "state gap: int in [0, 9]; start gap == 9; next gap = gap - 2 when action == go"
     >>> runner = xrl.Runner(xrl.repair(policy, "never gap < 2", world))
@@ -58,27 +76,27 @@ def repair(
     """
     require_policy(policy)
     texts = [] if spec is None else [(spec, "<spec>")]
-    if world is None:
+    if world is None and env is None:
         return repair_texts(policy, texts, default, timeout)
-    shielded = shield_texts(policy, texts, world, default, timeout)
+    shielded = shield_texts(policy, texts, Setting(world, env), default, timeout)
     _log.info("%s", shielded.share_text())
     return shielded.policy
 
 
-def shield_texts(policy: Policy, texts: Texts, world: AnyPath, default: Label | None, timeout: float) -> "Shielded":
+def shield_texts(policy: Policy, texts: Texts, setting: Setting, default: Label | None, timeout: float) -> "Shielded":
     """Do as `repair` does in a world, and tell what the shield keeps and what is proved."""
     from xrl_rules.transforms.shield.api import shield
 
     preferred = default_position(policy, default)
     policy, others = _with_own_texts(policy, texts)
-    return shield(policy, partial(_in_world, world, others), preferred, Limits(timeout))
+    return shield(policy, partial(setting.around, texts=others), preferred, Limits(timeout))
 
 
-def require_shield_exists(declarations: Policy, texts: Texts, world: AnyPath) -> None:
+def require_shield_exists(declarations: Policy, texts: Texts, setting: Setting) -> None:
     """Raise `XrlError` if no policy with these features and actions can be shielded. Its tree plays no part."""
     from xrl_rules.transforms.shield.api import require_winnable
 
-    require_winnable(_in_world(world, texts, declarations), len(declarations.features), Limits())
+    require_winnable(setting.around(declarations, texts), len(declarations.features), Limits())
 
 
 def _with_own_texts(policy: Policy, texts: Texts) -> tuple[Policy, Texts]:
@@ -95,12 +113,3 @@ def _with_own_texts(policy: Policy, texts: Texts) -> tuple[Policy, Texts]:
                 continue
         others.append(text)
     return policy, others
-
-
-def _in_world(source: AnyPath, texts: Texts, policy: Policy) -> ClosedLoop:
-    world = load_world(source, policy)
-    if not isinstance(world, ClosedLoop):
-        raise UnsupportedError(f"a shield needs a finite world, and {source} stands for maps of every size")
-    for text, name in texts:
-        world = replace(world, policy=read_spec(world.policy, text, name))
-    return world

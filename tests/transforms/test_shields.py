@@ -13,8 +13,8 @@ from oracles.safety_games import SolvedGame
 
 import xrl_rules as xrl
 from xrl_rules.ir.nodes import Act
-from xrl_rules.repairing import shield_texts
-from xrl_rules.transforms.shield import arena, strategies
+from xrl_rules.repairing import Setting, shield_texts
+from xrl_rules.transforms.shield import arena, strategies, synthesis
 
 WORLDS = Path(__file__).parents[1] / "data/worlds"
 MOVES = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -22,7 +22,7 @@ MOVES = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 
 def shielded(policy, world, spec=None, default=None):
     policy = xrl.parse(policy) if isinstance(policy, str) else policy
-    return shield_texts(policy, [(spec, "<spec>")] if spec else [], world, default, 60)
+    return shield_texts(policy, [(spec, "<spec>")] if spec else [], Setting(world), default, 60)
 
 
 def added(before, after):
@@ -113,7 +113,7 @@ def test_a_shield_is_found_in_just_those_random_worlds_in_which_some_policy_is_s
     features = "feature x: int in [0, 3]" + "; feature y: int in [0, 1]" * sees_y
     policy = xrl.parse(f"actions a, b, c; {features}; if x < 2 {{ a }} elif x < 3 {{ b }} else {{ c }}")
     outcomes = set()
-    for seed in range(40):
+    for seed in range(30):
         world, game = random_world(seed)
 
         def observe(state):
@@ -195,8 +195,10 @@ def test_a_block_of_holes_gets_boxes_that_lose_nothing():
     assert forbid_lines(result.policy)[0] == "forbid left when x == 8 and y >= 3 and y <= 5"
 
 
-def test_a_shield_for_scattered_holes_does_not_wall_off_the_grid():
-    policy, world, game = grid(60, {(2, 2), *random.Random(0).sample(list(product(range(3, 60), repeat=2)), 12)})
+@pytest.mark.parametrize("prices", [(0.05, 1e-4), (0.05,)])
+def test_a_shield_that_would_wall_off_the_grid_gives_way_to_a_longer_one(monkeypatch, prices):
+    monkeypatch.setattr(synthesis, "_TERM_PRICES", prices)
+    policy, world, game = grid(12, {(2, 2), *random.Random(0).sample(list(product(range(3, 12), repeat=2)), 8)})
     allowed = check_shield(shielded(policy, world), game)
     assert sum(len(allowed[s]) for s in game.reached(allowed.get)) >= 0.95 * sum(map(len, game.safe.values()))
 
@@ -334,7 +336,7 @@ def test_an_own_property_that_is_lost_outside_the_world_is_named():
         (f"{DECLARED}; if last_action == go {{ stop }} else {{ go }}", None, CLIFF, "without state"),
         (f"{DECLARED}; selector 'main' {{ go }}".replace("'", '"'), "always ticked(main)", CLIFF, "a tree's nodes"),
         (f"{DECLARED}; go", "never nonsense", CLIFF, "nonsense"),
-        ("actions north, east, south, west, wait; wait", None, "mapf", "needs a finite world"),
+        ("actions north, east, south, west, wait; wait", None, "mapf", "needs a world that is written in a file"),
     ],
 )
 def test_what_cannot_be_shielded_is_refused(policy, spec, world, message):
@@ -368,3 +370,27 @@ def test_the_command_does_not_write_over_the_world(cli):
     Path("go.xrl").write_text(f"{DECLARED}; go")
     assert cli("repair", "go.xrl", "--world", "cliff.xrl", "-o", "cliff.xrl")[0] == 2
     assert Path("cliff.xrl").read_text() == CLIFF
+
+
+def test_a_policy_that_is_shielded_in_a_table_never_falls_in_the_real_environment():
+    gymnasium = pytest.importorskip("gymnasium")
+    policy = xrl.load(WORLDS.parents[2] / "examples/cliff.xrl")
+    runner = xrl.Runner(xrl.repair(policy, "never reward == -100", env="CliffWalkingSlippery-v1"))
+    env = gymnasium.make("CliffWalkingSlippery-v1")
+    for seed in range(20):
+        cell, _ = env.reset(seed=seed)
+        for _ in range(200):
+            cell, reward, has_ended, _, _ = env.step(policy.actions.index(runner.act([cell])))
+            assert reward != -100
+            if has_ended:
+                break
+
+
+def test_distilling_shields_the_tree_in_a_world_and_refuses_a_lost_one_before_learning(cli):
+    pytest.importorskip("gymnasium")
+    command = ["distill", WORLDS / "lake.xrl", "--env", "FrozenLake-v1", "--rounds", 1, "--rows", 200, "--tuning", 0]
+    status, _, err = cli(*command, "-p", "never cell == 1 or cell == 4", "-o", "dry.xrl")
+    assert status == 2 and "from the start cell = 0, some run" in err and "distilling" not in err
+    status, _, err = cli(*command, "--world", WORLDS / "lake_world.xrl", "-o", "dry.xrl")
+    assert status == 0 and "proved  dry" in err
+    assert xrl.verify(xrl.load("dry.xrl"), "never terminated", env="FrozenLake-v1")

@@ -10,7 +10,7 @@ from xrl_rules.cli.shields import shield_lines
 from xrl_rules.files import read_text
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.reader import with_given_spec
-from xrl_rules.repairing import repair, require_shield_exists, shield_texts
+from xrl_rules.repairing import Setting, repair, require_shield_exists, shield_texts
 from xrl_rules.transforms.repair.api import require_repairable
 from xrl_rules.verification.worlds.base import TIMEOUT
 
@@ -50,17 +50,17 @@ class GivenSpec:
 
 @dataclass(frozen=True)
 class ShieldedSpec(GivenSpec):
-    """A given spec that is to hold in a `world`, together with the world's own properties."""
+    """A given spec that is to hold in the world of a `setting`, together with the world's own properties."""
 
-    world: str
+    setting: Setting
 
     def require_repairable(self, declarations: Policy) -> None:
-        require_shield_exists(declarations, self.texts(), self.world)
+        require_shield_exists(declarations, self.texts(), self.setting)
 
     def repair(self, policy: Policy) -> Policy:
         """Return the policy with a shield, and print what that keeps and what is proved."""
         with heartbeat():
-            shielded = shield_texts(policy, self.texts(), self.world, None, TIMEOUT)
+            shielded = shield_texts(policy, self.texts(), self.setting, None, TIMEOUT)
         progress("\n".join(shield_lines(policy, shielded)))
         return shielded.policy
 

@@ -13,8 +13,9 @@ from xrl_rules.cli.shields import additions, shield_lines
 from xrl_rules.cli.specs import GivenSpec
 from xrl_rules.exporters import save
 from xrl_rules.files import refuse_overwriting
+from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.policy import Label, Policy
-from xrl_rules.repairing import shield_texts
+from xrl_rules.repairing import Setting, shield_texts
 from xrl_rules.transforms.repair.api import repair_texts
 from xrl_rules.verification.diff import diff
 
@@ -24,6 +25,7 @@ from xrl_rules.verification.diff import diff
 @click.argument("spec", type=options.PATH, required=False, help="A spec file, to hold beside the policy's own spec.")
 @options.properties
 @options.world_to_shield_in
+@options.world_env
 @options.output("The policy to write; else it is printed.")
 @click.option("--default", metavar="ACTION", help="For rules that are left without an action.")
 @click.option("--data", type=options.PATH, help="Observations on which to count the cost: CSV, .npy or .npz.")
@@ -35,6 +37,7 @@ def repair(
     spec: Path | None,
     properties: tuple[str, ...],
     world: str | None,
+    env: str | None,
     output: Path | None,
     default: str | None,
     data: Path | None,
@@ -42,16 +45,16 @@ def repair(
     timeout: float,
     loader: Loader,
 ) -> None:
-    """Change a policy as little as possible so that its properties hold, and prove them."""
+    """Change a policy so that its properties hold, and prove them. In a world, this adds a shield."""
     if output:
         protect_source(source, output)
-        refuse_overwriting(output, spec, data, Path(world) if world else None)
-    policy = loader.load(source)
+        refuse_overwriting(output, spec, data, Path(world) if world else None, *source_files(env or ""))
+    policy, environment = loader.load_with_environment(source, env)
     texts = GivenSpec(spec, properties).texts()
     default_action = _action_named(default, policy)
     with heartbeat():
-        if world:
-            shielded = shield_texts(policy, texts, world, default_action, timeout)
+        if world or env:
+            shielded = shield_texts(policy, texts, Setting(world, environment), default_action, timeout)
             repaired = shielded.policy
             lines = shield_lines(policy, shielded)
         else:

@@ -87,6 +87,10 @@ class TableLoop(EnvironmentLoop):
             caveats.append(f"the table's probabilities are rounded to {DECIMALS} decimals")
         return cls(extended, description, binding, table, findings, tuple(caveats))
 
+    @property
+    def hidden(self) -> frozenset[str]:
+        return self.description.names
+
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
         """A tick without an action takes the table's state out of range, so the premise is that of the ranges."""
         obligations, ranges = super().obligations(limits)
@@ -100,12 +104,11 @@ class TableLoop(EnvironmentLoop):
         result = super().confront(self._with_real_observation(result))
         if result and any(map(self._awaits_the_policy, self.claims_of(result))):
             result = replace(result, warnings=(*result.warnings, _AFTER_THE_END))
-        hidden = self.description.names
         ticks = [
             replace(
                 tick,
-                inputs={name: value for name, value in tick.inputs.items() if name not in hidden},
-                notable=tuple(name for name in tick.notable if name not in hidden),
+                inputs={name: value for name, value in tick.inputs.items() if name not in self.hidden},
+                notable=tuple(name for name in tick.notable if name not in self.hidden),
             )
             for tick in result.counterexample
         ]

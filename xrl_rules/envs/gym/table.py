@@ -57,10 +57,15 @@ class Table:
         return (*self.observations[outcome.state], outcome.reward, float(outcome.terminated))
 
 
+def has_table(env: Env) -> bool:
+    """Return whether the environment lists its transitions, as Gymnasium's toy text environments do."""
+    return hasattr(env.unwrapped, "P")
+
+
 def require_table(env: Env) -> None:
     """Raise `XrlError` if the environment has no table or too large a one, or has a part that no table describes."""
     inner: Any = env.unwrapped
-    if not hasattr(inner, "P"):
+    if not has_table(env):
         raise UnsupportedError(f"it has no transition table (env.unwrapped.P); {WRITE_A_WORLD}")
     if not hasattr(inner, "initial_state_distrib"):
         remedy = "give it initial_state_distrib, with a probability for each state"

@@ -102,7 +102,7 @@ def build_arena(world: ClosedLoop, feature_count: int, may_idle: bool) -> Arena:
     try:
         graph = _explore(system, recorded)
     except TooLarge as error:
-        raise LimitError(f"the world {world.description.name} is too large for a shield: {error}") from None
+        raise LimitError(f"this world is too large for a shield: {error}") from None
 
     game, first_edges, first_positions = _game_of(graph, len(observed), len(policy.actions))
     values = graph.recorded[first_edges]

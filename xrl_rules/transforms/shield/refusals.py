@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.features import Feature
+from xrl_rules.ir.features import Feature, Value
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import value_text
 from xrl_rules.transforms.shield.arena import Arena
@@ -15,8 +15,8 @@ from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 
 def lost_start(world: ClosedLoop, arena: Arena, position: int) -> UnsupportedError:
     """The error for a start from which the world can break a property, even against a player who sees the state."""
-    observed = _observed_values(world, arena, arena.game.observation[position])
-    start = ", ".join(dict.fromkeys([*_state_values(world, arena, position), *observed]))
+    values = _state_values(world, arena, position) | _observed_values(world, arena, arena.game.observation[position])
+    start = _text({name: value for name, value in values.items() if name not in world.hidden})
     limits = []
     if not arena.may_idle:
         limits.append("acts in every tick")
@@ -24,7 +24,7 @@ def lost_start(world: ClosedLoop, arena: Arena, position: int) -> UnsupportedErr
         limits.append("obeys this policy's forbids")
     policies = f"no policy that {' and '.join(limits)}" if limits else "no policy"
     return UnsupportedError(
-        f"{policies} can be safe in the world {world.description.name}: from the start {start or 'of every run'}, "
+        f"{policies} can be safe in this world: from the start {start or 'of every run'}, "
         "some run breaks a property or leaves a range, whatever actions are taken"
     )
 
@@ -34,15 +34,14 @@ def states_look_alike(world: ClosedLoop, arena: Arena, safe: Mask, doubt: str | 
 
     `safe` has the safe choices of such a player. `doubt` says why it stays open whether any policy is safe.
     """
-    name = world.description.name
     if doubt:
-        verdict = f"no shield was found for the world {name}, though one may exist ({doubt})"
+        verdict = f"no shield was found for this world, though one may exist ({doubt})"
     else:
-        verdict = f"no policy without memory can be safe in the world {name} with these features"
+        verdict = "no policy without memory can be safe in this world with these features"
     first, second = _most_unlike_pair(arena, safe)
-    seen = ", ".join(_observed_values(world, arena, arena.game.observation[first])) or "nothing"
+    seen = _text(_observed_values(world, arena, arena.game.observation[first])) or "nothing"
     cases = [
-        f"where {', '.join(_state_values(world, arena, position))}, it may take {_actions(world, safe[position])}"
+        f"where {_text(_state_values(world, arena, position))}, it may take {_actions(world, safe[position])}"
         for position in (first, second)
     ]
     past = " The difference lies in the ticks before." if (arena.states[first] == arena.states[second]).all() else ""
@@ -66,17 +65,21 @@ def _most_unlike_pair(arena: Arena, safe: Mask) -> tuple[int, int]:
     return int(first), int(others[(safe[others] & safe[first]).sum(axis=1).argmin()])
 
 
-def _state_values(world: ClosedLoop, arena: Arena, position: int) -> list[str]:
+def _state_values(world: ClosedLoop, arena: Arena, position: int) -> dict[str, Value]:
     return _values(world.description.states, arena.states[position])
 
 
-def _observed_values(world: ClosedLoop, arena: Arena, observation: int) -> list[str]:
+def _observed_values(world: ClosedLoop, arena: Arena, observation: int) -> dict[str, Value]:
     return _values([world.policy.features[at] for at in arena.observed], arena.observations[observation])
 
 
-def _values(features: Sequence[Feature], values: Floats) -> list[str]:
+def _values(features: Sequence[Feature], values: Floats) -> dict[str, Value]:
     pairs = zip(features, values.tolist(), strict=True)
-    return [f"{feature.name} = {value_text(feature.decode(value))}" for feature, value in pairs]
+    return {feature.name: feature.decode(value) for feature, value in pairs}
+
+
+def _text(values: dict[str, Value]) -> str:
+    return ", ".join(f"{name} = {value_text(value)}" for name, value in values.items())
 
 
 def _actions(world: ClosedLoop, choices: Mask) -> str:

@@ -26,6 +26,11 @@ class ClosedLoop(World):
 
     description: WorldDescription
 
+    @property
+    def hidden(self) -> frozenset[str]:
+        """The names of those states and inputs that the user did not write, and need not see."""
+        return frozenset()
+
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
         spec = self.policy.spec
         given, to_prove = self.split_assumptions()

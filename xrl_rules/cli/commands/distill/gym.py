@@ -1,5 +1,6 @@
 """`xrl distill --env`: a tree for a Gymnasium environment, by VIPER."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,11 @@ from xrl_rules.cli.commands.distill.common import TreeDistillation
 from xrl_rules.cli.environments import GymJob, load_agent
 from xrl_rules.cli.output import progress_bar
 from xrl_rules.cli.specs import GivenSpec, ShieldedSpec
-from xrl_rules.errors import XrlError
+from xrl_rules.errors import ParseError, UnsupportedError, XrlError
 from xrl_rules.importers.sources import source_files
 from xrl_rules.ir.nodes import FAIL
 from xrl_rules.ir.policy import Policy
+from xrl_rules.repairing import Setting
 
 if TYPE_CHECKING:
     from xrl_rules.envs.gym.environment import Environment
@@ -37,10 +39,7 @@ class GymDistillation(TreeDistillation, GymJob):
         )
         if teacher is None:
             raise XrlError("random play has nothing to teach")
-        spec = GivenSpec(self.spec, self.properties)
-        if self.world:
-            spec = ShieldedSpec(self.spec, self.properties, self.world)
-        spec.require_repairable(Policy(environment.features, environment.actions, FAIL))
+        spec = self._spec_to_meet(environment)
 
         from xrl_rules.learn.gym import viper
 
@@ -60,8 +59,33 @@ class GymDistillation(TreeDistillation, GymJob):
             )
         self.write(spec.repair(tree), measure=partial(self._describe_return, environment))
 
+    def _spec_to_meet(self, environment: "Environment") -> GivenSpec:
+        """Return the spec with the way to make it hold. Raise `XrlError` if no tree could be made to meet it.
+
+        What cannot be repaired in one tick gets a shield in the environment's transition table, if there is one.
+        """
+        declarations = Policy(environment.features, environment.actions, FAIL)
+        if not self.world:
+            spec = GivenSpec(self.spec, self.properties)
+            try:
+                spec.require_repairable(declarations)
+                return spec
+            except (ParseError, UnsupportedError):
+                if not _has_table(environment):
+                    raise
+        spec = ShieldedSpec(self.spec, self.properties, Setting(self.world, environment))
+        spec.require_repairable(declarations)
+        return spec
+
     def _describe_return(self, environment: "Environment", policy: Policy) -> str:
         from xrl_rules import gym
 
         result = gym.evaluate(policy, environment, horizon=self.horizon)
         return f"On {len(result.returns)} unseen episodes, the policy has mean return {result.return_text()}"
+
+
+def _has_table(environment: "Environment") -> bool:
+    from xrl_rules.envs.gym.table import has_table
+
+    with closing(environment.make()) as env:
+        return has_table(env)
