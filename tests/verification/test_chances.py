@@ -232,7 +232,9 @@ def test_assumptions_that_end_every_run_make_a_chance_vacuous():
 
 def test_a_world_that_is_too_large_for_a_chance_is_an_error(monkeypatch):
     with pytest.raises(LimitError, match=r"x, int in \[0, 1000000000\], can have more than 12,000,000 values"):
-        first_result("state x: int in [0, 1000000000]; chance(eventually x == 1) >= 0.5")
+        first_result("state x: int in [0, 1000000000]; start x != 3; chance(eventually x == 1) >= 0.5")
+    with pytest.raises(LimitError, match="there are 1,000,000,000 states at the start"):
+        first_result("state x, y, z: int in [0, 9999]; start x < 9.5; chance(eventually x == 1) >= 0.5")
     monkeypatch.setattr("xrl_rules.verification.explicit.exploration.MAX_STATES", 100)
     with pytest.raises(LimitError, match="too large for a chance.*more than 100 states"):
         first_result(ruin(5000, 1, 1, 1, ">= 0.5"))

@@ -88,7 +88,7 @@ COUNTING = "state n: int in [0, 1000000000]; start n == 0; next n = n + 2 when n
 def test_the_solver_takes_over_from_too_many_states(monkeypatch):
     monkeypatch.setattr("xrl_rules.verification.explicit.exploration.MAX_STATES", 5000)
     early, bound, far, ranges = xrl.verify(
-        GO, "never n == 400; always n < 999999999; never n == 100000", COUNTING, ticks=4
+        GO, "never n == 400; always n < 999999999; never n == 100000", COUNTING, ticks=4, timeout=3
     )
     assert len(early.counterexample) == 201 and bound and ranges
     assert far.verdict == "bounded"

@@ -1,6 +1,7 @@
 """Bounds in floats that are sure to enclose a chance."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -48,18 +49,25 @@ def bounds_within(equations: Equations, ticks: int, deadline: float) -> Bounds:
 
 
 def bounds_for_ever(
-    equations: Equations, first_node: NDArray[np.int32], will_do: Callable[[Bounds], bool], deadline: float
+    equations: Equations,
+    first_node: NDArray[np.int32],
+    node: int,
+    will_do: Callable[[float, float], bool],
+    deadline: float,
 ) -> Bounds:
-    """Bounds on the chance to win at all, in the equations of a `Reduction`.
+    """Bounds on the chance to win at all, in the equations of a `Reduction`. Raises `Undecided` if time runs out.
 
-    They are made closer until they `will_do`, or floats allow no more. Raises `Undecided` if there are none in time.
+    They are made closer until those of one `node` `will_do`, or floats or the time allow no more.
     """
     bounds = _first_bounds(equations)
     _solve(equations, first_node, bounds, SLACKS[0], deadline)
+    width = math.inf
     with suppress(Undecided):
         for slack in SLACKS[1:]:
-            if will_do(bounds):
+            low, high = bounds[node].tolist()
+            if will_do(low, high) or high - low > width / 2:
                 break
+            width = high - low
             guess = bounds.copy()
             _solve(equations, first_node, guess, slack, deadline)
             bounds = guess

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrl_rules.ir.floats import INT_MAX
-from xrl_rules.verification.chances.bounds import Bounds, bounds_for_ever, bounds_within
+from xrl_rules.verification.chances.bounds import bounds_for_ever, bounds_within
 from xrl_rules.verification.chances.equations import HIGH, LOW, Equations, chances_of, step_back
 from xrl_rules.verification.chances.exact import ExactSolver, TooMuchWork
 from xrl_rules.verification.chances.process import START, Process, process_of, reduce
@@ -37,6 +37,10 @@ class Question(NamedTuple):
     most_draws: int
     is_decided: Callable[[Fraction, Fraction], bool]
 
+    def will_do(self, low: float, high: float) -> bool:
+        """Whether these bounds are close enough, and settle the claim."""
+        return high - low <= PRECISION * high and self.is_decided(Fraction(low), Fraction(high))
+
 
 class Answer(NamedTuple):
     """Bounds on the chance, which are equal if it is known exactly, and a first edge of a run that has that chance."""
@@ -54,11 +58,8 @@ def chance_of_reaching(graph: Graph, question: Question, deadline: float) -> Ans
         process = reduction.process
         nodes = reduction.nodes
 
-        def will_do(bounds: Bounds) -> bool:
-            low, high = bounds[nodes[START]]
-            return bool(high - low <= PRECISION * high) and question.is_decided(Fraction(low), Fraction(high))
-
-        after_start = bounds_for_ever(_equations(graph, process, question), reduction.first_node, will_do, deadline)
+        equations = _equations(graph, process, question)
+        after_start = bounds_for_ever(equations, reduction.first_node, nodes[START], question.will_do, deadline)
         at_start = after_start
     else:
         process = whole

@@ -18,7 +18,7 @@ from xrl_rules.lowering.system import TransitionSystem
 from xrl_rules.verification.counterexamples.replay import Run, TickInputs
 from xrl_rules.verification.explicit.expansion import Edges, Stack, expand
 from xrl_rules.verification.explicit.machine import MAX_PICKS, build_machine, new_stack
-from xrl_rules.verification.explicit.options import MAX_OPTIONS, slots_read
+from xrl_rules.verification.explicit.options import MAX_OPTIONS, fewest_starts, slots_read
 from xrl_rules.verification.explicit.states import empty_set, with_larger_table
 
 MAX_STATES = 12_000_000
@@ -26,6 +26,7 @@ MAX_EDGES = 60_000_000
 MAX_WATCHED = 32  # a label has a bit for each
 FEWEST_MOVES = 1024  # between two looks at the limits; a search starts with these, and doubles them
 MOST_MOVES = 2**18
+GROWTH = 16
 
 _log = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class Graph:
 
 
 class Exploration:
-    """The search of one system, which can be taken further bit by bit. Raises `TooLarge` if its state has a float.
+    """The search of one system, which can be taken further bit by bit. Raises `TooLarge` if that plainly cannot end.
 
     The graph keeps the values of the `recorded` slots with each edge; `expansion.NUMERATOR` and `DENOMINATOR` give its
     chance. With `inputs_first`, the inputs of a tick are picked without regard to its draws, as a chance requires.
@@ -94,6 +95,8 @@ class Exploration:
         for slot in self.variables:
             if not system.slots[slot].whole:
                 raise TooLarge(f"the variable {system.slots[slot].name} is a float")
+        if (starts := fewest_starts(system)) > MAX_STATES:
+            raise TooLarge(f"there are {starts:,} states at the start, and the limit is {MAX_STATES:,}")
         self._machine = build_machine(system, recorded, inputs_first)
         self._stack = new_stack(self._machine)
         self._cursor = self._stack.cursor[0]
@@ -208,20 +211,24 @@ class Exploration:
     def _make_room(self, moves: int) -> None:
         states, choices, edges = (int(self._cursor[name]) for name in ("states", "choices", "edges"))
         found = self._edges
-        words, first_choice = _with_rows([self._states.words, found.first_choice], states + moves + 2)
-        (first_edge,) = _with_rows([found.first_edge], choices + moves + 1)
-        by_edge = _with_rows([found.targets, found.labels, found.recorded], edges + moves)
+        words, first_choice = _with_rows([self._states.words, found.first_choice], states + moves + 2, MAX_STATES)
+        (first_edge,) = _with_rows([found.first_edge], choices + moves + 1, MAX_EDGES)
+        by_edge = _with_rows([found.targets, found.labels, found.recorded], edges + moves, MAX_EDGES)
         self._edges = Edges(first_choice, first_edge, *by_edge)
         self._states = with_larger_table(self._states._replace(words=words), states, states + moves + 1)
 
 
-def _with_rows(arrays: Iterable[NDArray[Any]], count: int) -> list[NDArray[Any]]:
-    """The arrays, or copies with more rows, so that each has at least so many. New rows take no memory until used."""
+def _with_rows(arrays: Iterable[NDArray[Any]], count: int, limit: int) -> list[NDArray[Any]]:
+    """The arrays, or longer copies, with at least `count` rows. A search stops soon after it has filled `limit` rows.
+
+    New rows take no memory until they are used, so a copy has plenty of them.
+    """
+    rows = max(count, min(GROWTH * count, limit + 2 * MOST_MOVES + 2))
     result = []
     for array in arrays:
         larger = array
         if len(array) < count:
-            larger = np.empty((2 * count, *array.shape[1:]), array.dtype)
+            larger = np.empty((rows, *array.shape[1:]), array.dtype)
             larger[: len(array)] = array
         result.append(larger)
     return result
