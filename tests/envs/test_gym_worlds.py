@@ -37,7 +37,7 @@ def test_a_right_world_keeps_its_verdicts_and_the_seed_gives_its_counterexample(
     policy = xrl.load(WORLDS / f"{name}.xrl")
     results = verify_case(name)
     alone = xrl.verify(policy, world=WORLDS / f"{name}_world.xrl")
-    assert [result.verdict for result in results] == [result.verdict for result in alone]
+    assert [(result.verdict, result.warnings) for result in results] == [(result.verdict, ()) for result in alone]
     assert any(text.startswith(f"the world admits what {ENVS[name]}") for text in results.assumptions)
 
     (refuted,) = (result for result in results if result.counterexample)
@@ -95,7 +95,12 @@ def test_a_proof_may_not_count_on_ticks_after_the_end_of_an_episode():
     results = verify_case("lake", "next row = row when hole or goal\nnext col = col when hole or goal\n", "", spec)
     assert results[-2].verdict == "unknown"
     assert "terminates after" in results[-2].reason
-    assert results.assumptions[-1].startswith("the world may go on where an episode has terminated, as it does at cell")
+    assert results.assumptions[-1] == "the world goes on where an episode has terminated"
+
+
+def test_a_world_that_lacks_one_of_the_ends_gets_a_warning():
+    reach, *_ = verify_case("lake", " or row == 3 and col == 0")
+    assert reach.warnings == ("the world stops where some episodes terminate, but not at cell = 12",)
 
 
 class Drifting(gymnasium.Env):

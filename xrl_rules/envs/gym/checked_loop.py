@@ -29,10 +29,11 @@ _NO_ACTION = "no run breaks it while the policy has an action, and the environme
 class CheckedLoop(EnvironmentLoop):
     """Nothing is proved unless the world passed its test, and the policy gives an action in every tick.
 
-    `assumed` is what the world takes as given about its inputs.
+    `assumed` is what the world takes as given about its inputs. `warnings` go with each property that is proved.
     """
 
     assumed: Condition
+    warnings: tuple[str, ...]
 
     @classmethod
     def of(cls, policy: Policy, written: ClosedLoop, environment: Environment) -> "CheckedLoop":
@@ -46,7 +47,13 @@ class CheckedLoop(EnvironmentLoop):
                 findings = conformance(Session(env, binding, table), tracker)
 
         caveats = tuple(_caveats(environment, written.description, tracker, findings))
-        return cls(written.policy, written.description, binding, table, findings, caveats, assumed)
+        warnings = []
+        passed = [reading for belief, reading in findings.endings.items() if tracker.goes_on(belief)]
+        if len(passed) == len(findings.endings) > 0:
+            caveats += ("the world goes on where an episode has terminated",)
+        elif passed:
+            warnings.append(f"the world stops where some episodes terminate, but not at {tracker.text(passed[0])}")
+        return cls(written.policy, written.description, binding, table, findings, caveats, assumed, tuple(warnings))
 
     @property
     def fault(self) -> str:
@@ -90,6 +97,8 @@ class CheckedLoop(EnvironmentLoop):
                     f"the episode with seed {episode.seed} terminates after {count_text(len(episode.actions), 'step')} "
                     "without meeting it, and the world goes on from there; make the world stop where episodes do"
                 )
+        if result and claims:
+            return replace(result, warnings=(*result.warnings, *self.warnings))
         return super().confront(result)
 
     def _assumptions(self, policy: Policy) -> Iterator[str]:
@@ -125,8 +134,6 @@ def _caveats(
     elif findings.wrong_weight:
         yield f"no chance is asked for, as the world's weights are wrong: {findings.wrong_weight}"
     yield "no time limit cuts an episode"
-    if ending := next((reading for belief, reading in findings.endings.items() if tracker.goes_on(belief)), None):
-        yield f"the world may go on where an episode has terminated, as it does at {tracker.text(ending)}"
 
 
 def _followed_table(binding: Binding) -> Table | None:
