@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 
 
 def additions(policy: Policy, repaired: Policy) -> list[str]:
-    """Return a line for each `forbid` and `define` statement that a repair added."""
+    """Return a line for each `forbid`, `let` and `define` statement that a repair added."""
     printer = Printer(repaired)
     forbids = [printer.forbid(forbid) for forbid in repaired.forbids[len(policy.forbids) :]]
+    lets = [line for let in repaired.lets if let not in policy.lets for line in printer.let(let)]
     defines = [printer.define(define) for define in repaired.defines[len(policy.defines) :]]
-    return [f"added: {statement}" for statement in forbids + defines]
+    return [f"added: {statement}" for statement in forbids + lets + defines]
 
 
 def shield_lines(policy: Policy, shielded: "Shielded") -> list[str]:

@@ -1,11 +1,12 @@
 """The guide that leads the box walker through one tick at random, and records its choices as the tick's inputs."""
 
 import math
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import lru_cache
+from itertools import pairwise
 from random import Random
 
-from xrl_rules.lowering.program import STOPS, SUCCESS, Ask, Less, Program, Split, features_read, successors
+from xrl_rules.lowering.program import STOPS, SUCCESS, Ask, Less, Multiply, Program, Split, features_read, successors
 from xrl_rules.testing.inputs.stimuli import OUTCOMES, Stimulus
 from xrl_rules.testing.inputs.values import draw_value, find_turning_point
 from xrl_rules.testing.reference import Model
@@ -25,6 +26,7 @@ from xrl_rules.verification.engines.boxes import (
 
 KEEP_KEY_CHANCE = 0.4
 WRITE_KEY_CHANCE = 0.2
+PROBES = 12  # values at which a comparison with a product is tried, in search of one where it turns
 PRESENT_TO_MISSING = 3  # the odds of each side of a threshold against a missing value
 
 
@@ -129,6 +131,9 @@ class RandomGuide(Guide):
         def holds_at(value: float) -> bool:
             return comparison_holds(comparison, values | {free: value})
 
+        if any(isinstance(operand, Multiply) for _, operand in comparison.left + comparison.right):
+            self._move_to_a_turn(comparison, free, holds_at)
+            return holds_at(self.fix_value(free))
         low, high, _ = self._box[free]
         least = self._features[free].above(low)
         truths = [holds_at(least), holds_at(high)]
@@ -166,6 +171,25 @@ class RandomGuide(Guide):
         for key, value in self._writes.get(task, {}).items():
             self.fix_value(key)  # the observation still needs a value for it
             self._box[key] = only_value(self._features[key].stored(value))
+
+    def _move_to_a_turn(self, comparison: Less, at: int, holds_at: Callable[[float], bool]) -> None:
+        """Narrow a feature to one value beside a place where a comparison turns, or further off, if one is found.
+
+        A product may rise and fall again, so the ends of a range tell nothing about the values between them.
+        """
+        feature = self._features[at]
+        low, high, _ = self._box[at]
+        least = feature.above(low)
+        drawn = [feature.stored(draw_value(feature, (low, high, False), self._random)) for _ in range(PROBES)]
+        truths = {value: holds_at(value) for value in sorted({least, min(max(0.0, least), high), high, *drawn})}
+        turns = [(first, last) for first, last in pairwise(truths) if truths[first] != truths[last]]
+        if not turns:
+            return
+        first, last = self._random.choice(turns)
+        cut = find_turning_point(feature, first, last, holds_at)
+        values = self._random.choice([(cut, feature.above(cut)), (first, last)])
+        value = values[self._draw_index([comparison.yes if truths[end] else comparison.no for end in (first, last)])]
+        self._box[at] = (feature.below(value), value, False)
 
     def _draw_input(self, at: int) -> None:
         self._open.remove(at)
