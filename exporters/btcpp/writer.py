@@ -10,6 +10,7 @@ from xrl_rules.exporters.fingerprint import stamp
 from xrl_rules.importers.btcpp.models import usual_version_attributes
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.spelling import quote_text
+from xrl_rules.lowering.stateful import lower_stateful
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -19,6 +20,8 @@ def export(policy: Policy) -> str:
 
     Raises UnsupportedError if the library has no nodes or scripts that behave exactly as the policy does.
     """
+    if policy.lets:
+        lower_stateful(policy)  # this refuses a policy that is too large with its lets written out
     writer = ElementWriter(policy)
     main_name = policy.name or "Main"
     main_tree = writer.main_tree()

@@ -270,6 +270,7 @@ def test_includes_are_relative_and_entities_are_refused(cli, tree):
 
 @given(writers)
 def test_a_policy_without_state_calls_its_action_from_xml(tmp_path_factory, writer):
+    writer.products = False  # a script with a product does not import
     text = re.sub(r" weight \d", "", writer.policy(SMALL.replace(" or missing", "")).replace("choose", "prefer"))
     policy, path = xrl.parse(text), tmp_path_factory.getbasetemp() / "rules.xml"
     xrl.save(policy, path)

@@ -127,8 +127,10 @@ def doubling(count):
 def test_lets_that_would_grow_exponentially_are_refused_at_once():
     with pytest.raises(ParseError, match="over 100,000 parts"):
         xrl.parse(doubling(40) + "go")
-    with pytest.raises(LimitError, match="5,000,000 steps"):
-        xrl.Runner(xrl.parse(doubling(14) + "selector {" + "when a14 > 1: go\n" * 200 + "}"))
+    policy = xrl.parse(doubling(10) + "selector {" + "when a10 > 1: go\n" * 2000 + "}")
+    for use in (xrl.Runner, lambda policy: xrl.export(policy, "btcpp")):
+        with pytest.raises(LimitError, match="5,000,000 steps"):
+            use(policy)
 
 
 def test_lets_count_towards_the_limit_of_nesting():

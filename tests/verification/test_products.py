@@ -205,3 +205,9 @@ def test_a_feature_is_sensed_through_cases_but_not_from_itself_or_the_action(eac
     for test, cause in (("seen > 0", "'seen' is not a state"), ("action == up", "only a property")):
         with pytest.raises(ParseError, match=cause):
             xrl.verify(policy, "always true", world=world.format(test))
+
+
+def test_a_let_in_the_path_finding_world():
+    policy = xrl.load("examples/mapf/route.xrl")
+    results = xrl.verify(policy, "let square = distance * distance; never square == 8; never square == 9", world="mapf")
+    assert [result.verdict for result in results][-2:] == ["proved", "refuted"]

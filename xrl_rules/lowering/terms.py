@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import assert_never
 
-from xrl_rules.ir.conditions import Let, Operand, Product, Ref, Sum
+from xrl_rules.ir.conditions import Let, Product, Ref, Sum
 from xrl_rules.lowering.program import ONE, Multiply, Term, evaluate_term
 
 
@@ -22,6 +22,9 @@ class TermLowering:
         """A term as a program has it, without the brackets that change nothing. `slot_of` finds each feature."""
         parts: list[tuple[float, int | Multiply]] = []
         for coefficient, operand in term.parts:
+            if operand is None or isinstance(operand, Ref):
+                parts.append((coefficient, ONE if operand is None else slot_of(operand)))
+                continue
             value = self._operand(operand, slot_of)
             (inner_coefficient, inner), *others = value
             if not others and 1 in (abs(coefficient), abs(inner_coefficient)):
@@ -32,16 +35,12 @@ class TermLowering:
                 parts += _folded(((coefficient, Multiply((value,))),))
         return tuple(parts)
 
-    def _operand(self, operand: Operand | None, slot_of: Callable[[Ref], int]) -> Term:
+    def _operand(self, operand: Let | Product, slot_of: Callable[[Ref], int]) -> Term:
         match operand:
-            case None:
-                return ((1.0, ONE),)
-            case Ref():
-                return ((1.0, slot_of(operand)),)
             case Let(name, value, cases):
                 if name not in self._lets:
-                    self._lets[name] = ((1.0, self._slot_of_let(operand)),) if cases else self.term(value, slot_of)
-                    self._lets[name] = _folded(self._lets[name])
+                    lowered = ((1.0, self._slot_of_let(operand)),) if cases else self.term(value, slot_of)
+                    self._lets[name] = _folded(lowered)
                 return self._lets[name]
             case Product(factors):
                 return _product([self.term(factor, slot_of) for factor in factors])
