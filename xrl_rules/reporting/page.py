@@ -30,6 +30,10 @@ MEANINGS = {
     Verdict.UNKNOWN: "It is neither proved nor refuted.",
     Verdict.VACUOUS: "No run meets the assumptions for ever, so nothing is proved.",
 }
+MEANINGS_OF_CHANCE = {
+    Verdict.PROVED: "The chance over the random draws is as claimed, for every start and input that is admitted.",
+    Verdict.REFUTED: "The chance over the random draws is not as claimed. No single run can show that.",
+}
 MEANING_OF_PROVED_EVENTUALLY = (
     "It holds at least once in every run that the assumptions admit, whatever the inputs, random draws and task "
     "outcomes. This says nothing about later ticks: it may stop holding again."
@@ -85,6 +89,8 @@ def render_page(
 
 def _meaning(result: Result) -> str:
     """Explain a verdict to a reviewer."""
+    if result.chance and result.verdict in MEANINGS_OF_CHANCE:
+        return MEANINGS_OF_CHANCE[result.verdict]
     if result and result.is_eventually:
         return MEANING_OF_PROVED_EVENTUALLY
     return MEANINGS[result.verdict]
