@@ -207,7 +207,7 @@ class Result(Displayed):
         """The result, given that something which the search rested on is not proved. A counterexample still stands."""
         if self.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
             return self
-        return replace(self, verdict=Verdict.UNKNOWN, reason=reason, warnings=())
+        return replace(self, verdict=Verdict.UNKNOWN, reason=reason, warnings=(), chance=None, exact_chance=None)
 
     def summary(self) -> str:
         """The text without the assumptions, which all results of one spec share."""
