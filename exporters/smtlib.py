@@ -1,6 +1,7 @@
 """An SMT-LIB script with the policy and its properties, for any solver to check."""
 
 from xrl_rules.analysis.state import spans_ticks, state_of
+from xrl_rules.analysis.temporal import breach
 from xrl_rules.analysis.usage import violation
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters.fingerprint import stamp
@@ -37,10 +38,11 @@ def export(policy: Policy) -> str:
     require_missing_tests(policy)
     printer = Printer(policy)
     spec = policy.spec
-    about_runs = [claim for claim in spec.properties if not claim.is_invariant]
+    about_runs = [claim for claim in spec.properties if not claim.is_safety or (claim.within or 0) >= TICKS]
     if about_runs:
-        raise UnsupportedError(f"a script cannot ask this: {printer.property(about_runs[0])}")
-    if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(violation, spec.properties)]):
+        text = printer.property(about_runs[0])
+        raise UnsupportedError(f"a script cannot ask this: {text}; it asks only what {TICKS} ticks can break")
+    if state_of(policy) or spans_ticks(policy, [*spec.assumptions, *map(breach, spec.properties)]):
         lines = [_BOUNDED_HEADER, *_first_ticks(policy, printer)]
     else:
         lines = [_HEADER, *_one_tick(policy, printer)]
@@ -73,8 +75,8 @@ def _one_tick(policy: Policy, printer: Printer) -> list[str]:
 
 def _first_ticks(policy: Policy, printer: Printer) -> list[str]:
     spec = policy.spec
-    violations = [violation(claim) for claim in spec.properties]
-    system = lower_stateful(policy, violations, conditions.all_of(spec.assumptions))
+    breaches = [breach(claim) for claim in spec.properties]
+    system = lower_stateful(policy, breaches, conditions.all_of(spec.assumptions))
     encoding = Encoding(system.slots, float_slots(system))
     lines = encoding.lines
     run = Unrolling(system, encoding)

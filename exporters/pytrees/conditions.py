@@ -77,7 +77,7 @@ class PythonConditionPrinter:
             case conditions.LastActionIs(action):
                 expected = "None" if action == NO_ACTION else self.action(action, groups)
                 text = f"x.controller.last_action == {expected}"
-            case conditions.ActionIs() | conditions.Happened() | conditions.Past():
+            case conditions.ActionIs() | conditions.Happened() | conditions.Past() | conditions.CountComparison():
                 raise AssertionError("only a spec has these")
             case _:
                 assert_never(test)

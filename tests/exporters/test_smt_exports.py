@@ -56,3 +56,13 @@ def test_a_query_of_ones_own():
         terms.test("2 * gap > 1")
     exact = xrl.to_z3(ROVER, floats=True)
     assert z3.Solver().check(exact.constraints, exact.test("2 * gap > 4 and action == stop")) == z3.unsat
+
+
+def test_the_script_asks_about_counts_and_about_deadlines_within_its_ticks():
+    lock = "feature wanted: bool; if last_action == take { give } elif wanted { take } else { idle };"
+    spec = """whenever action == take then action == give within 1; whenever action == take then action == give within 0
+        always count(action == take) <= 5; always count(action == take) <= 4; eventually wanted within 9"""
+    assert cvc5_answers(xrl.export(xrl.parse(lock + spec), "smt2")) == ["unsat", "sat", "unsat", "sat", "sat"]
+    for spec in ("eventually wanted within 10", "eventually always wanted"):
+        with pytest.raises(xrl.UnsupportedError, match="only what 10 ticks can break"):
+            xrl.export(xrl.parse(lock + spec), "smt2")

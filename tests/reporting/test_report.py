@@ -242,6 +242,16 @@ def test_a_proof_of_eventually_is_not_said_to_hold_in_every_tick():
     assert "in every tick" not in eventually and "in every tick" in ranges
 
 
+def test_each_kind_of_property_over_time_is_put_into_its_own_words():
+    world = "world w; state x: int in [0, 1]; start x == 0; next x = 1"
+    spec = """eventually always x == 1; whenever x == 0 then x == 1 within 1
+        eventually always x == 0 within 1; whenever x == 1 then x == 0"""
+    settles, responds, lapses, loops, _ = xrl.report(xrl.parse("go"), spec=spec, world=world).html.split("<article")[1:]
+    assert "holds for good" in settles and "stop holding" not in settles
+    assert "in that tick or a later one" in responds and "at most 1 tick." in responds
+    assert "broken here" in lapses and "broken here" not in loops
+
+
 def test_a_report_in_the_mapf_world_says_what_that_is_and_leaves_unproved():
     policy = xrl.parse("actions wait, north; wait")
     html = xrl.report(policy, world="mapf", measure=False).html

@@ -56,3 +56,23 @@ def test_a_spec_over_time_is_watched_on_the_subject():
 )
 def test_the_thresholds_of_a_spec_over_time_are_tried(spec):
     failure(assert_obeys, ROVER, ROVER, spec)
+
+
+def test_a_subject_that_misses_a_deadline_is_caught():
+    policy = xrl.parse("feature asked: bool; if asked { serve } else { idle }")
+
+    class Slow:
+        def reset(self):
+            self.queue = [False, False]
+
+        def tick(self, seen):
+            self.queue.append(seen["asked"])
+            return "serve" if self.queue.pop(0) else "idle"
+
+    assert_obeys(policy, Slow, "whenever asked then action == serve within 2", ticks=300)
+    assert_obeys(policy, Slow, "always count(action == serve) <= count(asked)", ticks=300)
+    assert len(failure(assert_obeys, policy, Slow, "whenever asked then action == serve within 1").observations) == 2
+    assert len(failure(assert_obeys, policy, Slow, "eventually always action == idle within 4").observations) == 5
+    for spec in ("whenever asked then action == serve", "eventually asked within 64"):
+        with pytest.raises(xrl.UnsupportedError, match="prove this with assert_holds"):
+            assert_obeys(policy, Slow, spec)

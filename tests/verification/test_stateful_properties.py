@@ -115,7 +115,7 @@ def test_spacer_proves_what_induction_cannot(monkeypatch):
     text = "variable i, j: int in [0, 90] = 0; selector { when go: set i = i + 1, j = j + 1; check true }"
     text = text.replace("variable", "feature go: bool; variable") + "; never i == 20 and j == 25"
     assert result_of(text)
-    monkeypatch.setattr(model_checker, "is_unreachable", lambda *_: False)
+    monkeypatch.setattr("xrl_rules.verification.engines.induction.is_unreachable", lambda *_: False)
     assert result_of(text, ticks=8).verdict == "bounded"
 
 

@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from xrl_rules.ir.conditions import Compare, Condition, Constant, Flag, IsMissing, Linear, Past, Require, Use, atoms
+from xrl_rules.ir.conditions import (
+    Compare,
+    Condition,
+    Constant,
+    Flag,
+    IsMissing,
+    Linear,
+    MemoryAtom,
+    Require,
+    Use,
+    atoms,
+)
 from xrl_rules.ir.nodes import (
     Check,
     Choose,
@@ -65,7 +76,7 @@ def size(policy: Policy) -> Size:
     terms = 0
     sums = [value for let in policy.lets for value in let.values]
     for atom in (atom for condition in written_conditions(policy) for atom in atoms(condition)):
-        conditions += not isinstance(atom, (Use, Constant, Past, Require))
+        conditions += not isinstance(atom, (Use, Constant, MemoryAtom, Require))
         if isinstance(atom, (Compare, Flag, IsMissing)):
             terms += 1
         elif isinstance(atom, Linear):

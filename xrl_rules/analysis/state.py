@@ -14,12 +14,17 @@ from xrl_rules.ir.world import WorldDescription
 
 def spans_ticks(policy: Policy, tests: Iterable[Condition]) -> bool:
     """Whether any of the tests speaks of the past, or of what nodes did."""
-    return any(isinstance(atom, c.Past | c.Happened | c.LastActionIs) for atom in reachable_atoms(policy, tests))
+    return any(isinstance(atom, c.MemoryAtom | c.Happened | c.LastActionIs) for atom in reachable_atoms(policy, tests))
 
 
 def needs_memory(policy: Policy, condition: Condition) -> bool:
     """Whether watching the condition takes state variables of its own, which multiply the states of a system."""
-    return any(isinstance(atom, c.Past) for atom in reachable_atoms(policy, [condition]))
+    return any(isinstance(atom, c.MemoryAtom) for atom in reachable_atoms(policy, [condition]))
+
+
+def has_count(policy: Policy, condition: Condition) -> bool:
+    """Whether there is a `count` in the condition."""
+    return any(isinstance(atom, c.CountComparison) for atom in reachable_atoms(policy, [condition]))
 
 
 def depends_on_tree(policy: Policy, condition: Condition) -> bool:
@@ -32,6 +37,12 @@ def is_about_states(policy: Policy, condition: Condition, world: WorldDescriptio
     """Whether the condition reads nothing but the world's states."""
     states = {state.name for state in world.states}
     return not depends_on_tree(policy, condition) and FreeVariables(policy, [condition]).features <= states
+
+
+def world_conditions(policy: Policy, world: WorldDescription | None) -> list[Condition]:
+    """The conditions that decide how a world starts and changes, which includes those in the cases of lets."""
+    own = [world.start, *(change.test for change in world.changes)] if world else []
+    return own + [case.test for let in policy.lets for case in let.cases]
 
 
 def state_of(policy: Policy) -> str:

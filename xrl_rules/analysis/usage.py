@@ -136,7 +136,7 @@ class FreeVariables:
 
     def _collect(self, expression: Condition | Sum, ranges: _Ranges) -> None:
         match expression:
-            case conditions.And(operands) | conditions.Or(operands):
+            case conditions.And(operands) | conditions.Or(operands) | conditions.CountComparison(operands=operands):
                 self._collect_all(operands, ranges)
             case conditions.Not(operand) | conditions.Require(operand):
                 self._collect(operand, ranges)

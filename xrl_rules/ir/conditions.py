@@ -240,13 +240,42 @@ class Past:
 
 
 @dataclass(frozen=True, slots=True)
+class Count:
+    """`count(operand, reset by reset)`: the ticks so far in which the operand held, this one included.
+
+    It is 0 in a tick in which `reset` holds, and starts afresh in the next.
+    """
+
+    operand: Condition
+    reset: Condition = Constant(False)
+
+
+@dataclass(frozen=True, slots=True)
+class CountComparison:
+    """In a spec: the comparison `rest` of two whole terms, with counts added to its sides. Each count has a weight."""
+
+    left: tuple[tuple[int, Count], ...]
+    right: tuple[tuple[int, Count], ...]
+    rest: Linear
+
+    @property
+    def operands(self) -> tuple[Condition, ...]:
+        """The conditions within the counts, and last `rest`."""
+        counts = (count for _, count in self.left + self.right)
+        return *(test for count in counts for test in (count.operand, count.reset)), self.rest
+
+
+@dataclass(frozen=True, slots=True)
 class Require:
     """In a tree: true if the operand holds. Otherwise the tick ends at once, with the status error."""
 
     operand: Condition
 
 
-StatefulAtom = LastActionIs | Happened | Past | Require
+MemoryAtom = Past | CountComparison
+"""The atoms that need state variables of their own."""
+
+StatefulAtom = LastActionIs | Happened | MemoryAtom | Require
 """The atoms that a single tick without state cannot decide."""
 
 Atom = Constant | Flag | Compare | Linear | IsMissing | IsAllowed | ActionIs | Same | Use | StatefulAtom
@@ -297,7 +326,7 @@ def negation(condition: Condition) -> Condition:
 def atoms(condition: Condition) -> Iterator[Atom]:
     """The atoms of a condition as written, from left to right. Defines and lets are not looked into.
 
-    A `Past` or a `Require` counts as an atom, and is followed by the atoms within it.
+    A `Past`, a `CountComparison` or a `Require` counts as an atom, and is followed by the atoms within it.
     """
     pending = [condition]
     while pending:
@@ -311,6 +340,9 @@ def atoms(condition: Condition) -> Iterator[Atom]:
             case Past(_, operand, lasting) as past:
                 pending += (operand, lasting)
                 yield past
+            case CountComparison() as comparison:
+                pending += reversed(comparison.operands)
+                yield comparison
             case Require(operand) as requirement:
                 pending.append(operand)
                 yield requirement

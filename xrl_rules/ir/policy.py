@@ -19,6 +19,8 @@ MAX_NESTING = 100
 MAX_LET_PARTS = 100_000  # that the lets of one term bring into it
 MAX_WEIGHT = 1_000_000_000
 MAX_WITHIN = 1_000_000_000
+MAX_COUNT = 10**15
+MAX_COUNT_WEIGHT = 1_000_000  # so that no run that can be shown reaches `MAX_COUNT`
 
 
 def label_key(label: Label) -> tuple[type, Label]:
@@ -105,6 +107,11 @@ class Property:
     def is_invariant(self) -> bool:
         """Whether this is a plain `always` or `never`, which claims something of every tick of every run."""
         return self.mode in ("always", "never") and self.chance is None
+
+    @property
+    def is_safety(self) -> bool:
+        """Whether each run that breaks this does so in some tick: it is an invariant, or has a `within`."""
+        return self.is_invariant or (self.within is not None and self.chance is None)
 
     @property
     def conditions(self) -> tuple[Condition, ...]:

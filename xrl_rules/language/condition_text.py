@@ -5,7 +5,7 @@ from functools import cache
 from typing import assert_never
 
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import NO_ACTION, TRUE, ActionRef, Condition, Each, Let, Operand, Product, Ref, Sum
+from xrl_rules.ir.conditions import FALSE, NO_ACTION, TRUE, ActionRef, Condition, Each, Let, Operand, Product, Ref, Sum
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.floats import shortest32
 from xrl_rules.ir.policy import Policy, indexed_name
@@ -124,6 +124,9 @@ class ConditionPrinter:
                 return self.feature(ref)
             case conditions.Linear(left, sign, right):
                 return f"{self.term(left)} {sign} {self.term(right)}"
+            case conditions.CountComparison(left_counts, right_counts, rest):
+                left_text = self._counting_term(left_counts, rest.left, groups)
+                return f"{left_text} {rest.operator} {self._counting_term(right_counts, rest.right, groups)}"
             case conditions.Use(name, argument):
                 return name_text(name) if argument is None else f"{name_text(name)}[{self.action(argument)}]"
             case conditions.Constant(value):
@@ -171,6 +174,19 @@ class ConditionPrinter:
         if feature.members and literal in groups:
             literal = quote_text(literal)  # or it would be read as the variable of that name
         return f"{self.feature(comparison.feature)} {comparison.operator} {literal}"
+
+    def _counting_term(self, counts: Iterable[tuple[int, conditions.Count]], rest: Sum, groups: Groups) -> str:
+        """The text of one side of a comparison: its counts, and then the rest of it."""
+        spelled = Sum(tuple((float(weight), Ref(self._count(count, groups))) for weight, count in counts))
+        counts_text = sum_text(spelled, lambda ref: ref.name) if spelled.parts else ""
+        rest_text = self.term(rest)
+        if not counts_text or rest_text == "0":
+            return counts_text or rest_text
+        return f"{counts_text} - {rest_text[1:]}" if rest_text.startswith("-") else f"{counts_text} + {rest_text}"
+
+    def _count(self, count: conditions.Count, groups: Groups) -> str:
+        reset = "" if count.reset == FALSE else f", {self.keyword('reset by')} {self.test(count.reset, groups)}"
+        return f"{self.keyword('count')}({self.test(count.operand, groups)}{reset})"
 
     def _predicate(self, atom: _Predicate, holds: bool) -> str:
         """The text of an atom that has a negative form of its own, such as `x is not missing`."""

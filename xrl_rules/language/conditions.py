@@ -36,6 +36,7 @@ from xrl_rules.ir.conditions import (
 from xrl_rules.ir.features import Feature, FeatureType
 from xrl_rules.ir.policy import MAX_NESTING, Define
 from xrl_rules.ir.terms import make_comparison, term_of, terms_in, written_out_size
+from xrl_rules.language.counts import CountBuilder, first_count
 from xrl_rules.language.limits import TOO_DEEP
 from xrl_rules.language.scope import DeclaredDefine, Scope
 from xrl_rules.language.spelling import keyword_of, label_text, name_text
@@ -111,7 +112,8 @@ class _ConditionBuilder:
         parts: list[Any] = syntax.children
         match syntax.data:
             case "comparison":  # a chain such as `1 < x <= 2` is several comparisons
-                return all_of(self.comparison(*parts[start : start + 3]) for start in range(0, len(parts) - 1, 2))
+                links = zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True)
+                return all_of(self.comparison(left, sign, right, depth) for left, sign, right in links)
             case "conjunction":
                 return And(tuple([self.condition(part, depth + 1) for part in parts]))
             case "disjunction":
@@ -232,8 +234,11 @@ class _ConditionBuilder:
             is_negated = not is_negated
         return Not(atom) if is_negated else atom
 
-    def comparison(self, left: Syntax, sign: Token, right: Syntax) -> Condition:
-        """One comparison: of actions, of members of an enumeration, or of numbers."""
+    def comparison(self, left: Syntax, sign: Token, right: Syntax, depth: int) -> Condition:
+        """One comparison: of counts, of actions, of members of an enumeration, or of numbers."""
+        if count := first_count(left, right):
+            self.note_topic(count, "past")
+            return CountBuilder(self.scope, self.terms, self.condition).comparison(left, _operator(sign), right, depth)
         either_way = ((left, right), (right, left))
         for subject, other in either_way:
             if is_token(subject, "ACTION", "LAST_ACTION"):

@@ -153,7 +153,7 @@ def _declare_let(scope: Scope, cases: list[Any], last: Any) -> None:
     for case in cases:
         if scope.name(case.children[1]) != name:
             raise _unfinished_let(scope, case)
-    if isinstance(value, Tree) and value.data not in ("sum", "product", "signed", "indexed"):
+    if isinstance(value, Tree) and value.data not in ("sum", "product", "signed", "indexed", "count"):
         raise scope.error(value, "a let names a number, and this is a test", f"write define {name_text(name)} = ...")
     let = build_let(scope, name, [(case.children[2], case.children[4]) for case in cases], value)
     if scope.lets.setdefault(name, let) != let:

@@ -34,6 +34,7 @@ _HINTS_BY_CHARACTER = {
 _HINTS_BY_WORD = {  # for words that are keywords only in their whole form
     "chance": "write it as in: chance(eventually goal) >= 0.8",
     "random": "write it as in: random slip: int in [-1, 1] weights 1 8 1",
+    "reset": "write it as in: count(failed(Dock), reset by succeeded(Dock))",
     "weights": "only a random takes weights, one number for each of its values",
     "whenever": "write it as in: whenever request then answer",
     "within": "a number of ticks follows on the same line, as in: eventually goal within 10",
@@ -51,6 +52,8 @@ _TERMINAL_DESCRIPTIONS = {
     "SET": "a node",
     "USE": "a node",
     "EVENT": "a test",
+    "COUNT": "a number",
+    "RESET_BY": "'reset by'",
     "REQUIRE": "a test",
     "ANY": "'any'",
     "CHANCE": "'chance'",

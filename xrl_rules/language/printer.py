@@ -182,7 +182,10 @@ class Printer(ConditionPrinter):
         forall = "".join(f"forall {self.each(each)}: " for each in claim.forall)
         text = self.test(claim.test, groups)
         if claim.trigger is not None:
-            text = f"{self.test(claim.trigger)} then {text}"
+            trigger = self.test(claim.trigger)
+            if trigger.lower().startswith("whenever"):  # or the keyword before this name would be read as an action
+                trigger = f"({trigger})"
+            text = f"{trigger} then {text}"
         text = f"{forall}{claim.mode} {text}"
         if claim.within is not None:
             text += f" within {claim.within}"

@@ -54,6 +54,9 @@ class TermBuilder:
         if isinstance(syntax, Token) and not is_name(syntax):
             hint = "the name of a feature goes in `backticks`" if syntax.type == "STRING" else ""
             raise self._scope.error(syntax, "expected a number or a feature", hint)
+        if not isinstance(syntax, Token) and syntax.data == "count":
+            hint = "a define can name the whole comparison, as in: define worn = count(action == brake) > 100"
+            raise self._scope.error(syntax, "a count can stand only in a comparison", hint)
         if let := self._scope.let(syntax):
             self._note_depth(syntax, depth + 1 + let.depth)
             for topic in let.topics:

@@ -4,13 +4,12 @@ Lowering runs backwards, as in `stateless`: each method is given the positions t
 gives the position of the first of them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from heapq import heappop, heappush
 from typing import NamedTuple
 
 from xrl_rules.analysis.places import Place, places, resolve_event
+from xrl_rules.analysis.state import world_conditions
 from xrl_rules.analysis.usage import reachable_atoms
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir import conditions
@@ -21,6 +20,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.controls import steps
 from xrl_rules.lowering.controls.definitions import Definitions, condition_of, seconds_of
+from xrl_rules.lowering.past import PastLowering
 from xrl_rules.lowering.program import ERROR, FAILURE, ONE, RUNNING, SKIPPED, SUCCESS, Ask, Halted, Instruction, Program
 from xrl_rules.lowering.scripts import ScriptLowering
 from xrl_rules.lowering.stateless import Bindings
@@ -56,9 +56,7 @@ def lower_stateful(
     With `clocks`, a timer that restarts writes its register "deadline", from a slot that stands for the time.
     """
     tests = [condition for condition in watched if condition != LEAVES_RANGE]
-    world_tests = [world.start, *(change.test for change in world.changes)] if world else []
-    world_tests += [case.test for let in policy.lets for case in let.cases]
-    lowering = _StatefulLowering(policy, [*tests, assumed, *world_tests], trace)
+    lowering = _StatefulLowering(policy, [*tests, assumed, *world_conditions(policy, world)], trace)
     if clocks:
         lowering.clock = lowering.new_slot(Feature("now"))
     tick = lowering.finish_program(lowering.whole_tick())
@@ -73,8 +71,7 @@ def lower_stateful(
     slots = tuple(lowering.features)
     default = NO_ACTION if policy.default is None else policy.default
     world_state = around.initial_state if around else {}
-    past = [slot for key, slot in lowering.registers.items() if not isinstance(key[0], int)]
-    registers = {(key[0], str(key[1])): slot for key, slot in lowering.registers.items() if isinstance(key[0], int)}
+    past = lowering.past.registers
     return TransitionSystem(
         sense=Program(slots, *sense, NO_ACTION),
         tick=Program(slots, *tick, default),
@@ -82,14 +79,14 @@ def lower_stateful(
         change=Program(slots, *change, NO_ACTION),
         world=world,
         input_count=len(policy.features),
-        initial_state=lowering.initial_state | world_state,
+        initial_state=lowering.initial_state | dict.fromkeys(past, 0.0) | world_state,
         action=lowering.action,
         last_action=lowering.last_action,
         answer=lowering.answer,
         results=[results[condition] for condition in watched],
         places=lowering.places,
         flags=lowering.flags,
-        registers=registers,
+        registers=lowering.registers,
         past=past,
         nearby=[*past, *lowering.nearby(), *world_state],
     )
@@ -106,7 +103,7 @@ class _Site(NamedTuple):
 class _StatefulLowering(ScriptLowering):
     """Adds tasks, control nodes and operators about the past to the lowering of stateless nodes and scripts.
 
-    A register of a node is keyed by the node's place and a name, and one of an operator by the operator's condition.
+    A register of a node is keyed by the node's place and a name.
     """
 
     def __init__(self, policy: Policy, tests: list[Condition], trace: bool) -> None:
@@ -116,10 +113,10 @@ class _StatefulLowering(ScriptLowering):
         first = len(policy.features)
         self.initial_state = {first + at: variable.initial or 0.0 for at, variable in enumerate(policy.variables)}
         self.flags: dict[tuple[int, str], int] = {}
-        self.registers: dict[tuple[object, ...], int] = {}
+        self.registers: dict[tuple[int, str], int] = {}
         self.clock: int | None = None
         self.reached: set[int] = set()  # the places that have been lowered, which leaves out a loop of no rounds
-        self.updates: list[tuple[int, int, Callable[[int], int]]] = []
+        self.past = PastLowering(self)
         self.action = self.new_slot(Feature("action", FeatureType.INT, NO_ACTION, len(policy.actions) - 1))
         self.last_action = self.new_slot(replace(self.features[self.action], name="last_action"))
         self.answer = self.new_slot(Feature("answer", FeatureType.INT, 0, RUNNING))
@@ -164,10 +161,7 @@ class _StatefulLowering(ScriptLowering):
             start = self.test(condition, {}, self.write(slot, 1, start), start)
         if world:
             start = world.if_in_range(start, assumptions)
-        while self.updates:  # outer operators first: lowering runs backwards, and inner ones must be up to date
-            _, _, update = heappop(self.updates)
-            start = update(start)
-        return start
+        return self.past.update_all(start)
 
     def count_unrolled(self) -> int:
         """How many nodes there are with loops unrolled. Nested loops multiply, so it pays to know beforehand."""
@@ -201,8 +195,9 @@ class _StatefulLowering(ScriptLowering):
             self.flags[place, event] = self.new_slot(_BIT)
         return self.flags[place, event]
 
-    def register(self, *key: object, least: int = 0, most: int = 1) -> int:
-        """The slot of the state variable with this key. It is made on first use, and starts at 0."""
+    def register(self, place: int, name: str, least: int = 0, most: int = 1) -> int:
+        """The slot of a state variable of the node at this place. It is made on first use, and starts at 0."""
+        key = place, name
         if key not in self.registers:
             is_bit = (least, most) == (0, 1)
             slot = self.new_slot(_BIT if is_bit else Feature("register", FeatureType.INT, least, max(most, 0)))
@@ -352,25 +347,10 @@ class _StatefulLowering(ScriptLowering):
                 for place in resolve_event(self.places, test):
                     no = self.compare(self.flags[place.number, event], ">", 0, yes, no)
                 return no
-        key = (test, *sorted(bindings.items()))
-        if key not in self.registers:
-            nested = len({atom for atom in reachable_atoms(self.policy, [test]) if isinstance(atom, conditions.Past)})
-            update: Callable[[int], int] = partial(self.update, test, bindings, key)
-            heappush(self.updates, (-nested, len(self.registers), update))
-        return self.compare(self.register(*key), ">", 0, yes, no)
+        return self.past.test(test, bindings, yes, no)
 
     def requirement(self, test: Condition, bindings: Bindings, yes: int, no: int) -> int:
         self.is_required = True
         start = self.test(test, bindings, yes, no)
         self.is_required = False
         return start
-
-    def update(self, test: conditions.Past, bindings: Bindings, key: tuple[object, ...], then: int) -> int:
-        """Bring the register of an operator about the past up to this tick."""
-        now = self.register(*key)
-        if test.operator == "previously":
-            stored = self.register(*key, "stored")
-            store = self.test(test.operand, bindings, self.write(stored, 1, then), self.write(stored, 0, then))
-            return self.write(now, 0, store, stored)
-        lasted = self.test(test.lasting, bindings, then, self.write(now, 0, then))
-        return self.test(test.operand, bindings, self.write(now, 1, then), lasted)

@@ -230,7 +230,7 @@ class Lowering:
                 return self.compare(self.action, "==", _action(subject, bindings), yes, no)
             case conditions.Same(first, second):
                 return yes if _action(first, bindings) == _action(second, bindings) else no
-            case conditions.LastActionIs() | conditions.Happened() | conditions.Past() | conditions.Require():
+            case _ if isinstance(condition, conditions.StatefulAtom):
                 return self.timely(condition, bindings, yes, no)
             case _:
                 assert_never(condition)

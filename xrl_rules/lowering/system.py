@@ -44,7 +44,7 @@ class TransitionSystem:
         places: The nodes of the policy's tree, in reading order.
         flags: The slot that is set to 1 when an event happens, by the node's place and the event's name.
         registers: The slots in which nodes keep their memory, by the node's place and the register's name.
-        past: The slots in which `previously`, `once` and `since` keep their memory.
+        past: The slots in which `previously`, `once`, `since` and `count` keep their memory.
         nearby: The state variables that most likely matter to the watched conditions. It includes `past`.
     """
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from xrl_rules.analysis.size import size
+from xrl_rules.analysis.size import count_text, size
 from xrl_rules.exporters.fingerprint import policy_hash
 from xrl_rules.garbage_collection import collector_paused
 from xrl_rules.ir.policy import Policy
@@ -34,10 +34,17 @@ MEANINGS_OF_CHANCE = {
     Verdict.PROVED: "The chance over the random draws is as claimed, for every start and input that is admitted.",
     Verdict.REFUTED: "The chance over the random draws is not as claimed. No single run can show that.",
 }
-MEANING_OF_PROVED_EVENTUALLY = (
-    "It holds at least once in every run that the assumptions admit, whatever the inputs, random draws and task "
-    "outcomes. This says nothing about later ticks: it may stop holding again."
-)
+_EVERY_RUN = "in every run that the assumptions admit, whatever the inputs, random draws and task outcomes"
+MEANINGS_OF_PROOFS = {  # by the words that a claim starts with
+    "eventually always ": f"From some tick on it holds for good, {_EVERY_RUN}. Until then it may hold or not.",
+    "eventually ": (
+        f"It holds at least once {_EVERY_RUN}. This says nothing about later ticks: it may stop holding again."
+    ),
+    "whenever ": (
+        f"Each tick with the first condition has the second in that tick or a later one, {_EVERY_RUN}. "
+        "This does not say that the first ever holds."
+    ),
+}
 
 
 @collector_paused()
@@ -91,9 +98,12 @@ def _meaning(result: Result) -> str:
     """Explain a verdict to a reviewer."""
     if result.chance and result.verdict in MEANINGS_OF_CHANCE:
         return MEANINGS_OF_CHANCE[result.verdict]
-    if result and result.is_eventually:
-        return MEANING_OF_PROVED_EVENTUALLY
-    return MEANINGS[result.verdict]
+    meaning = next((text for start, text in MEANINGS_OF_PROOFS.items() if result.claim.startswith(start)), None)
+    if not (result and meaning):
+        return MEANINGS[result.verdict]
+    if result.within is None:
+        return meaning
+    return f"{meaning} The wait is at most {count_text(result.within, 'tick')}."
 
 
 def _assumptions_to_list_once(results: Results) -> list[str]:

@@ -13,9 +13,10 @@ from xrl_rules.errors import UnsupportedError, XrlError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.missing import require_missing_tests
+from xrl_rules.language.printer import Printer
 from xrl_rules.language.reader import read_spec
 from xrl_rules.proving import verify
-from xrl_rules.testing.inputs.runs import boundary_runs, steered_runs, with_invalid_tick
+from xrl_rules.testing.inputs.runs import RUN_LENGTHS, boundary_runs, steered_runs, with_invalid_tick
 from xrl_rules.testing.inputs.stimuli import Stimulus
 from xrl_rules.testing.shrinking import shrink_failure
 from xrl_rules.testing.trials import Trial
@@ -109,8 +110,9 @@ def assert_obeys(
     This is a test, and not a proof. The policy gives the features and the actions, and its thresholds are tried
     beside those of the spec. The subject, `rows` and `ticks` are as in `assert_agrees`.
 
-    Raises `Failure`, with a shrunk run, if a property is broken. Raises `UnsupportedError` for `eventually`, and for
-    a spec about something that cannot be seen from outside the subject.
+    Raises `Failure`, with a shrunk run, if a property is broken. Raises `UnsupportedError` for a property that no run
+    of 64 ticks can break, such as an `eventually` without `within`, and for a spec about something that cannot be seen
+    from outside the subject.
 
     >>> import xrl_rules as xrl
     >>> from xrl_rules.testing import assert_obeys
@@ -124,8 +126,12 @@ def assert_obeys(
     require_missing_tests(policy)
     if not policy.spec.properties:
         raise XrlError("there is no property to test; give one, such as 'never action == none'")
-    if not all(claim.is_invariant for claim in policy.spec.properties):
-        raise UnsupportedError("runs test only 'always' and 'never'; prove 'eventually' and the like with assert_holds")
+    for claim in policy.spec.properties:
+        if not claim.is_safety or (claim.within or 0) >= max(RUN_LENGTHS):
+            raise UnsupportedError(
+                f"{Printer(policy).property(claim)}: runs test only 'always', 'never', and a 'within' below "
+                f"{max(RUN_LENGTHS)}; prove this with assert_holds"
+            )
     return _run_trial(Trial(policy, subject, claims=policy.spec.properties, rows=rows), ticks, refusals=False)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from xrl_rules.analysis.usage import violation
+from xrl_rules.analysis.temporal import breach
 from xrl_rules.ir.conditions import NO_ACTION, all_of
 from xrl_rules.ir.nodes import leaves
 from xrl_rules.ir.policy import Policy, Property
@@ -53,8 +53,8 @@ class Model:
         self.policy = policy
         self.claims = claims
         self.rules = len(leaves(policy.root))
-        violations = [violation(claim) for claim in claims]
-        self.system = system = lower_stateful(policy, violations, all_of(policy.spec.assumptions))
+        breaches = [breach(claim) for claim in claims]
+        self.system = system = lower_stateful(policy, breaches, all_of(policy.spec.assumptions))
         self._stepper = Stepper(system)
         self.tasks = {place: system.caller_name(place) for place in range(len(system.places)) if system.is_task(place)}
         asked = {instruction.place for instruction in system.tick.code if isinstance(instruction, Ask)}

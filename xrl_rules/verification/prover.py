@@ -19,8 +19,7 @@ def prove(world: World, limits: Limits) -> Results:
     obligations, premise = world.obligations(limits)
     throws = cache(throw_warnings)  # obligations share their runs
     results = []
-    for obligation in obligations:
-        result = _decide(obligation)
+    for obligation, result in zip(obligations, _decide_all(obligations), strict=True):
         if result and obligation.stated:
             warnings = (*vacuity_warnings(obligation.runs, obligation.stated), *throws(obligation.runs))
             result = replace(result, warnings=warnings)
@@ -32,6 +31,23 @@ def prove(world: World, limits: Limits) -> Results:
     if premise_result.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
         return Results([*(result.in_doubt(premise.doubt) for result in results), premise_result])
     return Results(results if premise.is_implicit else [*results, premise_result])
+
+
+def _decide_all(obligations: list[Obligation]) -> list[Result]:
+    """A result for each obligation, whatever their order.
+
+    A proved invariant is a lemma for the rest. So invariants go first, and what stays open is tried again with them.
+    """
+    invariants_first = sorted(enumerate(obligations), key=lambda pair: _is_about_whole_runs(pair[1]))
+    results = {number: _decide(obligation) for number, obligation in invariants_first}
+    while proved := [(number, obligation) for number, obligation in invariants_first if obligation.is_proved_now()]:
+        for number, obligation in proved:
+            results[number] = _decide(replace(obligation, find_counterexample=lambda: None))
+    return [results[number] for number in range(len(obligations))]
+
+
+def _is_about_whole_runs(obligation: Obligation) -> bool:
+    return obligation.stated is not None and not obligation.stated.is_invariant
 
 
 def _decide(obligation: Obligation) -> Result:

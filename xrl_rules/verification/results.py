@@ -18,6 +18,7 @@ from xrl_rules.language.spelling import value_text
 from xrl_rules.lowering.program import Status
 from xrl_rules.runner.explanation import action_text
 
+REPEATS = "can repeat for ever"  # what a reason says of a loop
 CHANCE_DIGITS = 10
 LARGEST_DENOMINATOR_SHOWN = 10**12
 MOST_ROWS = 200  # of a counterexample's table; a longer one is printed without its middle
@@ -199,9 +200,16 @@ class Result(Displayed):
         return str(Results([self]))
 
     @property
-    def is_eventually(self) -> bool:
-        """Whether the claim is about some tick of every run, and not about every tick."""
-        return self.claim.startswith(("eventually ", "whenever "))
+    def within(self) -> int | None:
+        """The number of ticks after `within`, if the claim ends with that."""
+        _, keyword, ticks = self.claim.rpartition(" within ")
+        return int(ticks) if keyword and ticks.isdecimal() else None
+
+    @property
+    def ends_in_a_loop(self) -> bool:
+        """Whether the counterexample breaks the claim by repeating its last ticks, and not in its very last tick."""
+        is_about_time = self.claim.startswith(("eventually ", "whenever "))
+        return bool(self.counterexample) and is_about_time and (self.within is None or REPEATS in self.reason)
 
     def in_doubt(self, reason: str) -> "Result":
         """The result, given that something which the search rested on is not proved. A counterexample still stands."""

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from xrl_rules.analysis.state import spans_ticks
+from xrl_rules.analysis.counts import count_assumptions
+from xrl_rules.analysis.state import has_count, spans_ticks, world_conditions
 from xrl_rules.analysis.temporal import watched_for
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import LimitError, TooLarge, Undecided, UnsupportedError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 BRIEF_MOVES = 8_000_000  # of the search over states, which take a second or two
 BRIEF_SECONDS = 2.0  # for the solver
 BRIEF_TICKS = 6
+RETRY_SECONDS = 10.0  # for the solver, once there are new lemmas
 
 Answer = TypeVar("Answer")
 
@@ -61,13 +63,22 @@ class PolicyRuns:
         self.assumed = all_of(policy.spec.assumptions)
         self._claims: list[Property] = []
         self._lemmas: list[Condition] = []  # they are proved to hold in every tick
+        self._open: dict[Property, int] = {}  # each undecided claim, with how many lemmas there were at its last try
 
     def obligation(self, claim: Property, assumptions: tuple[str, ...]) -> Obligation:
         """The obligation to prove a property of these runs. `assumptions` are listed with its result."""
         self._claims.append(claim)
         text = self.printer.claim(claim)
         search = self._find_chance if claim.chance else self._find_counterexample
-        return Obligation(claim.name or text, text, partial(search, claim), self, assumptions, stated=claim)
+        assumptions += self.count_assumptions(*claim.conditions)
+        retry = partial(self._is_proved_by_new_lemmas, claim)
+        name = claim.name or text
+        return Obligation(name, text, partial(search, claim), self, assumptions, stated=claim, is_proved_now=retry)
+
+    def count_assumptions(self, *conditions: Condition) -> tuple[str, ...]:
+        """What a proof rests on because of the counts in these conditions, in the assumptions and in the world."""
+        of_world = world_conditions(self.policy, self.world)
+        return tuple(count_assumptions(self.policy, [*conditions, self.assumed, *of_world]))
 
     @property
     def is_stateless(self) -> bool:
@@ -103,9 +114,36 @@ class PolicyRuns:
         if search := self._one_tick_search(condition):
             tick = search.counterexample(self.assumed, condition)
             return Counterexample([tick]) if tick else None
-        return self._ask(lambda engine, limits: engine.find_tick(condition, limits), self.limits)
+        is_long = has_count(self.policy, condition)
+        return self._ask(lambda engine, limits: engine.find_tick(condition, limits), self.limits, is_long)
 
     def _find_counterexample(self, claim: Property) -> Counterexample | None:
+        try:
+            return self._search_for(claim)
+        except Undecided:
+            self._open[claim] = len(self._lemmas)
+            raise
+
+    def _is_proved_by_new_lemmas(self, claim: Property) -> bool:
+        """Whether the solver soon proves an open claim. It is asked only if it has more lemmas than the last time."""
+        if self._open.get(claim, len(self._lemmas)) == len(self._lemmas):
+            return False
+        self._open[claim] = len(self._lemmas)
+        limits = self.limits._replace(timeout=min(self.limits.timeout, RETRY_SECONDS))
+        broken = watched_for(claim)
+        try:
+            if claim.is_invariant:
+                is_proved = not self._symbolic.can_hold(broken, limits._replace(ticks=min(limits.ticks, BRIEF_TICKS)))
+            else:
+                is_proved = self._symbolic.find_run(claim, limits) is None
+        except Undecided:
+            return False
+        if is_proved:
+            del self._open[claim]
+            self._lemmas += [Not(broken)] if claim.is_invariant else []
+        return is_proved
+
+    def _search_for(self, claim: Property) -> Counterexample | None:
         if claim.is_invariant:
             broken = watched_for(claim)
             counterexample = self.find_tick(broken)
@@ -117,7 +155,7 @@ class PolicyRuns:
             raise UnsupportedError(
                 "a measure is made of features and of the world's state, not of the policy's variables"
             )
-        return self._ask(lambda engine, limits: engine.find_run(claim, limits), self.limits, is_about_loops=True)
+        return self._ask(lambda engine, limits: engine.find_run(claim, limits), self.limits, is_about_long_runs=True)
 
     def _find_chance(self, claim: Property) -> Chance:
         try:
@@ -127,16 +165,16 @@ class PolicyRuns:
             raise LimitError(f"{text}: too large for a chance, which needs a list of all states: {error}") from None
 
     def _ask(
-        self, question: Callable[[Engine, Limits], Answer], limits: Limits, is_about_loops: bool = False
+        self, question: Callable[[Engine, Limits], Answer], limits: Limits, is_about_long_runs: bool = False
     ) -> Answer:
         """The first answer that an engine has. If none has one, this raises the solver's error, with both reasons.
 
-        Listing states is best in a world, and for loops. But the solver proves some things of huge worlds at once, so
-        each has a brief turn before either has a long one. Without a world, inputs are too free to list them first.
+        Listing states is best in a world, and for loops and counts. But the solver proves some things of huge worlds at
+        once, so each has a brief turn before either has a long one. Otherwise inputs are too free to list them first.
         """
         brief = Limits(min(limits.timeout, BRIEF_SECONDS), min(limits.ticks, BRIEF_TICKS))
         turns = [("solver", limits), ("states", limits)]
-        if self.world or is_about_loops:
+        if self.world or is_about_long_runs:
             turns = [("states", limits._replace(moves=BRIEF_MOVES)), ("solver", brief), *reversed(turns)]
         errors = {}
         for name, allowed in turns:

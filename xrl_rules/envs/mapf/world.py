@@ -10,7 +10,7 @@ from xrl_rules.envs.mapf.binding import feature_column
 from xrl_rules.envs.mapf.fleet_runs import WITHIN_TWO_STEPS, FleetRuns, Violation
 from xrl_rules.envs.mapf.sensors import CENTRE, HEADING
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Happened, Past, Ref
+from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Happened, MemoryAtom, Ref
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.language.printer import Printer
 from xrl_rules.verification.assumptions import model_assumptions
@@ -60,7 +60,8 @@ def _stated_obligation(runs: FleetRuns, claim: Property, assumptions: tuple[str,
     policy = runs.policy
     text = Printer(policy).claim(claim)
     is_plain_eventually = claim.mode == "eventually" and claim.within is None and claim.chance is None
-    speaks_of_past = any(isinstance(atom, Past | Happened) for atom in reachable_atoms(policy, [violation(claim)]))
+    atoms = reachable_atoms(policy, [violation(claim)])
+    speaks_of_past = any(isinstance(atom, MemoryAtom | Happened) for atom in atoms)
     if speaks_of_past or not (claim.is_invariant or is_plain_eventually):
         raise UnsupportedError(
             f"{text}: in the mapf world a property is about one tick, or is a plain eventually; "

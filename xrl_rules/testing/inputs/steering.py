@@ -7,7 +7,7 @@ to reach as a common one, in a policy with state or without.
 
 from random import Random
 
-from xrl_rules.analysis.usage import violation
+from xrl_rules.analysis.temporal import breach
 from xrl_rules.ir.conditions import all_of
 from xrl_rules.lowering.program import SUCCESS, Ask, Draw, Emit, Less, Split, features_read
 from xrl_rules.lowering.stateless import lower_condition
@@ -38,7 +38,7 @@ class Steering:
         self.goals = _goals(model)
         self._tick = Reachability(model.system.tick)
         self._assumed = Reachability(lower_condition(policy, all_of(input_assumptions(policy))))
-        violations = [test for test in map(violation, model.claims) if is_about_one_tick(policy, test)]
+        violations = [test for test in map(breach, model.claims) if is_about_one_tick(policy, test)]
         self._violations = [Reachability(lower_condition(policy, test)) for test in violations]
         # No single tick can be steered to break a property over time, so ticks aim at its thresholds.
         self._spec_thresholds = _input_tests_of_spec(model) if len(violations) < len(model.claims) else []

@@ -16,6 +16,7 @@ from xrl_rules.smt.terms import all_of, any_of, apply, equal, integer, negation
 from xrl_rules.smt.unrolling import Unrolling
 
 MOST_THRESHOLDS = 48
+NEAR_ZERO = range(-3, 3)  # the thresholds for a difference of counts, which has no useful bounds
 
 
 class Literal(NamedTuple):
@@ -75,6 +76,8 @@ def _guesses(system: TransitionSystem) -> list[Clause]:
         variable = system.slots[slot]
         if variable.whole and variable.most - variable.least < MOST_THRESHOLDS:
             thresholds += [(slot, threshold) for threshold in range(int(variable.least), int(variable.most))]
+        elif slot in system.past and variable.least < 0:
+            thresholds += [(slot, threshold) for threshold in NEAR_ZERO]
     literals = [
         Literal(slot, threshold, at_most)
         for slot, threshold in thresholds[:MOST_THRESHOLDS]

@@ -1,13 +1,12 @@
 """Questions about the runs of a policy, put to the solver. Importing this module loads Z3."""
 
 from xrl_rules.analysis.usage import FreeVariables, violation
-from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.stateful import LEAVES_RANGE
 from xrl_rules.verification.assumptions import require_endless_run
-from xrl_rules.verification.engines.liveness import find_endless_run
+from xrl_rules.verification.engines.liveness import LivenessSearch
 from xrl_rules.verification.engines.model_checker import ModelChecker
 from xrl_rules.verification.results import Vacuous
 from xrl_rules.verification.worlds.base import Counterexample, Limits
@@ -38,10 +37,8 @@ class SymbolicEngine:
 
     def find_run(self, claim: Property, limits: Limits) -> Counterexample | None:
         """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if it is proved."""
-        if claim.mode != "eventually" or claim.within is not None:
-            raise Undecided("the solver cannot decide this kind of property")
         shown = self._shown(violation(claim))
-        return find_endless_run(self._policy, self._world, claim, self._assumed, shown, limits)
+        return LivenessSearch(self._policy, self._world, self._lemmas, claim, shown, limits).find_run()
 
     def require_endless_run(self, limits: Limits) -> None:
         """Raise `Vacuous` if the assumptions end every run."""
@@ -51,7 +48,7 @@ class SymbolicEngine:
 
     def _checker(self, condition: Condition) -> ModelChecker:
         lemmas = [] if condition == LEAVES_RANGE else self._lemmas  # they are proved only of ticks within the ranges
-        return ModelChecker(self._policy, [condition], all_of([self._assumed, *lemmas]), self._world)
+        return ModelChecker(self._policy, [condition], self._assumed, self._world, lemmas)
 
     def _shown(self, condition: Condition) -> set[str]:
         return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())

@@ -23,7 +23,7 @@ from xrl_rules.verification.explicit.expansion import DENOMINATOR, NUMERATOR
 from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration, Graph
 from xrl_rules.verification.explicit.graphs import ENDLESS
 from xrl_rules.verification.results import Chance, CounterexampleTick, Vacuous, inputs_text
-from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping
+from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed
 
 LONGEST_SHRUNK = 30  # ticks; shrinking takes time in the square of a run's length
 LONGEST_WAIT_SHOWN = 1000  # ticks; a longer wait is shown as a loop, if it has one
@@ -70,7 +70,8 @@ class ExplicitEngine:
     def find_run(self, claim: Property, limits: Limits) -> Counterexample | None:
         """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if there is none."""
         if claim.mode == "eventually always" and claim.within is not None:
-            raise Undecided("the search cannot decide this kind of property")
+            lapse = self.find_tick(watched_for(claim), limits)
+            return missed(lapse.ticks, claim) if lapse else None
         exploration, number = self._watching(watched_for(claim))
         try:
             _explore(exploration, limits)
@@ -143,7 +144,7 @@ class ExplicitEngine:
         is_unmet = graph.holds(number)
         if claim.within is not None:
             longest = paths.longest_paths(graph, is_unmet)
-            if longest.max() <= claim.within:
+            if longest.max(initial=0) <= claim.within:
                 return None
             if claim.within < LONGEST_WAIT_SHOWN or longest.max() != ENDLESS:
                 edges = paths.path_ending_with(graph, is_unmet, longest, claim.within + 1)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.verification.results import Chance, CounterexampleTick
+from xrl_rules.verification.results import REPEATS, Chance, CounterexampleTick
 
 TIMEOUT = 60.0
 TICKS = 100
@@ -41,7 +41,7 @@ class Counterexample(NamedTuple):
 def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
     """The counterexample whose ticks from `loop_start` on, counted from 0, can repeat for ever."""
     loop = f"tick {len(ticks)}" if loop_start + 1 == len(ticks) else f"ticks {loop_start + 1} to {len(ticks)}"
-    reason = f"{loop} can repeat for ever"
+    reason = f"{loop} {REPEATS}"
     if any(tick.chance < 1 for tick in ticks[loop_start:]):
         reason += ", but only with unlucky draws each time"
     return Counterexample(ticks, reason)
@@ -52,6 +52,15 @@ def late(ticks: list[CounterexampleTick], within: int) -> Counterexample:
     if within == 0:
         return Counterexample(ticks, f"it is due in tick {len(ticks)}, and does not hold")
     return Counterexample(ticks, f"it is due in tick {len(ticks) - within}, and has not held by tick {len(ticks)}")
+
+
+def missed(ticks: list[CounterexampleTick], claim: Property) -> Counterexample:
+    """The counterexample in whose last tick a claim with `within` is broken."""
+    assert claim.within is not None
+    if claim.mode != "eventually always":
+        return late(ticks, claim.within)
+    reason = f"it is to hold for good from tick {claim.within + 1} on, and does not hold in tick {len(ticks)}"
+    return Counterexample(ticks, reason)
 
 
 class Runs(Hashable, Protocol):
@@ -84,6 +93,7 @@ class Obligation:
         assumptions: What a proof rests on, in words.
         stated: The property as the user wrote it, or None if it is the world's own. Only the former gets warnings.
         is_assumption: Whether the user wrote it as an `assume`, which this world does not take as given.
+        is_proved_now: After a search without an answer: whether what has been proved since then yields a proof.
     """
 
     name: str
@@ -93,6 +103,7 @@ class Obligation:
     assumptions: tuple[str, ...]
     stated: Property | None = None
     is_assumption: bool = False
+    is_proved_now: Callable[[], bool] = lambda: False
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,6 +47,7 @@ class ClosedLoop(World):
             obligations.append(replace(obligation, is_assumption=True))
 
         search = partial(runs.find_tick, LEAVES_RANGE)
+        assumptions += runs.count_assumptions()
         ranges = Obligation("ranges", "every value stays within its range", search, runs, assumptions)
         return obligations, Premise(ranges, _OUT_OF_RANGE)
 
