@@ -18,7 +18,7 @@ from xrl_rules.verification.chances.sweeps import Search, new_search, solve_comp
 Bounds = NDArray[np.float64]
 """A row for each node, with a lower and an upper bound on its chance."""
 
-SLACKS = (1e-12, 1e-18, 1e-30, 1e-280)  # each gives bounds about so much apart for every tick that a run takes
+SLACKS = (1e-11, 1e-18, 1e-30, 1e-280)  # each gives bounds about so much apart for every tick that a run takes
 SWEEPS = 16  # between two looks at the time
 MOST_ELIMINATIONS = 200  # for one component
 

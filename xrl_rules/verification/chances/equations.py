@@ -29,17 +29,14 @@ class Equations(NamedTuple):
 
 
 @kernel
-def chances_of(first_edge: Any, edges: Any, fractions: Any) -> Any:
-    """The chance of each edge within its choice. `fractions` has the numerator and denominator of each graph edge."""
-    chances = np.empty(len(edges))
+def normalise(first_edge: Any, weights: Any) -> None:
+    """Turn the weights of each choice into chances, in place."""
     for choice in range(len(first_edge) - 1):
         total = 0.0
-        for edge in range(first_edge[choice], first_edge[choice + 1]):
-            chances[edge] = fractions[edges[edge], 0] / fractions[edges[edge], 1]
-            total += chances[edge]
-        for edge in range(first_edge[choice], first_edge[choice + 1]):
-            chances[edge] /= total
-    return chances
+        for edge in span(first_edge, choice):
+            total += weights[edge]
+        for edge in span(first_edge, choice):
+            weights[edge] /= total
 
 
 @inlined

@@ -3,7 +3,6 @@
 from fractions import Fraction
 from heapq import heapify, heappop, heappush
 from itertools import pairwise
-from typing import Any
 
 from xrl_rules.verification.chances.process import START, WON, Process
 
@@ -21,15 +20,12 @@ class TooMuchWork(Exception):
 class ExactSolver:
     """Computes the greatest or the least chance to win. Raises `TooMuchWork` after about `work` steps of arithmetic.
 
-    `fractions` has the numerator and the denominator of each edge of the graph that the process comes from.
+    The exact `weights` of the edges take the place of the process's own.
     """
 
-    def __init__(self, process: Process, fractions: Any, maximise: bool, work: int) -> None:
-        self._work_left = work - len(process.edges)
-        if self._work_left < 0:
-            raise TooMuchWork
+    def __init__(self, process: Process, weights: list[Fraction], maximise: bool, work: int) -> None:
+        self._work_left = work
         self._best = max if maximise else min
-        weights = [Fraction(int(above), int(below)) for above, below in fractions[process.edges].tolist()]
         targets = process.targets.tolist()
         rows = [_row(targets[start:stop], weights[start:stop]) for start, stop in pairwise(process.first_edge.tolist())]
         self._choices = [rows[start:stop] for start, stop in pairwise(process.first_choice.tolist())]

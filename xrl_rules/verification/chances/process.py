@@ -17,14 +17,13 @@ LOST, WON, START = range(3)  # the first nodes of every process; the first two h
 class Process(NamedTuple):
     """Nodes with choices, and choices with edges, laid out as in a `Graph`.
 
-    `edges` has the edge of the graph that each edge comes from, which tells its weight. Within a choice, the chances
-    are in proportion to the weights.
+    Within a choice, the chances of the edges are in proportion to their `weights`. This module only hands those on.
     """
 
     first_choice: Any
     first_edge: Any
     targets: Any
-    edges: Any
+    weights: Any
 
     @property
     def node_count(self) -> int:
@@ -45,12 +44,12 @@ class Reduction:
     nodes: NDArray[np.int32]
 
 
-def process_of(graph: Graph, is_goal: NDArray[np.bool_]) -> Process:
+def process_of(graph: Graph, is_goal: NDArray[np.bool_], weights: NDArray[np.float64]) -> Process:
     """The graph as a process in which the goal's edges lead to `WON`. The state s is the node `START + s`."""
     targets = graph.targets + np.int32(START)
     targets[is_goal] = WON
     first_choice = np.concatenate([np.zeros(START, np.int32), graph.first_choice])
-    return Process(first_choice, graph.first_edge, targets, np.arange(len(targets), dtype=np.int32))
+    return Process(first_choice, graph.first_edge, targets, weights)
 
 
 def reduce(process: Process, maximise: bool) -> Reduction:
@@ -115,27 +114,28 @@ def _merge(process: Process, nodes: NDArray[np.int32], count: int) -> Process:
     """The process with each node replaced by the one that `nodes` names, and without edges from a node to itself."""
     owner = nodes[graphs.owners(process.first_choice)]
     owner[owner < START] = NONE
-    return Process(*_gather(process, nodes, *graphs.grouped(owner, count)))
+    first, choices = graphs.grouped(owner, count)
+    first_edge = np.zeros(len(choices) + 1, np.int32)
+    merged = Process(np.zeros_like(first), first_edge, np.empty_like(process.targets), np.empty_like(process.weights))
+    _gather(process, nodes, first, choices, merged)
+    choice_count = merged.first_choice[-1]
+    edges = slice(first_edge[choice_count])
+    return Process(merged.first_choice, first_edge[: choice_count + 1], merged.targets[edges], merged.weights[edges])
 
 
 @kernel
-def _gather(process: Process, nodes: Any, first: Any, choices: Any) -> tuple[Any, Any, Any, Any]:
-    """The arrays of a merged process, in which the node n has the old choices `choices[first[n] : first[n + 1]]`."""
-    first_choice = np.zeros(len(first), np.int32)
-    first_edge = np.zeros(len(choices) + 1, np.int32)
-    targets = np.empty(len(process.targets), np.int32)
-    edges = np.empty(len(process.targets), np.int32)
+def _gather(process: Process, nodes: Any, first: Any, choices: Any, merged: Process) -> None:
+    """Fill the merged process, in which the node n has the old choices `choices[first[n] : first[n + 1]]`."""
     choice_count = 0
     edge_count = 0
     for node in range(len(first) - 1):
         for choice in choices[first[node] : first[node + 1]]:
             for edge in range(process.first_edge[choice], process.first_edge[choice + 1]):
                 if nodes[process.targets[edge]] != node:
-                    targets[edge_count] = nodes[process.targets[edge]]
-                    edges[edge_count] = process.edges[edge]
+                    merged.targets[edge_count] = nodes[process.targets[edge]]
+                    merged.weights[edge_count] = process.weights[edge]
                     edge_count += 1
-            if edge_count > first_edge[choice_count]:
+            if edge_count > merged.first_edge[choice_count]:
                 choice_count += 1
-                first_edge[choice_count] = edge_count
-        first_choice[node + 1] = choice_count
-    return first_choice, first_edge[: choice_count + 1], targets[:edge_count], edges[:edge_count]
+                merged.first_edge[choice_count] = edge_count
+        merged.first_choice[node + 1] = choice_count

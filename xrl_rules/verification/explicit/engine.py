@@ -1,9 +1,11 @@
 """Questions about the runs of a policy, answered on the graph of all its states."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -13,18 +15,21 @@ from xrl_rules.analysis.temporal import watched_for
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition, all_of
+from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.stateful import LEAVES_RANGE, lower_stateful
+from xrl_rules.lowering.system import TransitionSystem
 from xrl_rules.verification.chances.reachability import Question, chance_of_reaching
 from xrl_rules.verification.counterexamples.replay import Replayer, Run
 from xrl_rules.verification.explicit import paths
-from xrl_rules.verification.explicit.expansion import DENOMINATOR, NUMERATOR
+from xrl_rules.verification.explicit.expansion import CHANCE, DENOMINATOR, NUMERATOR
 from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration, Graph
 from xrl_rules.verification.explicit.graphs import ENDLESS
 from xrl_rules.verification.results import Chance, CounterexampleTick, Vacuous, inputs_text
 from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed
 
+SMALLEST_CHANCE = 1e-280
 LONGEST_SHRUNK = 30  # ticks; shrinking takes time in the square of a run's length
 LONGEST_WAIT_SHOWN = 1000  # ticks; a longer wait is shown as a loop, if it has one
 
@@ -115,7 +120,7 @@ class ExplicitEngine:
             most_draws=1 + len(self._world.distributions if self._world else ()),
             is_decided=lambda low, high: as_claimed(low, high).meets(bound) is not None,
         )
-        answer = chance_of_reaching(graph, question, deadline)
+        answer = chance_of_reaching(graph, question, partial(_fractions, exploration.system), deadline)
         has_choices = len(graph.first_edge) - 1 > graph.state_count
         worst_start = self._start_text(exploration, answer.first_edge)
         return replace(as_claimed(answer.low, answer.high), has_choices=has_choices, worst_start=worst_start)
@@ -135,7 +140,7 @@ class ExplicitEngine:
 
     def _new_exploration(self, watched: list[Condition]) -> Exploration:
         system = lower_stateful(self._policy, watched, all_of(self._policy.spec.assumptions), world=self._world)
-        recorded = (NUMERATOR, DENOMINATOR) if self._has_chances else ()
+        recorded = (CHANCE,) if self._has_chances else ()
         return Exploration(system, recorded, inputs_first=self._has_chances)
 
     def _find_run_so_far(self, claim: Property, exploration: Exploration, number: int) -> Counterexample | None:
@@ -190,8 +195,8 @@ class ExplicitEngine:
         if _has_dead_end(graph):
             self.require_endless_run(limits)
             raise Undecided("there is no chance to speak of: the assumptions end some runs")
-        if not np.isfinite(graph.recorded[:, 1].max()):
-            raise Undecided("the weights of one tick's draws multiply to more than a float can hold")
+        if not graph.recorded.min() > SMALLEST_CHANCE:
+            raise Undecided("the draws of one tick have a chance that is too small for a float")
 
     def _start_text(self, exploration: Exploration, edge: int) -> str:
         """The world's states in the tick of an edge from state 0. It is empty if that state has only one choice."""
@@ -214,6 +219,16 @@ def _explore(exploration: Exploration, limits: Limits, until: Callable[[], bool]
 def _first_edge_where(exploration: Exploration, condition: int, limits: Limits) -> int | None:
     _explore(exploration, limits, until=lambda: exploration.first_edge_where(condition) is not None)
     return exploration.first_edge_where(condition)
+
+
+def _fractions(system: TransitionSystem) -> list[Fraction] | None:
+    """The exact chance of each edge, from a second search. It is None if floats are too narrow to hold them."""
+    exploration = Exploration(system, (NUMERATOR, DENOMINATOR), inputs_first=True)
+    exploration.finish(deadline=math.inf)
+    recorded = exploration.graph().recorded
+    if recorded.max() > INT_MAX:
+        return None
+    return [Fraction(int(numerator), int(denominator)) for numerator, denominator in recorded.tolist()]
 
 
 def _has_dead_end(graph: Graph) -> bool:

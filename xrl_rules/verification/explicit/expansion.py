@@ -5,7 +5,7 @@ an unset slot, the loop pushes a *pick* on a stack, and goes on from there once 
 input that a step does not read costs nothing. The answers of tasks and the policy's draw are picks too.
 
 A *frame* holds the slots of the step so far, then the values that the keys had before the tick, and at its end the
-four numbers that the negative constants below name. The stack has one frame for each pick, to go back to.
+five numbers that the negative constants below name. The stack has one frame for each pick, to go back to.
 """
 
 import math
@@ -27,9 +27,10 @@ REWRITTEN = -math.inf  # a key that a task may have changed
 
 NUMERATOR = -1  # of the chance of the draws so far
 DENOMINATOR = -2
-OFFERED = -3  # how many actions the policy draws from
-LAST_CALL = -4  # the position of the latest call or halt of a task, or look at a timer
-FRAME_TAIL = 4
+CHANCE = -3  # their quotient, once the step has ended
+OFFERED = -4  # how many actions the policy draws from
+LAST_CALL = -5  # the position of the latest call or halt of a task, or look at a timer
+FRAME_TAIL = 5
 
 # How `_run` ends, if not with the slot that it needs a value for.
 ENDED = -1
@@ -292,6 +293,7 @@ def _add_edge(machine: Machine, cursor: Any, frame: Any, states: StateSet, edges
     for bit in range(len(machine.results)):
         label |= int(frame[machine.results[bit]]) << bit
     edges.labels[edge] = label
+    frame[CHANCE] = frame[NUMERATOR] / frame[DENOMINATOR]
     for column in range(len(machine.recorded)):
         edges.recorded[edge, column] = frame[machine.recorded[column]]
 

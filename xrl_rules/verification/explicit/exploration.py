@@ -26,7 +26,7 @@ MAX_EDGES = 60_000_000
 MAX_WATCHED = 32  # a label has a bit for each
 FEWEST_MOVES = 1024  # between two looks at the limits; a search starts with these, and doubles them
 MOST_MOVES = 2**18
-GROWTH = 16
+GROWTH = 64
 
 _log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Graph:
 class Exploration:
     """The search of one system, which can be taken further bit by bit. Raises `TooLarge` if that plainly cannot end.
 
-    The graph keeps the values of the `recorded` slots with each edge; `expansion.NUMERATOR` and `DENOMINATOR` give its
+    The graph keeps the values of the `recorded` slots with each edge; `expansion.CHANCE` stands for its
     chance. With `inputs_first`, the inputs of a tick are picked without regard to its draws, as a chance requires.
 
     >>> import xrl_rules as xrl

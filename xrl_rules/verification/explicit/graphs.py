@@ -143,8 +143,16 @@ class Backwards(NamedTuple):
     @classmethod
     def of(cls, first_choice: Any, first_edge: Any, targets: Any) -> "Backwards":
         """Arrange a graph that is given by each state's first choice, each choice's first edge, and their targets."""
-        first, edges = grouped(targets, len(first_choice) - 1)
-        return cls(first, owners(first_edge)[edges], owners(first_choice))
+        first, choices = grouped(targets, len(first_choice) - 1)
+        _look_up(choices, owners(first_edge))
+        return cls(first, choices, owners(first_choice))
+
+
+@kernel
+def _look_up(keys: Any, table: Any) -> None:
+    """Replace each key by its entry in the table. NumPy would make two copies of the keys for that."""
+    for position in range(len(keys)):
+        keys[position] = table[keys[position]]
 
 
 @kernel
