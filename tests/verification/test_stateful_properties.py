@@ -84,7 +84,7 @@ def test_verdicts_and_shortest_traces_equal_an_exhaustive_search(writer):
         return known.get(state) or known.setdefault(state, list(every_tick(runner, state)))
 
     for claim, monitor in claims(*writer.random.sample(writer.tasks, 2)).items():
-        (result,), length = xrl.verify(policy, claim), shortest_violation(policy, monitor, ticks)
+        (result,), length = xrl.verify(policy, claim, timeout=4), shortest_violation(policy, monitor, ticks)
         assert (result.verdict, len(result.counterexample)) == (("refuted", length) if length else ("proved", 0))
         runner.reset()
         for step in result.counterexample:

@@ -39,7 +39,13 @@ class Counterexample(NamedTuple):
 
 
 def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
-    """The counterexample whose ticks from `loop_start` on, counted from 0, can repeat for ever."""
+    """The counterexample whose ticks from `loop_start` on, counted from 0, can repeat for ever.
+
+    If the tick before the loop is the same as the loop's last, the loop starts there, which is the same run but shorter.
+    """
+    while loop_start > 0 and ticks[loop_start - 1] == ticks[-1]:
+        ticks = ticks[:-1]
+        loop_start -= 1
     loop = f"tick {len(ticks)}" if loop_start + 1 == len(ticks) else f"ticks {loop_start + 1} to {len(ticks)}"
     reason = f"{loop} {REPEATS}"
     if any(tick.chance < 1 for tick in ticks[loop_start:]):
