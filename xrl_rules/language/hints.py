@@ -14,7 +14,6 @@ _STATEMENT_WORDS = (
     *("actions", "always", "assume", "check", "choose", "default", "define", "elif", "else", "eventually", "feature"),
     *("forall", "forbid", "group", "if", "input", "key", "never", "next", "policy", "prefer", "property", "sense"),
     *("set", "start", "state", "task", "use", "variable", "when", "world", "chance", "random", "whenever"),
-    "let",
 )
 _HINTS_BY_CHARACTER = {
     "&": "write 'and'",
@@ -91,12 +90,13 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
 
     expected = sorted({_describe_terminal(parser, terminal) for terminal in accepted})
     keywords = [description.strip("'") for description in expected if description.startswith("'")]
+    keywords = [keyword for keyword in keywords if keyword != "let"]  # it is too like names such as `wet` and `left`
     if found.isalpha() and (suggestion := did_you_mean(found, keywords)):
         return suggestion
     if start == "spec" and "ALWAYS" in accepted and "COMPARE" not in accepted and not before.strip():
         return "a property starts with 'always' or 'never'"
     word = _first_word(before + found)
-    if word not in _STATEMENT_WORDS and (suggestion := did_you_mean(word, _STATEMENT_WORDS)):
+    if word not in (*_STATEMENT_WORDS, "let") and (suggestion := did_you_mean(word, _STATEMENT_WORDS)):
         return f"the line starts with '{word}': {suggestion}"
     if found.isalpha() and "COMPARE" in accepted:
         return "join tests with 'and' or 'or'; a name with a space in it goes in `backticks`"
