@@ -9,12 +9,28 @@ from xrl_rules.importers.btcpp.equality import recognize_constant_equality, reco
 from xrl_rules.importers.btcpp.keys import is_stand_in
 from xrl_rules.importers.btcpp.scripts import is_set, truth_value_bounds
 from xrl_rules.ir import conditions
-from xrl_rules.ir.conditions import ActionRef, And, Compare, Condition, Each, Implies, Let, Linear, Not, Or, Ref, Sum
+from xrl_rules.ir.conditions import (
+    OPPOSITE,
+    ActionRef,
+    And,
+    Compare,
+    Condition,
+    Each,
+    Implies,
+    Let,
+    Linear,
+    Not,
+    Operator,
+    Or,
+    Ref,
+    Sum,
+)
 from xrl_rules.ir.features import Feature, FeatureType
-from xrl_rules.ir.floats import FLOAT64_MAX, cut32
+from xrl_rules.ir.floats import cut32
 from xrl_rules.ir.nodes import AssignedValue, Either, copied_feature
+from xrl_rules.ir.overflow import may_be_nan, may_overflow
 from xrl_rules.ir.policy import indexed_name
-from xrl_rules.ir.terms import has_products, is_whole, largest_magnitude, written_out
+from xrl_rules.ir.terms import has_products, is_whole, written_out
 from xrl_rules.ir.values import FURTHER_OTHER, OTHER
 from xrl_rules.language.condition_text import ConditionPrinter, sum_text
 from xrl_rules.language.spelling import number_text
@@ -23,11 +39,17 @@ Bindings = dict[str, int]
 """The index of the action that each action variable stands for."""
 
 _BEYOND_FLOAT32 = 1e39  # stands in for infinity, which a script cannot spell
+_EQUALITIES = ("==", "!=")
 
 
 def bind(target: int | Each | None, action: int) -> Bindings:
     """Return the bindings in which the variable of `d in group` stands for the action. Other targets bind nothing."""
     return {target.variable: action} if isinstance(target, Each) else {}
+
+
+def script_number(number: float) -> str:
+    """Return the literal of a number. From 2^53 on it is a real, as the library throws on so large an int."""
+    return number_text(number) if abs(number) < 2**53 else repr(number)
 
 
 class ExpressionWriter:
@@ -60,6 +82,10 @@ class ExpressionWriter:
         match value.parts:
             case ((number, None),):
                 return _literal(target, number)
+        # The set would fail, where a script stores infinity. A tree that came from XML has done so all along.
+        if has_products(value) and not self.policy.dialect and may_overflow(value, partial(self._feature, bindings={})):
+            text = ConditionPrinter(self.policy).term(value)
+            raise UnsupportedError(f"{text[:80]} can overflow in a script; give its features ranges")
         text = self._sum(value, {})
         source = copied_feature(value)
         if source and self.keys.features[source].kind is not target.kind:
@@ -108,12 +134,12 @@ class ExpressionWriter:
     def _idiom(self, test: Condition, bindings: Bindings) -> str | None:
         """Return the script's own form of a condition that the importer expands, or None for any other condition.
 
-        These are `==` with its tolerance, `?:`, and a number that is used as a condition.
+        These are `==` with its tolerance, `?:`, an order that holds for NaN, and a number that is used as a condition.
         """
         if equality := recognize_constant_equality(test):
             feature = self._feature(equality.feature, bindings)
             if feature.kind is FeatureType.FLOAT64:
-                return f"({self._read(feature)} == {number_text(equality.value)})"
+                return f"({self._read(feature)} == {script_number(equality.value)})"
         if difference := recognize_sum_equality(test):
             *others, (coefficient, last) = difference.parts
             left = self._sum(Sum(tuple(others)), bindings)
@@ -125,6 +151,10 @@ class ExpressionWriter:
                 write_no = partial(self.test, if_false, bindings)
                 yes, no = self.requirement.write_branches(condition, write_yes, write_no)
                 return f"({self.test(condition, bindings)} ? {yes} : {no})"
+            case Not(Linear(first, sign, second) as test) if sign not in _EQUALITIES and self._may_be_nan(
+                test, bindings
+            ):
+                return f"({self._sum(first, bindings)} {OPPOSITE[sign]} {self._sum(second, bindings)})"
             case Compare(ref, "!=", 0.0):
                 feature = self._feature(ref, bindings)
                 if self.requirement.claim(*truth_value_bounds(feature)):
@@ -141,11 +171,11 @@ class ExpressionWriter:
 
     def _comparison(self, feature: Feature, operator: str, value: float) -> str:
         key = self._read(feature)
-        if feature.whole and value.is_integer() and operator in ("==", "!="):
+        if feature.whole and value.is_integer() and operator in _EQUALITIES:
             return f"({key} {operator} {_literal(feature, value)})"
         if feature.kind is FeatureType.FLOAT32:
             return _float32_comparison(feature, key, operator, value)
-        return _exact_comparison(key, operator, number_text(value))
+        return _exact_comparison(key, operator, script_number(value))
 
     def _linear_comparison(self, test: Linear, bindings: Bindings) -> str:
         match test.left.parts:
@@ -157,18 +187,25 @@ class ExpressionWriter:
                     )
         left = self._sum(test.left, bindings)
         right = self._sum(test.right, bindings)
-        parts = (*test.left.parts, *test.right.parts)
-        if test.operator in ("==", "!=") and is_whole(parts, lambda ref: self._feature(ref, bindings)):
+        if self._may_be_nan(test, bindings):
+            return _comparison_false_for_nan(left, test.operator, right)
+        if test.operator in _EQUALITIES and self._is_between_integers(test, bindings):
             return f"({left} {test.operator} {right})"  # between whole numbers the tolerance changes nothing
         return _exact_comparison(left, test.operator, right)
 
-    def _sum(self, term: Sum, bindings: Bindings) -> str:
-        term = written_out(term)
-        # The library's comparisons are not all false for NaN, which infinity minus infinity or times zero gives.
-        if has_products(term) and largest_magnitude(term, partial(self._feature, bindings=bindings)) > FLOAT64_MAX / 2:
-            text = ConditionPrinter(self.policy).term(term)
-            raise UnsupportedError(f"{text[:80]} can overflow in a script; give its features ranges")
+    def _may_be_nan(self, test: Linear, bindings: Bindings) -> bool:
+        """Whether a side may be NaN. In a tree from XML, plain sums are taken to be finite, as they are on import."""
+        sides = written_out(test.left), written_out(test.right)
+        if self.policy.dialect and not any(map(has_products, sides)):
+            return False
+        return any(may_be_nan(side, partial(self._feature, bindings=bindings)) for side in sides)
 
+    def _is_between_integers(self, test: Linear, bindings: Bindings) -> bool:
+        declaration = partial(self._feature, bindings=bindings)
+        sides = written_out(test.left), written_out(test.right)
+        return all(is_whole(side.parts, declaration) and not may_overflow(side, declaration) for side in sides)
+
+    def _sum(self, term: Sum, bindings: Bindings) -> str:
         def operand(ref: Ref | Let) -> str:
             assert isinstance(ref, Ref)  # as the lets are written out
             feature = self._feature(ref, bindings)
@@ -178,7 +215,7 @@ class ExpressionWriter:
                 )
             return self._read(feature)
 
-        return sum_text(term, operand)
+        return sum_text(written_out(term), operand, script_number)
 
     def _feature(self, ref: Ref, bindings: Bindings) -> Feature:
         if ref.variable is None:
@@ -209,7 +246,7 @@ def _literal(feature: Feature, value: float) -> str:
     if feature.kind is FeatureType.BOOL and value in (0, 1):
         return _bool_literal(bool(value))
     if feature.kind is not FeatureType.ENUM:
-        return number_text(value) if feature.whole else repr(value)  # `0` would make an int of a real
+        return script_number(value) if feature.whole else repr(value)  # `0` would make an int of a real
     member = feature.members[int(value)]
     if is_stand_in(member) or ("'" in member and '"' in member):
         raise UnsupportedError(f"a script cannot spell the member {member!r} of '{feature.name}'")
@@ -234,6 +271,11 @@ def _exact_comparison(left: str, operator: str, right: str) -> str:
     return f"({left} {operator} {right})"
 
 
+def _comparison_false_for_nan(left: str, operator: Operator, right: str) -> str:
+    """Compare two doubles that may be NaN. A script's `<`, `<=`, `>` and `>=` hold for NaN, so deny the opposite."""
+    return f"(!{_exact_comparison(left, OPPOSITE[operator], right)})"
+
+
 def _float32_comparison(feature: Feature, key: str, operator: str, value: float) -> str:
     """Compare a float32 feature, which a script holds as a double, at the doubles where rounding changes sides."""
     low = _rounding_boundary(feature.below(value))
@@ -251,4 +293,4 @@ def _float32_comparison(feature: Feature, key: str, operator: str, value: float)
 
 def _rounding_boundary(value: float) -> str:
     """Return the literal of the largest double that rounds to a float32 of at most this value."""
-    return number_text(min(max(cut32(value), -_BEYOND_FLOAT32), _BEYOND_FLOAT32))
+    return script_number(min(max(cut32(value), -_BEYOND_FLOAT32), _BEYOND_FLOAT32))

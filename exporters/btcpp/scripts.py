@@ -1,13 +1,12 @@
 """Writing a node's conditions and assignments as BehaviorTree.CPP scripts."""
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.exporters.btcpp.expressions import Bindings, ExpressionWriter
+from xrl_rules.exporters.btcpp.expressions import Bindings, ExpressionWriter, script_number
 from xrl_rules.exporters.btcpp.keys import KeyNames
 from xrl_rules.exporters.btcpp.requirements import CANNOT_REQUIRE, Requirement
 from xrl_rules.importers.btcpp.scripts import is_set
 from xrl_rules.ir.conditions import TRUE, And, Condition, Ref, Require, Sum, all_of
 from xrl_rules.ir.nodes import Assignment, Script
-from xrl_rules.language.spelling import number_text
 
 
 def condition_script(keys: KeyNames, test: Condition, bindings: Bindings | None = None) -> str:
@@ -58,7 +57,7 @@ def _assignment(keys: KeyNames, assignment: Assignment, requirement: Requirement
                 value = writer.value(target, Sum(((abs(coefficient), ref),)))
             case Sum(((coefficient, Ref(first)),)) if first == target.name and coefficient != 1:
                 operator = "*="
-                value = number_text(coefficient)
+                value = script_number(coefficient)
     return f"{keys.variable(target.name)} {operator} {value}"
 
 

@@ -115,7 +115,11 @@ def test_a_script_in_xml_has_the_operations_of_its_term():
         assert is_less(values | {"z": math.nextafter(expected, math.inf)}) and not is_less(values | {"z": expected})
 
 
-def test_xml_refuses_a_product_that_can_overflow():
-    assert scripts_of(xrl.parse("let spare = income - 2 * debt; check spare < 10")) == ["income - 2 * debt < 10"]
+@pytest.mark.parametrize("term", ["x - 2 * y", "x * y", "x * x + y * y", "(x - y) * (x - y)"])
+def test_a_comparison_that_meets_no_nan_stays_plain_in_xml(term):
+    assert scripts_of(xrl.parse(f"let value = {term}; check value < 10")) == [f"{term} < 10"]
+
+
+def test_xml_refuses_to_store_a_product_that_can_overflow():
     with pytest.raises(UnsupportedError, match=r"x \* y can overflow"):
-        xrl.export(xrl.parse("let area = x * y; check area < 10"), "btcpp")
+        xrl.export(xrl.parse("feature x, y: float64; key z: float64; let area = x * y; set z = area"), "btcpp")

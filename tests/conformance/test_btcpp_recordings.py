@@ -1,6 +1,7 @@
 """Every executor does what BehaviorTree.CPP itself did."""
 
 import os
+import re
 from dataclasses import replace
 
 import pytest
@@ -8,9 +9,10 @@ from oracles.recordings import EXECUTORS, loaded, recordings, replay
 
 import xrl_rules as xrl
 
-REFUSED_AT_MOST = {"controls": 0, "traces": 0.06, "releases": 0.1, "odd": 0.2}
+REFUSED_AT_MOST = {"controls": 0, "traces": 0.06, "releases": 0.1, "odd": 0.2, "terms": 0}
 EVERY_RECORDING = bool(os.environ.get("EVERY_RECORDING"))  # `make recordings` sets it
 STRIDES = {"runner": 1, "python": 4, "py_trees": 4, "c": 40}
+SCRIPT = re.compile('code="(.*?)"')
 
 
 def policies(name, path, stride=1):
@@ -38,6 +40,13 @@ def test_a_tree_is_the_same_through_text_and_xml(tmp_path, name):
         again = loaded({**record, "xml": xrl.export(policy, "btcpp")}, tmp_path / "again.xml")
         assert (again.dialect, again.models) == (policy.dialect, policy.models)
         replay(record, EXECUTORS["runner"](again))
+
+
+def test_a_policy_with_terms_does_as_its_xml_did_in_the_library():
+    for record in recordings("exports"):
+        policy = xrl.parse(record["policy"])
+        assert SCRIPT.findall(xrl.export(policy, "btcpp")) == SCRIPT.findall(record["xml"])
+        replay(record, EXECUTORS["runner"](policy))
 
 
 def pinned(record):

@@ -219,7 +219,7 @@ def test_a_loop_without_end_in_one_tick_is_refused(tree):
         ('<Repeat num_cycles="many"><a/></Repeat>', "", "not a number"),
         ('<a _skipIf="x &amp; y"/>', "", "_skipIf: '&' at this point is not supported"),
         ('<Script code="x := y / 3"/>', "", "dividing a key by other than a power of two"),
-        ('<a _skipIf="x * y > 1"/>', "", "multiplying two keys"),
+        ('<a _skipIf="x / y > 1"/>', "", "dividing by a key"),
         ("""<a _skipIf="x == 1 || x == '1'"/>""", "", "both as text and as a number"),
         ("""<a _skipIf="x > 'a'"/>""", "", "both as text and as a number"),
         ("""<a _skipIf="x == '(other)'"/>""", "", "reserved"),
@@ -270,7 +270,6 @@ def test_includes_are_relative_and_entities_are_refused(cli, tree):
 
 @given(writers)
 def test_a_policy_without_state_calls_its_action_from_xml(tmp_path_factory, writer):
-    writer.products = False  # a script with a product does not import
     text = re.sub(r" weight \d", "", writer.policy(SMALL.replace(" or missing", "")).replace("choose", "prefer"))
     policy, path = xrl.parse(text), tmp_path_factory.getbasetemp() / "rules.xml"
     xrl.save(policy, path)

@@ -33,8 +33,8 @@ def literal_text(feature: Feature, value: float) -> str:
     return number_text(shortest32(value) if feature.kind is FeatureType.FLOAT32 else value)
 
 
-def sum_text(term: Sum, name: Callable[[Ref | Let], str]) -> str:
-    """A term as text, such as `2 * x - y * (z + 1)`. `name` gives the text for each feature and let in it.
+def sum_text(term: Sum, name: Callable[[Ref | Let], str], number: Callable[[float], str] = number_text) -> str:
+    """A term as text, such as `2 * x - y * (z + 1)`. `name` spells each feature and let, and `number` each number.
 
     Whoever reads it from left to right, with `*` before `+`, does the same operations as the term.
     """
@@ -46,22 +46,22 @@ def sum_text(term: Sum, name: Callable[[Ref | Let], str]) -> str:
             text += "-"
         magnitude = abs(coefficient)
         if operand is None:
-            text += number_text(magnitude)
+            text += number(magnitude)
         elif magnitude == 1:
-            text += _operand_text(operand, name)
+            text += _operand_text(operand, name, number)
         elif has_several_factors(operand):
-            text += f"{number_text(magnitude)} * ({_operand_text(operand, name)})"
+            text += f"{number(magnitude)} * ({_operand_text(operand, name, number)})"
         else:
-            text += f"{number_text(magnitude)} * {_operand_text(operand, name)}"
+            text += f"{number(magnitude)} * {_operand_text(operand, name, number)}"
     return text
 
 
-def _operand_text(operand: Operand, name: Callable[[Ref | Let], str]) -> str:
+def _operand_text(operand: Operand, name: Callable[[Ref | Let], str], number: Callable[[float], str]) -> str:
     if not isinstance(operand, Product):
         return name(operand)
     texts: list[str] = []
     for factor in operand.factors:
-        text = sum_text(factor, name)
+        text = sum_text(factor, name, number)
         (coefficient, inner), *other_parts = factor.parts
         multiplies = inner is not None and (abs(coefficient) != 1 or has_several_factors(inner))
         leads = not texts and len(operand.factors) > 1

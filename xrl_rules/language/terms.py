@@ -77,32 +77,25 @@ class TermBuilder:
             first, *pieces = pieces
             parts = self._parts(first, depth)
         for sign, syntax in zip(pieces[::2], pieces[1::2], strict=True):
-            coefficient, operand = _as_one_part(self._parts(syntax, depth))
+            coefficient, operand = as_one_part(self._parts(syntax, depth))
             add_part(parts, (coefficient if sign == "+" else -coefficient, operand))
             self._require_finite(parts[-1], sign)
         return parts
 
     def _product(self, pieces: list[Any], depth: int) -> Part:
         """`a * b * c` as one part. Numbers at its start become a coefficient, where that rounds alike."""
-        first = _as_one_part(self._parts(pieces[0], depth))
+        first = as_one_part(self._parts(pieces[0], depth))
         others: list[Sum] = []
         for sign, syntax in zip(pieces[1::2], pieces[2::2], strict=True):
             factor = self._parts(syntax, depth)
             if sign == "/":
-                first = self._divide(first, sign, _as_one_part(factor))
-            elif not others and (scaled := _scaled(first, _as_one_part(factor))):
+                first = self._divide(first, sign, as_one_part(factor))
+            elif not others and (scaled := _scaled(first, as_one_part(factor))):
                 first = scaled
             else:
                 others.append(Sum(tuple(factor)))
             self._require_finite(first, sign)
-        if not others:
-            return first
-        coefficient, operand = first
-        if abs(coefficient) == 1 and isinstance(operand, Product):
-            leading = operand.factors
-        else:
-            leading = (Sum(((abs(coefficient), operand),)),)
-        return math.copysign(1.0, coefficient), Product((*leading, *others))
+        return _with_factors(first, others) if others else first
 
     def _divide(self, left: Part, sign: Token, right: Part) -> Part:
         dividend, left_operand = left
@@ -117,9 +110,25 @@ class TermBuilder:
             raise self._scope.error(sign, "the result is too large for float64")
 
 
-def _as_one_part(parts: list[Part]) -> Part:
+def as_one_part(parts: list[Part]) -> Part:
     """A sum as a single part, in brackets if it has several."""
     return parts[0] if len(parts) == 1 else (1.0, Product((Sum(tuple(parts)),)))
+
+
+def product_of(left: list[Part], right: list[Part]) -> Part:
+    """The product of two sums as a single part, in the form that reading its text gives."""
+    first = as_one_part(left)
+    return _scaled(first, as_one_part(right)) or _with_factors(first, [Sum(tuple(right))])
+
+
+def _with_factors(first: Part, others: list[Sum]) -> Part:
+    """A part multiplied by further factors. Its sign goes in front of the whole product."""
+    coefficient, operand = first
+    if abs(coefficient) == 1 and isinstance(operand, Product):
+        leading = operand.factors
+    else:
+        leading = (Sum(((abs(coefficient), operand),)),)
+    return math.copysign(1.0, coefficient), Product((*leading, *others))
 
 
 def _scaled(left: Part, right: Part) -> Part | None:

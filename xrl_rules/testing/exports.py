@@ -6,9 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from xrl_rules.analysis.places import type_of
-from xrl_rules.analysis.size import written_conditions
 from xrl_rules.analysis.state import state_of
-from xrl_rules.analysis.usage import assigned_terms
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.exporters import export
 from xrl_rules.exporters.btcpp.ports import find_tag
@@ -17,7 +15,6 @@ from xrl_rules.importers.btcpp.tags import BUILT_IN
 from xrl_rules.importers.sources import load, parse
 from xrl_rules.ir.nodes import Control, descendants
 from xrl_rules.ir.policy import Policy, Spec, require_policy
-from xrl_rules.ir.terms import has_products, terms_in, written_out
 from xrl_rules.testing.assertions import Coverage, assert_agrees
 from xrl_rules.testing.subjects.compiled import CompiledC
 
@@ -39,16 +36,9 @@ def why_untestable(policy: Policy, format: str) -> str:
         return "the outline of a tree with state does not read back"
     if format == "btcpp" and not policy.dialect:
         return "XML reads back with other names and types, unless the source was XML too"
-    if format == "btcpp" and _has_products(policy):
-        return "a script with products or brackets may not read back"
     if format not in HOW_TESTED:
         return f"{format} is not something to run"
     return ""
-
-
-def _has_products(policy: Policy) -> bool:
-    terms = terms_in(written_conditions(policy)) + assigned_terms(policy.root)
-    return any(has_products(written_out(term)) for term in terms)
 
 
 def assert_export_agrees(policy: Policy, format: str, *, ticks: int | None = None) -> Coverage:

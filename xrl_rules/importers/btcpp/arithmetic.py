@@ -1,7 +1,7 @@
-"""Rewriting a script's arithmetic as a weighted sum of keys, which is all that a policy can compute.
+"""Rewriting a script's arithmetic as a policy's term, and comparing two such terms as the library does.
 
-An expression is rearranged only where the result rounds exactly as the library's does. Anything else raises
-`UnsupportedError`.
+An expression is rearranged only where the result rounds as the library's does. A division that a policy cannot express
+raises `UnsupportedError`.
 """
 
 import math
@@ -9,11 +9,14 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 
 from xrl_rules.importers.btcpp.syntax import unsupported
+from xrl_rules.ir.conditions import OPPOSITE, Condition, Not, Operator, Sum
 from xrl_rules.ir.features import Feature
-from xrl_rules.ir.terms import Part, add_part, is_whole
+from xrl_rules.ir.overflow import may_be_nan, may_overflow
+from xrl_rules.ir.terms import Part, add_part, has_products, is_whole, make_comparison
+from xrl_rules.language.terms import as_one_part, product_of
 
 Terms = list[Part]
-"""A sum that is added up from the left. Each term is a factor and a key, or a constant and None."""
+"""A sum that is added up from the left. Each term is a factor and a key or a product, or a constant and None."""
 
 
 def apply_operator(operator: str, operands: list[Terms]) -> Terms:
@@ -37,13 +40,38 @@ def is_whole_sum(terms: Terms, features: Mapping[str, Feature]) -> bool:
     return is_whole(terms, lambda ref: features[ref.name])
 
 
+def is_plain_sum(terms: Terms) -> bool:
+    """Whether a sum has neither products nor brackets."""
+    return not has_products(Sum(tuple(terms)))
+
+
+def is_finite_sum(terms: Terms, features: Mapping[str, Feature]) -> bool:
+    """Whether a sum is finite for all values of its keys. A plain sum is taken to be, as each proof states."""
+    return is_plain_sum(terms) or not may_overflow(Sum(tuple(terms)), lambda ref: features[ref.name])
+
+
+def ordered(left: Terms, operator: Operator, right: Terms, features: Mapping[str, Feature]) -> Condition:
+    """Return the condition that a script's `<`, `<=`, `>` or `>=` holds between two sums.
+
+    The library takes `a < b` to mean "not `a >= b`", which is true for NaN. So a product that may be NaN gets that
+    form.
+    """
+    sides = (Sum(tuple(side)) for side in (left, right))
+    if not is_plain_sum(left + right) and any(may_be_nan(side, lambda ref: features[ref.name]) for side in sides):
+        return Not(make_comparison(left, OPPOSITE[operator], right))
+    return make_comparison(left, operator, right)
+
+
 def add(left: Terms, right: Terms) -> Terms:
-    """Add two sums. Only one may have several terms, since floating-point addition is not associative."""
-    longer, shorter = (right, left) if len(right) > 1 else (left, right)
-    if len(shorter) > 1:
-        raise unsupported("adding up two sums in brackets")
-    total = list(longer)
-    add_part(total, shorter[0])
+    """Add two sums. If both have several terms, the second keeps its brackets, as addition is not associative."""
+    if len(left) == 1 and len(right) > 1:
+        left, right = right, left
+    total = list(left)
+    first_factor, _ = right[0]
+    if first_factor < 0:  # this gives `- (a + b)` and not `+ (-a - b)`
+        add_part(total, *negate([as_one_part(negate(right))]))
+    else:
+        add_part(total, as_one_part(right))
     return total
 
 
@@ -53,16 +81,21 @@ def negate(terms: Terms) -> Terms:
 
 
 def _multiply(left: Terms, right: Terms) -> Terms:
-    """Multiply a sum by a constant. Moving the constant inside is exact if it, or the one factor, is a power of two."""
-    terms, constant_side = (left, right) if constant_value(left) is None else (right, left)
-    multiplier = constant_value(constant_side)
-    if multiplier is None:
-        raise unsupported("multiplying two keys")
+    """Multiply two sums. A constant moves inside the other where that rounds alike."""
+    terms, other = (left, right) if constant_value(left) is None else (right, left)
+    multiplier = constant_value(other)
+    if multiplier is None or not _can_move_inside(multiplier, terms):
+        terms, multiplier = [product_of(left, right)], 1.0
+    return [(factor * multiplier + 0.0, operand) for factor, operand in terms]  # adding 0.0 turns -0.0 into 0.0
+
+
+def _can_move_inside(multiplier: float, terms: Terms) -> bool:
+    """Whether each factor of a sum can take up the multiplier. It can if that, or the one factor, is a power of two."""
+    if not is_plain_sum(terms):
+        return abs(multiplier) == 1
     first_factor, first_key = terms[0]
     rounds_once = len(terms) == 1 and (first_key is None or _is_power_of_two(first_factor))
-    if not (rounds_once or _is_power_of_two(multiplier)):
-        raise unsupported("multiplying a sum or a product by other than a power of two")
-    return [(factor * multiplier + 0.0, key) for factor, key in terms]
+    return rounds_once or _is_power_of_two(multiplier)
 
 
 def _divide(left: Terms, right: Terms) -> Terms:
@@ -74,7 +107,7 @@ def _divide(left: Terms, right: Terms) -> Terms:
         return [(dividend / divisor, None)]
     if not _is_power_of_two(divisor):
         raise unsupported("dividing a key by other than a power of two")
-    return _multiply(left, [(1 / divisor, None)])
+    return _multiply(left, apply_operator("/", [[(1.0, None)], right]))
 
 
 def _is_power_of_two(number: float) -> bool:

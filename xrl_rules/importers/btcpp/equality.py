@@ -6,7 +6,7 @@ The importer writes such a test as two bounds. The exporter recognizes those bou
 import math
 from collections.abc import Callable, Mapping
 
-from xrl_rules.importers.btcpp.arithmetic import Terms, add, is_whole_sum, negate
+from xrl_rules.importers.btcpp.arithmetic import Terms, add, is_finite_sum, is_whole_sum, negate
 from xrl_rules.ir.conditions import FALSE, And, Compare, Condition, Constant, Linear, Ref, Sum
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.terms import make_comparison
@@ -36,7 +36,7 @@ def sums_equal(left: Terms, right: Terms, features: Mapping[str, Feature]) -> Co
             return Constant(abs(first - second) <= TOLERANCE)
         case [(1.0, Ref(name))], [(value, None)]:
             return key_equals(features[name], value)
-    if is_whole_sum(left, features) and is_whole_sum(right, features):
+    if all(is_whole_sum(side, features) and is_finite_sum(side, features) for side in (left, right)):
         return make_comparison(left, "==", right)
     longer, shorter = (left, right) if len(left) >= len(right) else (right, left)
     return _within_tolerance(Sum(tuple(add(longer, negate(shorter)))))

@@ -4,11 +4,20 @@ The library reads every operand of `&&` and `||`, and throws if a key is unset. 
 with a `Require` for whatever could make the library throw.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import cast
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.importers.btcpp.arithmetic import Terms, apply_operator, constant_value, is_whole_sum
+from xrl_rules.importers.btcpp.arithmetic import (
+    Terms,
+    apply_operator,
+    constant_value,
+    is_finite_sum,
+    is_plain_sum,
+    is_whole_sum,
+    ordered,
+)
 from xrl_rules.importers.btcpp.conditionals import as_number, lift_conditional, require_few_branches
 from xrl_rules.importers.btcpp.equality import sums_equal
 from xrl_rules.importers.btcpp.keys import Keys
@@ -38,8 +47,9 @@ from xrl_rules.ir.conditions import (
     negation,
 )
 from xrl_rules.ir.features import Feature, FeatureType
+from xrl_rules.ir.floats import FLOAT64_MAX
 from xrl_rules.ir.nodes import AssignedValue, Assignment, Either, Script
-from xrl_rules.ir.terms import HOLDS, make_comparison
+from xrl_rules.ir.terms import HOLDS
 from xrl_rules.ir.values import TOLERANCE
 
 
@@ -158,26 +168,36 @@ class ScriptCompiler:
         raise unsupported("text or arithmetic as a condition")
 
     def _comparison(self, left: Expression, operator: Operator, right: Expression) -> Condition:
+        if isinstance(right, int | float) and self._needs_solving(left):
+            return self._threshold(left, operator, right)
+        if isinstance(left, int | float) and self._needs_solving(right):
+            return self._threshold(right, MIRRORED[operator], left)
+        if operator == "==":
+            return self._equality(left, right)
+        return ordered(self._terms(left), operator, self._terms(right), self._features)
+
+    def _needs_solving(self, expression: Expression) -> bool:
+        """Whether an expression is no term as it stands, or has brackets that solving for a threshold removes."""
         try:
-            if operator == "==":
-                return self._equality(left, right)
-            return make_comparison(self._terms(left), operator, self._terms(right))
-        except UnsupportedError:  # a side is no plain sum, but against a number it may still come to a threshold
-            if isinstance(right, int | float):
-                return self._threshold(left, operator, right)
-            if isinstance(left, int | float):
-                return self._threshold(right, MIRRORED[operator], left)
-            raise
+            terms = self._terms(expression)
+        except UnsupportedError:
+            return True
+        inner_expression, _ = split_off_formula(expression)
+        return not is_plain_sum(terms) and is_plain_sum(self._terms(inner_expression))
 
     def _threshold(self, expression: Expression, operator: Operator, number: float) -> Condition:
         """Compile a comparison of a number with a monotonic formula of a sum, as bounds on that sum."""
         inner_expression, formula = split_off_formula(expression)
         terms = self._terms(inner_expression)
-        if operator != "==":
-            return solve_threshold(terms, lambda value: HOLDS[operator](formula(value), number))
-        at_least = solve_threshold(terms, lambda value: formula(value) - number >= -TOLERANCE)
-        at_most = solve_threshold(terms, lambda value: formula(value) - number <= TOLERANCE)
-        return And((at_least, at_most))
+        largest = FLOAT64_MAX if is_finite_sum(terms, self._features) else math.inf
+        if operator == "==":
+            at_least = solve_threshold(terms, lambda value: formula(value) - number >= -TOLERANCE, largest)
+            at_most = solve_threshold(terms, lambda value: formula(value) - number <= TOLERANCE, largest)
+            return And((at_least, at_most))
+        bound = solve_threshold(terms, lambda value: HOLDS[operator](formula(value), number), largest)
+        if isinstance(bound, Linear):
+            return ordered(terms, bound.operator, list(bound.right.parts), self._features)
+        return bound
 
     def _equality(self, left: Expression, right: Expression) -> Condition:
         if isinstance(right, Key) and not isinstance(left, Key):
@@ -192,7 +212,7 @@ class ScriptCompiler:
         return sums_equal(self._terms(left), self._terms(right), self._features)
 
     def _terms(self, expression: Expression) -> Terms:
-        """Rewrite a numeric expression as a weighted sum of keys."""
+        """Rewrite a numeric expression as the parts of a term."""
         match expression:
             case Key(name):
                 return [(1.0, Ref(name))]

@@ -46,23 +46,25 @@ def split_off_formula(expression: Expression) -> tuple[Expression, Formula]:
     return inner_expression, formula
 
 
-def solve_threshold(terms: Terms, holds: Callable[[float], bool]) -> Condition:
+def solve_threshold(terms: Terms, holds: Callable[[float], bool], largest: float) -> Condition:
     """Return a comparison of a sum with a constant that is true for just those values of the sum that `holds` accepts.
 
-    The answer of `holds` must change at most once as the value grows.
+    The answer of `holds` must change at most once as the value grows. `largest` bounds the size of the sum, and may be
+    infinite.
     """
-    low = -FLOAT64_MAX
-    high = FLOAT64_MAX
+    low = -largest
+    high = largest
     holds_below = holds(low)
     if holds_below == holds(high):
         return Constant(holds_below)
     while math.nextafter(low, high) != high:
-        middle = max(low / 2 + high / 2, math.nextafter(low, high))
+        middle = max(low, -FLOAT64_MAX) / 2 + min(high, FLOAT64_MAX) / 2
+        middle = max(middle, math.nextafter(low, high))
         if holds(middle) == holds_below:
             low = middle
         else:
             high = middle
     # The two floats are neighbors, so both comparisons mean the same. Take the one that is shorter to write.
     options: list[tuple[Operator, float]] = [("<=", low), ("<", high)] if holds_below else [(">", low), (">=", high)]
-    operator, bound = min(options, key=lambda option: len(number_text(option[1])))
+    operator, bound = min(options, key=lambda option: (math.isinf(option[1]), len(number_text(option[1]))))
     return make_comparison(terms, operator, [(bound + 0.0, None)])

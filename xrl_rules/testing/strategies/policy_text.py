@@ -26,17 +26,14 @@ NUMBERS = ["-1", "0", "0.1", "0.5", "1", "1.9", "2", "3"]
 class PolicyWriter:
     """Writes random policies without state, and specs for them. With `arithmetic`, tests may compare terms.
 
-    Those have products and brackets, unless `products` is false.
-
     The texts use the names that `SMALL` declares. In the methods, `variables` are the action variables in scope, and
     `extra` says which further tests may occur: "allowed" for `is allowed`, and "action" for `action == ...`.
     """
 
-    def __init__(self, random: Random, arithmetic: bool = True, products: bool = True) -> None:
+    def __init__(self, random: Random, arithmetic: bool = True) -> None:
         self.random = random
         self.pick = random.choice
         self.arithmetic = arithmetic
-        self.products = products
         self._has_defines = False
         self._lets: list[str] = []
 
@@ -82,7 +79,7 @@ class PolicyWriter:
 
     def term(self, variables: Names = (), depth: int = 2) -> str:
         """Return a term, with sums, products and brackets nested up to this depth."""
-        if not (depth and self.products):
+        if not depth:
             flag = f"free[{self.pick([*variables, 'up'])}]"
             return self.pick(["n", "k", "-k", flag, self.pick(NUMBERS), *self._lets])
         left = self.term(variables, depth - 1)
