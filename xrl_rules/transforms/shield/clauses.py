@@ -11,6 +11,8 @@ from xrl_rules.transforms.shield.bounds import Bound, Column, Floats, Mask, Rows
 Clause = tuple[Bound, ...]
 Cover = list[Clause]
 
+MOST_BOUNDS = 32  # no one reads a longer list of exceptions, and each takes a pass over the table
+
 
 def holds(clause: Clause, rows: Rows) -> Mask:
     """Whether every bound of the clause holds, for each of these rows."""
@@ -35,23 +37,27 @@ def where(clause: Clause, rows: Rows) -> Rows:
 
 def exact_clause(columns: Sequence[Column], to_forbid: Rows, to_allow: Rows) -> Clause:
     """A clause that holds for many rows to forbid, and for none to allow. No observation may be in both."""
+    clause: Clause = ()
     inside = to_allow
     while len(inside):
         precision = len(to_forbid) / (len(to_forbid) + len(inside))
         bound = best_bound(columns, to_forbid, inside, np.ones(len(inside)), partial(_information_gain, precision))
         assert bound is not None
+        clause += (bound,)
         to_forbid = where((bound,), to_forbid)
         inside = where((bound,), inside)
-    return enclosure(columns, to_forbid, to_allow)  # the same rows, often with fewer bounds
+    again = enclosure(columns, to_forbid, to_allow)  # the same rows, often with fewer bounds
+    return clause if holds(again, to_allow).any() else again
 
 
 def enclosure(columns: Sequence[Column], to_forbid: Rows, to_allow: Rows, weights: Floats | None = None) -> Clause:
     """A clause that holds for every row to forbid. Each bound in turn rules out as much of the rest as one can.
 
-    `weights` has the weight of every row of the table. Without it, all count alike.
+    `weights` has the weight of every row of the table. Without it, all count alike. The clause has at most
+    `MOST_BOUNDS` bounds, so it may hold for rows to allow that a longer one would rule out.
     """
     clause: list[Bound] = []
-    while len(to_allow):
+    while len(to_allow) and len(clause) < MOST_BOUNDS:
         at_stake = np.ones(len(to_allow)) if weights is None else weights[to_allow]
         bound = best_bound(columns, to_forbid, to_allow, at_stake, partial(_saving, len(to_forbid), at_stake.sum()))
         if bound is None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -51,14 +52,19 @@ class Prices:
 
     def trimmed(self, clause: Clause, to_allow: Rows) -> Clause:
         """The clause without each bound that saves less weight than it costs to read."""
-        bounds = list(clause)
-        fails = [~bound.holds(to_allow) for bound in bounds]
-        while bounds:
-            fails_once = np.sum(fails, axis=0) == 1
-            savings = [self.weights[to_allow[failing & fails_once]].sum() for failing in fails]
-            worth = [saving / bound.column.effort for saving, bound in zip(savings, bounds, strict=True)]
-            weakest = int(np.argmin(worth))
+        if not clause:
+            return clause
+        fails = ~np.array([bound.holds(to_allow) for bound in clause])
+        efforts = np.array([bound.column.effort for bound in clause])
+        weights = self.weights[to_allow]
+        is_kept = np.ones(len(clause), bool)
+        while is_kept.any():
+            is_saved_by_one = fails.sum(axis=0) == 1
+            savings = fails[:, is_saved_by_one] @ weights[is_saved_by_one]
+            worth = np.where(is_kept, savings / efforts, np.inf)
+            weakest = worth.argmin()
             if worth[weakest] >= self.term:
                 break
-            del bounds[weakest], fails[weakest]
-        return tuple(bounds)
+            is_kept[weakest] = False
+            fails[weakest] = False
+        return tuple(compress(clause, is_kept))
