@@ -1,14 +1,12 @@
 """`verify`: from a policy, the text of a spec and a world to verdicts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from xrl_rules.envs.worlds import in_environment, load_world
+from xrl_rules.envs.worlds import Texts, load_world
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy, Spec, require_policy
 from xrl_rules.language.printer import Printer
-from xrl_rules.language.reader import read_spec
 from xrl_rules.verification.prover import prove
 from xrl_rules.verification.results import Results
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT, Limits
@@ -51,19 +49,15 @@ def verify(
 
 def verify_texts(
     policy: Policy,
-    specs: Sequence[tuple[str, str]],
+    specs: Texts,
     world: AnyPath | None,
     timeout: float,
     ticks: int,
     env: "EnvironmentSource | None" = None,
 ) -> Results:
-    """`verify`, with any number of specs. Each is its text and the name that errors call it by."""
-    in_world = load_world(world, replace(policy, spec=Spec()) if specs else policy, env)
-    for text, name in specs:
-        in_world = replace(in_world, policy=read_spec(in_world.policy, text, name))
+    """`verify`, with a spec in any number of parts."""
+    in_world = load_world(world, replace(policy, spec=Spec()) if specs else policy, env, specs)
     results = prove(in_world, Limits(timeout, ticks))
-    if env is not None:
-        results = in_environment(in_world, results)
     results.unchecked = _unchecked(policy, in_world.policy.spec)
     return results
 

@@ -1,17 +1,16 @@
 """`repair`: from a policy, the text of a spec and a world to a policy that is proved safe."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from xrl_rules.envs.worlds import load_closed_loop
+from xrl_rules.envs.worlds import Texts, load_closed_loop
 from xrl_rules.errors import ParseError
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Label, Policy, require_policy
-from xrl_rules.language.reader import read_spec, with_given_spec
+from xrl_rules.language.reader import with_given_spec
 from xrl_rules.transforms.repair.api import default_position, repair_texts
 from xrl_rules.verification.worlds.base import TIMEOUT, Limits
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
@@ -19,9 +18,6 @@ from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 if TYPE_CHECKING:
     from xrl_rules.envs.gym.environment import EnvironmentSource
     from xrl_rules.transforms.shield.api import Shielded
-
-Texts = Sequence[tuple[str, str]]
-"""The parts of a spec. Each is a text, and the name that errors call it by."""
 
 _log = logging.getLogger(__name__)
 
@@ -35,10 +31,7 @@ class Setting:
 
     def around(self, policy: Policy, texts: Texts) -> ClosedLoop:
         """The policy in this world, with the world's properties and those of the texts after its own."""
-        loop = load_closed_loop(self.world, policy, self.env)
-        for text, name in texts:
-            loop = replace(loop, policy=read_spec(loop.policy, text, name))
-        return loop
+        return load_closed_loop(self.world, policy, self.env, texts)
 
 
 def repair(

@@ -73,6 +73,20 @@ def test_the_lake_has_the_chances_of_its_world_file():
         assert result.chance == pytest.approx((0.7401648978, 0.7401648978), abs=1e-9)
 
 
+def test_a_feature_that_may_be_missing_never_is_in_a_table():
+    policy = xrl.parse(xrl.export(LAKE, "xrl").replace("[0, 15]", "[0, 15] or missing"))
+    reach, present = xrl.verify(
+        policy, "chance(eventually reward > 0) >= 0.82; never cell is missing", env="FrozenLake-v1"
+    )
+    assert present and reach.exact_chance == Fraction(14, 17)
+
+
+def test_a_shield_in_a_table_counts_on_a_feature_that_may_be_missing():
+    policy = xrl.parse("actions up, right, down, left; feature cell: int in [0, 47] or missing; right")
+    runner = xrl.Runner(xrl.repair(policy, "never reward == -100", env="CliffWalking-v1"))
+    assert runner.act([24]) == "right" != runner.act([36])
+
+
 def test_taxi_is_read_by_the_parts_of_its_observation():
     spec = "eventually terminated within 18; eventually terminated within 17; never reward == -10"
     in_time, late, legal = xrl.verify(TAXI, spec, env=TAXI_ID)

@@ -170,6 +170,33 @@ def test_a_tick_without_an_action_proves_nothing():
     assert (doubted.verdict, can_act.name, len(can_act.counterexample)) == ("unknown", "can_act", 2)
 
 
+@pytest.mark.parametrize("spec", ["never x == 2", "never x == 1"])
+def test_a_shield_gives_an_action_to_each_tick_that_had_none(spec):
+    policy = xrl.parse("actions hold, drift; feature x: int in [-3, 3]; if x == 0 { drift }")
+    assert xrl.verify(xrl.repair(policy, spec, DRIFT, env=Drifting), world=DRIFT, env=Drifting)
+
+
+def test_a_repair_names_the_wrong_weight_that_a_chance_would_rest_on():
+    world = (WORLDS / "lake_world.xrl").read_text(encoding="utf-8").replace("[-1, 1]", "[-1, 1] weights 1 20 1")
+    with pytest.raises(InputError, match="does not fit the environment: the action .* a chance of at most"):
+        xrl.repair(xrl.load(WORLDS / "lake.xrl"), world=world, env="FrozenLake-v1")
+
+
+def test_a_repair_does_not_count_on_ticks_after_the_end_of_an_episode(cli):
+    Path("policy.xrl").write_text("actions left, down, right, up; feature cell: int in [0, 15]; down")
+    world = re.sub(r"next .* when hole or goal|property .*", "", (WORLDS / "lake_world.xrl").read_text("utf-8"))
+    Path("world.xrl").write_text(world + "chance(eventually goal) >= 0.9")
+    arguments = "repair", "policy.xrl", "--world", "world.xrl", "-o", "safe.xrl"
+    assert "proved  chance" in cli(*arguments)[1]
+    out = cli(*arguments, "--env", "FrozenLake-v1")[1]
+    assert "unknown  chance" in out and "assumes  the world admits what FrozenLake-v1 does" in out
+
+
+def test_a_world_that_shares_no_value_with_the_environment_gets_a_warning():
+    result, _ = xrl.verify(CAUTIOUS, "never place == 3", "state place: int in [-3, 3]; start place == 0", env=Drifting)
+    assert "its test says nothing of its states" in result.warnings[0]
+
+
 def test_a_world_with_too_much_hidden_is_refused():
     with pytest.raises(LimitError, match="the world cannot be tested"):
         xrl.verify(CAUTIOUS, "never x == 3", DRIFT + "state fuel: int in [0, 1000000000]", env=Drifting)

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+import time
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -14,7 +15,8 @@ from oracles.safety_games import SolvedGame
 import xrl_rules as xrl
 from xrl_rules.ir.nodes import Act
 from xrl_rules.repairing import Setting, shield_texts
-from xrl_rules.transforms.shield import arena, strategies, synthesis
+from xrl_rules.transforms.shield import arena, clauses, cover, strategies, synthesis
+from xrl_rules.transforms.shield.prices import Prices
 
 WORLDS = Path(__file__).parents[1] / "data/worlds"
 MOVES = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -203,6 +205,22 @@ def test_a_shield_that_would_wall_off_the_grid_gives_way_to_a_longer_one(monkeyp
     assert sum(len(allowed[s]) for s in game.reached(allowed.get)) >= 0.95 * sum(map(len, game.safe.values()))
 
 
+def test_a_shield_is_right_even_where_a_clause_is_cut_short(monkeypatch):
+    monkeypatch.setattr(clauses, "MOST_BOUNDS", 1)
+    policy, world, game = grid(12, {(2, 2), (7, 4), (8, 4), (5, 9)})
+    check_shield(shielded(policy, world), game)
+
+
+def test_scattered_exceptions_on_one_feature_are_covered_quickly():
+    rows = np.arange(1600)
+    is_hole = np.random.default_rng(0).random(len(rows)) < 0.1
+    table = cover.Table(xrl.parse("feature cell: int; go").features, rows[:, None].astype(float))
+    start = time.process_time()
+    found = cover.find_cover(table, is_hole, Prices(np.ones(len(rows)), 0.1))
+    assert time.process_time() - start < 5
+    assert (clauses.covers(found, rows) == is_hole).all()
+
+
 def test_a_linear_boundary_is_found_exactly():
     policy = "actions nut, bolt, rest; feature nuts, bolts: int in [0, 70]; if nuts > bolts { bolt } else { nut }"
     world = """
@@ -306,7 +324,9 @@ def test_a_policy_that_does_nothing_in_some_ticks_goes_on_so_where_that_is_safe(
 
 def test_existing_forbids_can_leave_no_safe_action():
     policy = xrl.parse(f"{DECLARED}; forbid back when true; forbid stop when true; go")
-    with pytest.raises(xrl.UnsupportedError, match="obeys this policy's forbids can be safe .* the start gap = 9,"):
+    with pytest.raises(
+        xrl.UnsupportedError, match="obeys this policy's forbids can .* start gap = 9,.* go, back, stop"
+    ):
         xrl.repair(policy, world=CLIFF)
 
 
@@ -359,6 +379,7 @@ def test_the_command_writes_a_policy_that_verifies_alone_and_reports_the_cost(cl
     assert status == 0
     assert "the shield keeps 100% of the safe choices (4 of 4)" in out
     assert "proved  dry" in out and "proved  never row > 2" in out and "refuted  reach" in out
+    assert "assumes  the world is lake" in out
     assert not re.search("row|hole|slip", Path("dry.xrl").read_text())
     assert "proved  dry" in cli("verify", "dry.xrl", "--world", world)[1]
     assert "safe already" in cli("repair", "dry.xrl", "--world", world, "-o", "again.xrl")[1]
@@ -394,3 +415,12 @@ def test_distilling_shields_the_tree_in_a_world_and_refuses_a_lost_one_before_le
     status, _, err = cli(*command, "--world", WORLDS / "lake_world.xrl", "-o", "dry.xrl")
     assert status == 0 and "proved  dry" in err
     assert xrl.verify(xrl.load("dry.xrl"), "never terminated", env="FrozenLake-v1")
+
+
+def test_distilling_takes_a_spec_that_goes_by_numbers(cli):
+    pytest.importorskip("gymnasium")
+    Path("teacher.xrl").write_text("feature feat0: int in [0, 15]; if feat0 < 4 { 1 } else { 2 }")
+    command = ["distill", "teacher.xrl", "--env", "FrozenLake-v1", "--rounds", 1, "--rows", 200, "--tuning", 0]
+    assert cli(*command, "-p", "never feat0 == 1 and action == 1", "-o", "tree.xrl")[0] == 0
+    tree = xrl.load("tree.xrl")
+    assert tree.actions == (0, 1, 2, 3) and xrl.verify(tree)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.language.printer import Printer
+from xrl_rules.verification.results import Result, Results
 
 if TYPE_CHECKING:
     from xrl_rules.transforms.shield.api import Shielded
@@ -20,10 +21,15 @@ def additions(policy: Policy, repaired: Policy) -> list[str]:
 
 
 def shield_lines(policy: Policy, shielded: "Shielded") -> list[str]:
-    """Return lines with the new forbids, the share of safe choices that they keep, and every verdict in the world."""
+    """Return lines with the new forbids, the share of safe choices they keep, and each verdict with its assumptions."""
     lines = [*additions(policy, shielded.policy), shielded.share_text()]
-    lines += [replace(result, counterexample=[]).summary() for result in shielded.results]
+    lines += str(Results(map(_without_run, shielded.results))).splitlines()
     if not shielded.results:
         lines.append("a shield enforces only always and never; xrl verify shows more about the other properties")
     lines += [f"the policy's own property {name} is now proved in this world only" for name in shielded.world_only]
     return lines
+
+
+def _without_run(result: Result) -> Result:
+    """Return the result without its counterexample, and without the reason that speaks of that."""
+    return replace(result, counterexample=[], reason="") if result.counterexample else result

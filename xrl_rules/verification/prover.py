@@ -16,6 +16,10 @@ _log = logging.getLogger(__name__)
 
 def prove(world: World, limits: Limits) -> Results:
     """A verdict on each property of the world's policy, and on whatever else the world requires."""
+    return Results(map(world.confront, _verdicts(world, limits)))
+
+
+def _verdicts(world: World, limits: Limits) -> list[Result]:
     obligations, premise = world.obligations(limits)
     throws = cache(throw_warnings)  # obligations share their runs
     results = []
@@ -25,12 +29,12 @@ def prove(world: World, limits: Limits) -> Results:
             result = replace(result, warnings=warnings)
         results.append(result)
     if premise is None:
-        return Results(results)
+        return results
 
     premise_result = _decide(premise.obligation)
     if premise_result.verdict not in (Verdict.PROVED, Verdict.VACUOUS):
-        return Results([*(result.in_doubt(premise.doubt) for result in results), premise_result])
-    return Results(results if premise.is_implicit else [*results, premise_result])
+        return [*(result.in_doubt(premise.doubt) for result in results), premise_result]
+    return results if premise.is_implicit else [*results, premise_result]
 
 
 def _decide_all(obligations: list[Obligation]) -> list[Result]:

@@ -23,6 +23,7 @@ from xrl_rules.verification.worlds.base import Counterexample, Limits, Obligatio
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 
 _NO_ACTION = "no run breaks it while the policy has an action, and the environment cannot step without one"
+_UNTESTED = "the world gives none of the environment's features a value, so its test says nothing of its states"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class CheckedLoop(EnvironmentLoop):
 
         caveats = tuple(_caveats(environment, written.description, tracker, findings))
         warnings = []
+        if written.description.determined.isdisjoint(feature.name for feature in tracker.compared):
+            warnings.append(_UNTESTED)
         passed = [reading for belief, reading in findings.endings.items() if tracker.goes_on(belief)]
         if len(passed) == len(findings.endings) > 0:
             caveats += ("the world goes on where an episode has terminated",)
@@ -60,6 +63,10 @@ class CheckedLoop(EnvironmentLoop):
         """What the test has found wrong, in words, or an empty string. Wrong weights matter only to a chance."""
         asks_chance = any(claim.chance for claim in self.policy.spec.properties)
         return self.findings.misfit or (self.findings.wrong_weight if asks_chance else "")
+
+    @property
+    def needs_action(self) -> bool:
+        return True
 
     @property
     def _doubt(self) -> str:

@@ -1,30 +1,22 @@
-"""A policy in a world that stands for a Gymnasium environment, such as the environment's own transition table."""
+"""A policy in a world that stands for a Gymnasium environment: what a table and a written world share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import ClassVar
 
-from xrl_rules.analysis.state import depends_on_tree
 from xrl_rules.analysis.temporal import waiting
-from xrl_rules.analysis.usage import FreeVariables, violation
-from xrl_rules.envs.gym.binding import Binding, value_of, values_text
+from xrl_rules.analysis.usage import violation
+from xrl_rules.envs.gym.binding import Binding
 from xrl_rules.envs.gym.conformance import Findings
-from xrl_rules.envs.gym.environment import Environment
-from xrl_rules.envs.gym.probabilities import DECIMALS, common_draw
 from xrl_rules.envs.gym.replay import replay
 from xrl_rules.envs.gym.session import Session
-from xrl_rules.envs.gym.table import Table, require_table
-from xrl_rules.envs.gym.table_conformance import load_table, require_followed
-from xrl_rules.envs.gym.table_world import table_world
-from xrl_rules.errors import errors_at, wrap_errors
+from xrl_rules.envs.gym.table import Table
+from xrl_rules.errors import wrap_errors
 from xrl_rules.ir.conditions import Condition, Not, Past
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.language.printer import Printer, domain_text
+from xrl_rules.language.printer import Printer
 from xrl_rules.verification.results import Result
-from xrl_rules.verification.worlds.base import Limits, Obligation, Premise
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
-
-_AFTER_THE_END = "this also counts what the policy does after an episode has terminated"
 
 
 @dataclass(frozen=True)
@@ -32,11 +24,14 @@ class EnvironmentLoop(ClosedLoop):
     """A closed loop whose world has been tested against an environment.
 
     Attributes:
+        repeats_after_the_end: Whether the ticks after the end of an episode are known to change nothing.
         binding: What the policy's names stand for in the environment.
         table: The environment's transition table, if it has one that it follows.
         findings: What the test of the world has found.
         caveats: What proofs rest on beyond the world itself, in words.
     """
+
+    repeats_after_the_end: ClassVar[bool] = False
 
     binding: Binding
     table: Table | None
@@ -49,7 +44,7 @@ class EnvironmentLoop(ClosedLoop):
             return result
         with self.binding.environment.make() as env, wrap_errors("the environment"):
             session = Session(env, self.binding, self.table)
-            outcome = replay(session, self.policy, result.counterexample, may_end=isinstance(self, TableLoop))
+            outcome = replay(session, self.policy, result.counterexample, may_end=self.repeats_after_the_end)
         return replace(result, reason=f"{result.reason}; {outcome}" if result.reason else outcome)
 
     def claims_of(self, result: Result) -> list[Property]:
@@ -60,85 +55,6 @@ class EnvironmentLoop(ClosedLoop):
     def _assumptions(self, policy: Policy) -> Iterator[str]:
         yield from super()._assumptions(policy)
         yield from self.caveats
-
-
-@dataclass(frozen=True)
-class TableLoop(EnvironmentLoop):
-    """The policy in the world of the environment's transition table."""
-
-    @classmethod
-    def of(cls, policy: Policy, environment: Environment) -> "TableLoop":
-        """Raises `XrlError` unless the environment has a table that it follows, and the policy can act in it."""
-        with errors_at(environment.name):
-            with environment.make() as env:
-                require_table(env)  # before the policy is bound, as this is the more basic fault
-            binding = Binding(policy, environment)
-            table = load_table(binding)
-            draw = common_draw(dict.fromkeys(row.chances for rows in table.rows.values() for row in rows))
-            description, extended = table_world(policy, binding, table, draw)
-            findings = require_followed(table, binding)
-        caveats = [
-            f"{environment.name} follows its table, as it did in {findings.extent}",
-            "no time limit cuts an episode; once it has terminated, ticks go on with the same observation and reward 0",
-        ]
-        if len(table.starts) > 1:
-            caveats.append(f"an episode starts in any of {len(table.starts):,} states, and a chance is for the worst")
-        if not draw.is_exact:
-            caveats.append(f"the table's probabilities are rounded to {DECIMALS} decimals")
-        return cls(extended, description, binding, table, findings, tuple(caveats))
-
-    @property
-    def hidden(self) -> frozenset[str]:
-        return self.description.names
-
-    def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
-        """A tick without an action takes the table's state out of range, so the premise is that of the ranges."""
-        obligations, ranges = super().obligations(limits)
-        claim = "the policy has an action for each observation, and every value is within its declared range"
-        can_act = replace(ranges.obligation, name="can_act", claim=claim)
-        doubt = "no run breaks it while the policy can act, and the environment cannot step without an action"
-        return obligations, Premise(can_act, doubt, is_implicit=True)
-
-    def confront(self, result: Result) -> Result:
-        """The result, with only the environment's own names in its counterexample."""
-        result = super().confront(self._with_real_observation(result))
-        if result and any(map(self._awaits_the_policy, self.claims_of(result))):
-            result = replace(result, warnings=(*result.warnings, _AFTER_THE_END))
-        ticks = [
-            replace(
-                tick,
-                inputs={name: value for name, value in tick.inputs.items() if name not in self.hidden},
-                notable=tuple(name for name in tick.notable if name not in self.hidden),
-            )
-            for tick in result.counterexample
-        ]
-        return replace(result, counterexample=ticks)
-
-    def _with_real_observation(self, result: Result) -> Result:
-        """The result, with the table's values in its last tick where the policy's domains could not hold them."""
-        if not result.counterexample:
-            return result
-        assert self.table is not None
-        *earlier, last = result.counterexample
-        state: Any = last.inputs[self.description.states[0].name]
-        for feature in self.policy.features:
-            if feature.name in self.description.shown:
-                value = feature.stored(self.table.observations[state][self.binding.columns[feature.name]])
-                if not feature.contains(value):
-                    inputs = last.inputs | {feature.name: value_of(feature, value)}
-                    last = replace(last, inputs=inputs, notable=(*last.notable, feature.name), action=None)
-                    reason = f"{values_text([feature], [value])} is outside its domain, {domain_text(feature)}"
-                    result = replace(result, reason=reason)
-        return replace(result, counterexample=[*earlier, last])
-
-    def _awaits_the_policy(self, claim: Property) -> bool:
-        """Whether the claim waits for something that the policy does, which it may do only after the episode's end."""
-        awaited = fulfilment(claim)
-        if awaited is None:
-            return False
-        read = FreeVariables(self.policy, [awaited])
-        reads_memory = any(variable.name in read.features for variable in self.policy.variables)
-        return bool(read.actions) or reads_memory or depends_on_tree(self.policy, awaited)
 
 
 def fulfilment(claim: Property) -> Condition | None:

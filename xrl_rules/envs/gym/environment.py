@@ -13,7 +13,7 @@ from xrl_rules.envs.gym.names import action_names_of, digits_of, feature_names_o
 from xrl_rules.envs.gym.spaces import Layout, action_count
 from xrl_rules.errors import InputError, XrlError, errors_at
 from xrl_rules.importers.user_code import import_object, is_object_reference
-from xrl_rules.ir.policy import Policy, require_distinct_labels
+from xrl_rules.ir.policy import Label, Policy, require_distinct_labels
 
 Env = gymnasium.Env[Any, Any]
 
@@ -115,11 +115,20 @@ class Environment:
         complete = len(policy.features) == len(self.features) and len(policy.actions) == len(self.actions)
         if self.policy_name or not learned_here or not complete:
             return self
+        return self._renamed([feature.name for feature in policy.features], policy.actions, policy.name)
+
+    def numbered(self) -> "Environment":
+        """Return the environment with the features `feat0`, `feat1`, and so on, and with numbers for its actions."""
+        feature_names = [f"feat{column}" for column in range(len(self.features))]
+        actions = range(self.first_action, self.first_action + len(self.actions))
+        return self._renamed(feature_names, tuple(actions), None)
+
+    def _renamed(self, feature_names: list[str], actions: tuple[Label, ...], policy_name: str | None) -> "Environment":
         renamed = copy(self)
-        renamed.layout = Layout(self.layout.space, [feature.name for feature in policy.features])
+        renamed.layout = Layout(self.layout.space, feature_names)
         renamed.features = renamed.layout.features
-        renamed.actions = policy.actions
-        renamed.policy_name = policy.name
+        renamed.actions = actions
+        renamed.policy_name = policy_name
         return renamed
 
 

@@ -23,6 +23,7 @@ from xrl_rules.ir.conditions import (
     Condition,
     Constant,
     Flag,
+    IsMissing,
     Not,
     Ref,
     Sum,
@@ -49,6 +50,7 @@ def table_world(policy: Policy, binding: Binding, table: Table, draw: Draw) -> t
 
     The extended policy has every feature of the observation, `reward` and `terminated`, unless it uses their names for
     something else. A tick without an action takes the state out of its range, so that nothing is proved beyond it.
+    A table has no missing values, so the world assumes that of each feature which the policy declares `or missing`.
     """
     if len(table.rows) * len(draw.weights) > MOST_DRAWS:
         raise LimitError(
@@ -64,7 +66,7 @@ def table_world(policy: Policy, binding: Binding, table: Table, draw: Draw) -> t
         start=builder.start(),
         senses=tuple(sensed.items()),
         changes=tuple(builder.changes()),
-        assumptions=(),
+        assumptions=tuple(Not(IsMissing(Ref(feature.name))) for feature in builder.sensed if feature.missing),
         distributions=(Distribution(builder.drawn.name, draw.weights),),
         shown=tuple(name for name in sensed if binding.columns[name] < binding.reward_column),
     )

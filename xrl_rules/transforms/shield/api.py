@@ -66,9 +66,10 @@ def shield(policy: Policy, in_world: Callable[[Policy], ClosedLoop], preferred: 
     world.obligations(limits)  # refuses a spec that cannot be proved, before the work begins
     _log.info("exploring the world")
     runs = own_runs(world)
-    if runs and runs.is_safe:
+    if runs and runs.is_safe and not (runs.idles and world.needs_action):
         return Shielded(policy, _proved(world, limits))
-    arena = build_arena(world, len(policy.features), runs.idles if runs else _may_idle(policy, limits))
+    may_idle = not world.needs_action and (runs.idles if runs else _may_idle(policy, limits))
+    arena = build_arena(world, len(policy.features), may_idle)
     if runs is None and not _unproved(world, results := prove(world, limits)):
         return Shielded(policy, results)
 

@@ -7,7 +7,7 @@ import numpy as np
 from xrl_rules.errors import UnsupportedError
 from xrl_rules.ir.features import Feature, Value
 from xrl_rules.language.printer import Printer
-from xrl_rules.language.spelling import value_text
+from xrl_rules.language.spelling import label_text, value_text
 from xrl_rules.transforms.shield.arena import Arena
 from xrl_rules.transforms.shield.bounds import Floats, Mask
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
@@ -23,9 +23,10 @@ def lost_start(world: ClosedLoop, arena: Arena, position: int) -> UnsupportedErr
     if world.policy.forbids:
         limits.append("obeys this policy's forbids")
     policies = f"no policy that {' and '.join(limits)}" if limits else "no policy"
+    actions = ", ".join(map(label_text, world.policy.actions))
     return UnsupportedError(
         f"{policies} can be safe in this world: from the start {start or 'of every run'}, "
-        "some run breaks a property or leaves a range, whatever actions are taken"
+        f"some run breaks a property or leaves a range, whichever of the actions {actions} are taken"
     )
 
 

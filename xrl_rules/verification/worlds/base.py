@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.verification.results import REPEATS, Chance, CounterexampleTick
+from xrl_rules.verification.results import REPEATS, Chance, CounterexampleTick, Result
 
 TIMEOUT = 60.0
 TICKS = 100
@@ -137,3 +137,7 @@ class World(ABC):
     @abstractmethod
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise | None]:
         """All that is to be proved for the policy's spec in this world, and the premise of that, if there is one."""
+
+    def confront(self, result: Result) -> Result:
+        """The result with what the real system says of it, if the world stands for one that can be run."""
+        return result

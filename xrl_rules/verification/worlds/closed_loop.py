@@ -31,6 +31,16 @@ class ClosedLoop(World):
         """The names of those states and inputs that the user did not write, and need not see."""
         return frozenset()
 
+    @property
+    def fault(self) -> str:
+        """What a test against the real system has found wrong with the world, in words, or an empty string."""
+        return ""
+
+    @property
+    def needs_action(self) -> bool:
+        """Whether nothing is proved unless the policy gives an action in every tick."""
+        return False
+
     def obligations(self, limits: Limits) -> tuple[list[Obligation], Premise]:
         spec = self.policy.spec
         given, to_prove = self.split_assumptions()

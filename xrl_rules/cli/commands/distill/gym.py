@@ -1,6 +1,6 @@
 """`xrl distill --env`: a tree for a Gymnasium environment, by VIPER."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ class GymDistillation(TreeDistillation, GymJob):
 
     def run(self) -> None:
         self.check_output(*source_files(self.env), self.normalization, Path(self.world) if self.world else None)
-        environment = self.make_environment()
+        environment = self._named_as_in_spec(self.make_environment())
         teacher = load_agent(
             self.teacher, environment, trust_pickle=self.trust_pickle, normalization=self.normalization
         )
@@ -59,12 +59,22 @@ class GymDistillation(TreeDistillation, GymJob):
             )
         self.write(spec.repair(tree), measure=partial(self._describe_return, environment))
 
+    def _named_as_in_spec(self, environment: "Environment") -> "Environment":
+        """Return the environment under its own names, or numbered if the spec can be read only so."""
+        if self.world or self.feature_names or self.action_names:
+            return environment
+        for named in (environment, environment.numbered()):
+            with suppress(ParseError):
+                GivenSpec(self.spec, self.properties).attach_to(_declarations(named))
+                return named
+        return environment
+
     def _spec_to_meet(self, environment: "Environment") -> GivenSpec:
         """Return the spec with the way to make it hold. Raise `XrlError` if no tree could be made to meet it.
 
         What cannot be repaired in one tick gets a shield in the environment's transition table, if there is one.
         """
-        declarations = Policy(environment.features, environment.actions, FAIL)
+        declarations = _declarations(environment)
         if not self.world:
             spec = GivenSpec(self.spec, self.properties)
             try:
@@ -82,6 +92,11 @@ class GymDistillation(TreeDistillation, GymJob):
 
         result = gym.evaluate(policy, environment, horizon=self.horizon)
         return f"On {len(result.returns)} unseen episodes, the policy has mean return {result.return_text()}"
+
+
+def _declarations(environment: "Environment") -> Policy:
+    """Return a policy that has the environment's features and actions, and no rules."""
+    return Policy(environment.features, environment.actions, FAIL)
 
 
 def _has_table(environment: "Environment") -> bool:
