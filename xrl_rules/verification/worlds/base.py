@@ -41,7 +41,7 @@ class Counterexample(NamedTuple):
 def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
     """The counterexample whose ticks from `loop_start` on, counted from 0, can repeat for ever.
 
-    If the tick before the loop is the same as the loop's last, the loop starts there, which is the same run but shorter.
+    If the tick before the loop is the same as the loop's last, the loop starts there, which gives a shorter run.
     """
     while loop_start > 0 and ticks[loop_start - 1] == ticks[-1]:
         ticks = ticks[:-1]
