@@ -151,10 +151,9 @@ class ExpressionWriter:
                 write_no = partial(self.test, if_false, bindings)
                 yes, no = self.requirement.write_branches(condition, write_yes, write_no)
                 return f"({self.test(condition, bindings)} ? {yes} : {no})"
-            case Not(Linear(first, sign, second) as test) if sign not in _EQUALITIES and self._may_be_nan(
-                test, bindings
-            ):
-                return f"({self._sum(first, bindings)} {OPPOSITE[sign]} {self._sum(second, bindings)})"
+            case Not(Linear(first, sign, second) as order) if sign not in _EQUALITIES:
+                if self._may_be_nan(order, bindings):
+                    return f"({self._sum(first, bindings)} {OPPOSITE[sign]} {self._sum(second, bindings)})"
             case Compare(ref, "!=", 0.0):
                 feature = self._feature(ref, bindings)
                 if self.requirement.claim(*truth_value_bounds(feature)):
