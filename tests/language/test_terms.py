@@ -61,6 +61,8 @@ def test_random_terms_read_back_as_they_were():
         ("let a = 1 when x > 0\n§let a = 2\ngo", "only in a world"),
         ("selector { let a §= 1; go }", "outside the tree"),
         ("feature m: {on, off}; let a = 2 * §m; go", "enumeration"),
+        ("let a = x §^ 2; go", "as a product"),
+        ("let a = x *§* 2; go", "as a product"),
         ("let §not = 1; go", "keyword"),
         ("feature x: int; let spare = x; when §sparse > 1: go", "did you mean 'spare'"),
         ("variable n: int in [0, 9] = 0; set n = §n * (n + 0.5)", "whole numbers"),

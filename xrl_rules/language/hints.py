@@ -20,6 +20,7 @@ _HINTS_BY_CHARACTER = {
     "|": "write 'or'",
     "!": "write 'not', or '!=' to compare",
     "'": 'a label goes in "double quotes", a name in `backticks`',
+    "^": "write a power as a product: x * x",
     "“": 'a label goes in straight "double quotes"',
     '"': "this quote is not closed on its line",
     "`": "this backtick is not closed on its line",
@@ -81,6 +82,8 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
         return "only in a world can a let have cases with 'when'"
     if found in ("=", "[") and re.search(r"\blet\s+\w+\s*$", before, re.IGNORECASE):
         return "a let stands outside the tree, and has a plain name, as in: let spare = income - 2 * debt"
+    if found == "*" and before.endswith("*"):
+        return _HINTS_BY_CHARACTER["^"]
     if found == "=" and "COMPARE" in accepted:
         return "write '==' to compare"
     if found == "," and before[-1:].isdigit():
