@@ -5,12 +5,13 @@ import time
 from collections import Counter
 from itertools import product
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 from oracles.terms import evaluator, let_lines, random_lets, random_term
 
 import xrl_rules as xrl
-from xrl_rules.errors import ParseError
+from xrl_rules.errors import ParseError, Undecided
 from xrl_rules.language.reader import read_condition
 from xrl_rules.lowering.program import SUCCESS
 from xrl_rules.lowering.stateless import lower_condition
@@ -114,6 +115,18 @@ def test_lint_simplify_and_repair_see_through_lets():
     runner = xrl.Runner(xrl.parse(xrl.export(repaired, "xrl")))
     for inputs in INPUTS:
         assert (runner.act(inputs) == "b") == (inputs["y"] > 0 and inputs["x"] * inputs["y"] + inputs["on"] <= 4)
+
+
+def test_simplify_does_not_wait_long_for_each_of_many_proofs_that_fail(monkeypatch):
+    timeouts = []
+
+    def give_up(first, second, timeout, statuses):
+        timeouts.append(timeout)
+        return Mock(differences=Mock(side_effect=Undecided("the solver ran out of time")))
+
+    monkeypatch.setattr("xrl_rules.transforms.simplify.prune.Comparison", give_up)
+    xrl.simplify(deciding("x * y > 1 and x * x < 5"), timeout=3)
+    assert timeouts[0] == 3 and set(timeouts[1:]) == {0.25}
 
 
 WALKER = xrl.parse("actions up, down; feature x: int in [-6, 6]; if x * x < 9 { up } else { choose up, down }")

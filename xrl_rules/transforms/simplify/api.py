@@ -55,12 +55,12 @@ def simplify(policy: Policy, *, timeout: float = TIMEOUT) -> Policy:
     if any(isinstance(atom, Happened) for atom in reachable_atoms(policy, spec_tests)):
         raise UnsupportedError("simplify rearranges nodes, and this policy's spec speaks of them by name")
     _log.info("simplifying")
-    smaller = with_support(_without_unused_lets(_shorten(policy)), policy)
+    smaller = with_support(_without_unused_lets(_shorten(policy, timeout)), policy)
     _require_equivalent(policy, smaller, timeout)
     return smaller
 
 
-def _shorten(policy: Policy) -> Policy:
+def _shorten(policy: Policy, timeout: float) -> Policy:
     tidied = tidy(policy)
     rules = order_rules(tidied)
     if len(leaves(tidied.root)) > THOROUGH_RULES:
@@ -72,7 +72,7 @@ def _shorten(policy: Policy) -> Policy:
     from_list = _first_no_larger(policy, roots)
     if from_list and rule_list.is_exact:
         return from_list
-    return prune(from_list or tidied)
+    return prune(from_list or tidied, timeout)
 
 
 def _without_unused_lets(policy: Policy) -> Policy:

@@ -1,7 +1,6 @@
 """The general pass: try the policy without each test and each rule, and keep what is proved equivalent."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -34,25 +33,38 @@ from xrl_rules.transforms.simplify.tidy import tidy
 from xrl_rules.verification.engines.comparison import Comparison
 
 TIMEOUT = 10.0  # seconds for each proof; a change that is not proved by then is not made
+SHORT_TIMEOUT = 0.25  # seconds for each proof once one has been left undecided
 
 
-def prune(policy: Policy) -> Policy:
-    """Return an equivalent policy from which no single test, rule, option, forbid or define can be dropped."""
+def prune(policy: Policy, timeout: float) -> Policy:
+    """Return an equivalent policy from which no single test, rule, option, forbid or define can be dropped.
+
+    No proof takes longer than `timeout` seconds.
+    """
+    prover = _Prover(min(timeout, TIMEOUT))
     whole_tree = _Context(embed=lambda node: node, guard=(), outer=())
     while True:
-        root = _TreePruner(policy).prune_node(policy.root, whole_tree)
-        smaller = _prune_declarations(tidy(replace(policy, root=root)))
+        root = _TreePruner(policy, prover).prune_node(policy.root, whole_tree)
+        smaller = _prune_declarations(tidy(replace(policy, root=root)), prover)
         if smaller == policy:
             return smaller
         policy = smaller
 
 
-def _proved_equivalent(first: Policy, second: Policy, within: Condition) -> bool:
-    """Return whether the policies are proved to act alike on the inputs where the test `within` holds."""
-    comparison = Comparison(lower(first), lower(second), TIMEOUT, statuses=True)
-    with suppress(Undecided):
-        return next(comparison.differences(lower_condition(first, within)), None) is None
-    return False
+class _Prover:
+    """Proves changes harmless. Arithmetic that defeats one proof defeats many, so later ones get little time."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+
+    def proves_equivalent(self, first: Policy, second: Policy, within: Condition = TRUE) -> bool:
+        """Return whether the policies are proved to act alike on the inputs where the test `within` holds."""
+        comparison = Comparison(lower(first), lower(second), self._timeout, statuses=True)
+        try:
+            return next(comparison.differences(lower_condition(first, within)), None) is None
+        except Undecided:
+            self._timeout = min(self._timeout, SHORT_TIMEOUT)
+            return False
 
 
 class _Context(NamedTuple):
@@ -74,8 +86,9 @@ class _Context(NamedTuple):
 class _TreePruner:
     """Prunes a policy's tree from the root down. Each method returns what is left of its part of the tree."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, prover: _Prover) -> None:
         self._policy = policy
+        self._prover = prover
 
     def prune_node(self, node: Node, context: _Context) -> Node:
         if node == FAIL or self._can_replace(node, FAIL, context):
@@ -99,7 +112,7 @@ class _TreePruner:
         """Return whether the new node is proved to act as the old one in this place, on inputs that meet `where`."""
         before = replace(self._policy, root=context.root_around(old))
         after = replace(self._policy, root=context.root_around(new))
-        return _proved_equivalent(before, after, all_of([where, *context.outer, *context.guard]))
+        return self._prover.proves_equivalent(before, after, all_of([where, *context.outer, *context.guard]))
 
     def _prune_test(self, test: Condition, build_node: Callable[[Condition], Node], context: _Context) -> Condition:
         """Drop atoms from a test for as long as the node that is built on it acts the same."""
@@ -169,10 +182,10 @@ def _without_one_atom(test: Condition) -> Iterator[Condition]:
             yield from (FALSE, TRUE)
 
 
-def _prune_declarations(policy: Policy) -> Policy:
+def _prune_declarations(policy: Policy, prover: _Prover) -> Policy:
     """Shorten or drop forbids and defines, one change at a time, for as long as the policy stays equivalent."""
     while True:
-        equivalent = (other for other in _with_shorter_declaration(policy) if _proved_equivalent(policy, other, TRUE))
+        equivalent = (other for other in _with_shorter_declaration(policy) if prover.proves_equivalent(policy, other))
         smaller = next(equivalent, None)
         if smaller is None:
             return policy
