@@ -207,7 +207,7 @@ def test_a_distant_deadline_is_proved_or_broken_by_a_loop(each_engine):
 
 def test_the_solver_gives_a_shortest_loop(solver_alone):
     (result,) = in_world(CLOCK + "eventually always x != 3")
-    assert result.reason == "ticks 2 to 6 can repeat for ever"
+    assert result.reason == "ticks 1 to 5 can repeat for ever"
 
 
 def test_a_wait_that_the_solver_cannot_bound_is_not_proved(solver_alone):
