@@ -74,6 +74,15 @@ def test_a_state_can_be_wider_than_a_word():
     assert same and len(still.counterexample) == 11
 
 
+@pytest.mark.usefixtures("each_engine")
+@pytest.mark.parametrize("domain", ["int in [0, 3]", "float64", "int in [0, 3] or missing"])
+def test_a_task_can_write_any_value_to_a_key_that_is_sensed(domain):
+    policy = xrl.parse(f"key k: {domain}; sequence {{ task Look; check k == 2; task Grab }}")
+    grabs, before, _ = xrl.verify(policy, "never ticked(Grab); never k is not missing and k != 0", "sense k = 0")
+    assert grabs.counterexample[0].events[0].writes == {"k": 2}
+    assert before.verdict == "proved"
+
+
 def test_more_properties_than_a_label_has_bits():
     spec = "; ".join(f"never n == {2 * number}" for number in range(40))
     results = xrl.verify(GO, spec, "state n: int in [0, 99]; start n == 0; next n = n + 3 when n < 90")

@@ -53,7 +53,7 @@ def interval_ends(system: TransitionSystem, recorded: Collection[int]) -> dict[i
                 thresholds[instruction.feature].add(instruction.threshold)
             else:
                 in_sums.update(_operands(instruction))
-    determined = system.world.determined if system.world else frozenset()
+    determined = system.world.determined - _open_keys(system) if system.world else frozenset()
     ends = {}
     for slot, feature in enumerate(system.slots[: system.input_count]):
         has_few_values = feature.whole and feature.most - feature.least < FEW_VALUES
@@ -67,7 +67,7 @@ def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[O
     ends = interval_ends(system, recorded)
     world = system.world
     weights = {distribution.name: distribution.weights for distribution in world.distributions} if world else {}
-    sensed = {name for name, _ in world.senses} if world else set()
+    sensed = {name for name, _ in world.senses} - _open_keys(system) if world else set()
     options = []
     for slot, feature in enumerate(system.slots[: system.input_count]):
         if feature.name in sensed:  # the world overwrites it, unless it is missing
@@ -78,6 +78,11 @@ def input_options(system: TransitionSystem, recorded: Collection[int]) -> list[O
             lows = highs = _every_value(feature, system)
         options.append(_options(feature, lows, highs, weights.get(feature.name)))
     return options
+
+
+def _open_keys(system: TransitionSystem) -> set[str]:
+    """The names of the keys that a task may write. They can get any value, even if the world senses them."""
+    return {feature.name for feature in system.slots[: system.input_count] if feature.role == "key"}
 
 
 def fewest_starts(system: TransitionSystem) -> int:
