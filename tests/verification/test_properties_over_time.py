@@ -302,3 +302,10 @@ def test_a_lemma_does_not_hide_a_value_that_leaves_its_range(solver_alone):
     world = "world w; state x: int in [0, 3]; start x == 0; sense seen = x; next x = x + 1 when x < 3; always x < 3"
     lemma, ranges = xrl.verify(xrl.parse("feature seen: int in [0, 2]; go"), world=world)
     assert (lemma.verdict, ranges.verdict) == ("unknown", "refuted")
+
+
+def test_a_lemma_proves_that_values_stay_within_their_ranges(induction_alone):
+    world = """state full, empty: int in [0, 1000000000]; start full + empty == 1000000000
+        next full = full + 1 when empty > 0; next empty = empty - 1 when empty > 0
+        always full + empty == 1000000000"""
+    assert xrl.verify(xrl.parse("go"), world=world, ticks=3)

@@ -44,19 +44,21 @@ def lower_stateful(
     assumed: Condition = conditions.TRUE,
     *,
     world: WorldDescription | None = None,
+    lemmas: Condition = conditions.TRUE,
     trace: bool = False,
     clocks: bool = False,
 ) -> TransitionSystem:
     """The transition system of any policy. Its monitor checks `assumed`, and evaluates each `watched` condition.
 
     In a `world`, the policy must declare the world's states and inputs as features. No watched condition but
-    `LEAVES_RANGE` holds in a tick in which a sensed value is outside its range.
+    `LEAVES_RANGE` holds in a tick in which a sensed value is outside its range. `lemmas` are assumed in every tick but
+    such a one, since they were proved without it.
 
     With `trace`, there are flags for what every node did, and not only for the events that the conditions name.
     With `clocks`, a timer that restarts writes its register "deadline", from a slot that stands for the time.
     """
     tests = [condition for condition in watched if condition != LEAVES_RANGE]
-    lowering = _StatefulLowering(policy, [*tests, assumed, *world_conditions(policy, world)], trace)
+    lowering = _StatefulLowering(policy, [*tests, assumed, lemmas, *world_conditions(policy, world)], trace)
     if clocks:
         lowering.clock = lowering.new_slot(Feature("now"))
     tick = lowering.finish_program(lowering.whole_tick())
@@ -64,7 +66,7 @@ def lower_stateful(
     sense = lowering.finish_program(around.sense() if around else SUCCESS)
     change = lowering.finish_program(around.change() if around else SUCCESS)
     results = {condition: lowering.flag(_NO_PLACE, f"result {number}") for number, condition in enumerate(tests)}
-    monitor = lowering.finish_program(lowering.monitor(assumed, results, around))
+    monitor = lowering.finish_program(lowering.monitor(assumed, lemmas, results, around))
     if around:
         results[LEAVES_RANGE] = around.out_of_range
 
@@ -151,12 +153,14 @@ class _StatefulLowering(ScriptLowering):
         self.error = None
         return code, entry
 
-    def monitor(self, assumed: Condition, results: dict[Condition, int], world: WorldLowering | None) -> int:
+    def monitor(
+        self, assumed: Condition, lemmas: Condition, results: dict[Condition, int], world: WorldLowering | None
+    ) -> int:
         """Update the operators about the past, set the result of each condition that holds, and test `assumed`."""
         assumptions = self.test(assumed, {}, SUCCESS, FAILURE)
         if world:
             assumptions = world.require_start(assumptions, FAILURE)
-        start = assumptions
+        start = self.test(lemmas, {}, assumptions, FAILURE)
         for condition, slot in results.items():
             start = self.test(condition, {}, self.write(slot, 1, start), start)
         if world:

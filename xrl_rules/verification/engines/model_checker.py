@@ -66,8 +66,8 @@ class ModelChecker:
     A search asks for a run in whose last tick one of the `wanted` conditions holds. Those are given as positions in
     `watched`. Every run that it gives has been replayed. A `deadline` is a value of `time.monotonic()`.
 
-    `lemmas` are conditions that are known to hold in every tick in which a watched condition can, and in all before
-    it. Only proofs use them: they rule out no run, and the memory that they need would make loops longer.
+    `lemmas` are conditions that are already proved to hold in every tick. Only proofs use them: they rule out no run,
+    and the memory that they need would make loops longer.
     """
 
     def __init__(
@@ -78,10 +78,9 @@ class ModelChecker:
         world: WorldDescription | None = None,
         lemmas: Sequence[Condition] = (),
     ) -> None:
-        self._lower = partial(lower_stateful, policy, watched, world=world)
-        self._assumed = assumed
+        self._lower = partial(lower_stateful, policy, watched, assumed, world=world)
         self._lemmas = tuple(lemmas)
-        self.system = self._lower(assumed)
+        self.system = self._lower()
         self.replayer = Replayer(policy, self.system)
         self._has_state = bool(world or state_of(policy) or spans_ticks(policy, [assumed]))
         self._floats = float_slots(self.system)
@@ -222,7 +221,7 @@ class ModelChecker:
     def _with_lemmas(self) -> Induction:
         if not self._lemmas:
             return self._induction
-        return Induction(self._lower(conditions.all_of([self._assumed, *self._lemmas])))
+        return Induction(self._lower(lemmas=conditions.all_of(self._lemmas)))
 
 
 def halfway_to(deadline: float) -> float:

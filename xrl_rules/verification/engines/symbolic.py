@@ -4,7 +4,6 @@ from xrl_rules.analysis.usage import FreeVariables, violation
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
-from xrl_rules.lowering.stateful import LEAVES_RANGE
 from xrl_rules.verification.assumptions import require_endless_run
 from xrl_rules.verification.engines.liveness import LivenessSearch
 from xrl_rules.verification.engines.model_checker import ModelChecker
@@ -47,8 +46,7 @@ class SymbolicEngine:
         require_endless_run(self._policy, self._world, limits)
 
     def _checker(self, condition: Condition) -> ModelChecker:
-        lemmas = [] if condition == LEAVES_RANGE else self._lemmas  # they are proved only of ticks within the ranges
-        return ModelChecker(self._policy, [condition], self._assumed, self._world, lemmas)
+        return ModelChecker(self._policy, [condition], self._assumed, self._world, self._lemmas)
 
     def _shown(self, condition: Condition) -> set[str]:
         return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())
