@@ -171,17 +171,46 @@ def test_a_limit_that_equals_the_chance_is_decided_in_fractions(claim, verdict):
 @pytest.mark.usefixtures("floats_alone")
 def test_a_limit_within_the_bounds_is_unknown():
     result = first_result(ruin(300, 100, 1, 1, ">= 1/3"))
-    assert result.verdict == "unknown" and result.reason.endswith("too close to tell")
+    assert result.verdict == "unknown" and result.reason.endswith("does not settle the claim")
     assert result.chance[0] < Fraction(1, 3) < result.chance[1]
 
 
 def test_a_wrong_guess_at_the_bounds_is_never_accepted(monkeypatch, floats_alone):
     def guess_a_half(self, bounds, _slack):
         bounds[2:] = 0.5  # far from the ends, no sweep would change this
+        return True
 
     monkeypatch.setattr("xrl_rules.verification.chances.elimination.Elimination.improve", guess_a_half)
     result = first_result(ruin(3000, 1000, 1, 1, ">= 0.4"))
-    assert (result.verdict, result.chance) == ("unknown", None)
+    assert (result.verdict, result.chance) == ("unknown", (0, 1))
+
+
+def test_fractions_take_over_where_runs_are_too_long_for_floats():
+    world = """state x: int in [-40, 40]; start x == 0; random gust: bool weights 3 1; random side: bool
+        next x = x when x == 40 or x == -40
+        next x = x + 1 when x > 0 and gust or x < 0 and not gust or x == 0 and side; next x = x - 1
+        chance(eventually x == 40) >= 0.5"""
+    assert first_result(world).exact_chance == Fraction(1, 2)
+
+
+def test_a_way_out_that_is_lost_in_rounding_gives_wide_bounds():
+    world = """state n: int in [0, 4]; start n == 0; random a, b: bool weights 10000000000 1
+        next n = n when n > 2; next n = 3 when a and b and n == 0; next n = 4 when a and b
+        next n = 0 when n == 2; next n = n + 1
+        chance(eventually n == 3) >= 0.3"""
+    result = first_result(world)
+    assert result.verdict == "unknown" and result.chance == pytest.approx((0, 1))
+
+
+def test_a_sum_of_floats_in_another_property_leaves_a_chance_alone():
+    policy = xrl.parse("feature x, y: float64 in [0, 1]; go")
+    assert xrl.verify(policy, "never x + y > 3; chance(eventually coin) >= 1", "random coin: bool")
+
+
+@pytest.mark.usefixtures("states_alone")
+def test_a_chance_is_computed_although_the_states_were_first_listed_for_an_assumption():
+    policy = xrl.parse("feature x: bool or missing; choose left, right")
+    assert xrl.verify(policy, "assume x is not missing or count(true) > 3; chance(eventually action == left) >= 1")
 
 
 def test_an_input_does_not_see_the_draws_of_its_tick():

@@ -82,6 +82,6 @@ def _with_chance(result: Result, obligation: Obligation, chance: Chance) -> Resu
     assert obligation.stated is not None and obligation.stated.chance is not None
     is_met = chance.meets(obligation.stated.chance)
     verdict = {True: Verdict.PROVED, False: Verdict.REFUTED, None: Verdict.UNKNOWN}[is_met]
-    reason = f"{chance}, which is too close to tell" if is_met is None else str(chance)
+    reason = f"{chance}, which does not settle the claim" if is_met is None else str(chance)
     exact = chance.low if chance.low == chance.high else None
     return replace(result, verdict=verdict, reason=reason, chance=chance.enclosure, exact_chance=exact)

@@ -202,7 +202,7 @@ class PolicyRuns:
 
         expecting = [watched_for(claim) for claim in self._claims]
         expecting += [doubt.condition for claim in self._claims for doubt in doubts(self.policy, claim)]
-        has_chances = any(claim.chance for claim in self._claims)
+        has_chances = any(claim.chance for claim in self.policy.spec.properties)
         return ExplicitEngine(self.policy, self.world, expecting, has_chances)
 
     @cached_property

@@ -70,7 +70,8 @@ def bounds_for_ever(
             width = high - low
             guess = bounds.copy()
             _solve(equations, first_node, guess, slack, deadline)
-            bounds = guess
+            bounds[:, LOW] = np.maximum(bounds[:, LOW], guess[:, LOW])
+            bounds[:, HIGH] = np.minimum(bounds[:, HIGH], guess[:, HIGH])
     return bounds
 
 
@@ -92,7 +93,10 @@ def _solve(equations: Equations, first_node: NDArray[np.int32], bounds: Bounds, 
 def _solve_slow_component(
     equations: Equations, ends: NDArray[np.int32], bounds: Bounds, search: Search, deadline: float
 ) -> None:
-    """Sweep on. Once that has cost as much as an elimination would, try one between each two rounds of sweeps."""
+    """Sweep on. Once that has cost as much as an elimination would, try one between each two rounds of sweeps.
+
+    If runs are so long that floats are too coarse for that too, the component gets the bounds 0 and 1.
+    """
     start, stop = ends.tolist()
     progress = search.progress[0]
     elimination = None
@@ -104,9 +108,8 @@ def _solve_slow_component(
             elimination = elimination or Elimination(equations, start, stop)
         if elimination and progress["sweeps"] >= elimination.cost:
             eliminations += 1
-            if eliminations > MOST_ELIMINATIONS:
-                raise Undecided("runs are so long that floats are too coarse to bound the chance")
-            elimination.improve(bounds, search.slack)
+            if eliminations > MOST_ELIMINATIONS or not elimination.improve(bounds, search.slack):
+                bounds[start:stop] = 0, 1
             if is_certified(equations, start, stop, bounds):
                 progress["sweeps"] = 0
                 return

@@ -36,8 +36,11 @@ class Elimination:
         width = band + len(np.unique(targets[jumps < -2 * band]))
         self.cost = width if width <= WIDEST and width * (stop - start) <= LARGEST_BAND else math.inf
 
-    def improve(self, bounds: NDArray[np.float64], slack: float) -> None:
-        """Fix the choices that are best by the present bounds, and solve the equations that `sweeps` iterates."""
+    def improve(self, bounds: NDArray[np.float64], slack: float) -> bool:
+        """Fix the choices that are best by the present bounds, and solve the equations that `sweeps` iterates.
+
+        It gives False if they have no solution, because the chance to leave the component is lost in rounding.
+        """
         from scipy import sparse
         from scipy.sparse.linalg import splu
 
@@ -54,11 +57,15 @@ class Elimination:
             inner = steps[best][:, self._nodes]
             if factored is None or not np.array_equal(best, factored):
                 factored = best
-                decomposition = splu(sparse.csc_array(identity - inner))
+                try:
+                    decomposition = splu(sparse.csc_array(identity - inner))
+                except RuntimeError:
+                    return False
             outside = bounds[:, side].copy()
             outside[self._nodes] = 0
             pushes = slack + errors[best] * (steps[best] @ bounds[:, HIGH])
             bounds[self._nodes, side] = np.clip(decomposition.solve(steps[best] @ outside + outwards * pushes), 0, 1)
+        return True
 
     def _best_choices(self, means: NDArray[np.float64]) -> NDArray[np.intp]:
         """For each node, the position of its best choice among those of the component."""

@@ -12,9 +12,9 @@ import numpy as np
 from xrl_rules.analysis.size import count_text
 from xrl_rules.analysis.state import needs_memory
 from xrl_rules.analysis.temporal import watched_for
-from xrl_rules.analysis.usage import FreeVariables
+from xrl_rules.analysis.usage import FreeVariables, reachable_atoms
 from xrl_rules.errors import Undecided
-from xrl_rules.ir.conditions import Condition, all_of
+from xrl_rules.ir.conditions import Condition, Linear, all_of
 from xrl_rules.ir.floats import INT_MAX
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
@@ -26,6 +26,7 @@ from xrl_rules.verification.explicit import paths
 from xrl_rules.verification.explicit.expansion import CHANCE, DENOMINATOR, NUMERATOR
 from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration, Graph
 from xrl_rules.verification.explicit.graphs import ENDLESS
+from xrl_rules.verification.explicit.options import has_few_values
 from xrl_rules.verification.results import Chance, CounterexampleTick, Vacuous, inputs_text
 from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed
 
@@ -37,7 +38,7 @@ LONGEST_WAIT_SHOWN = 1000  # ticks; a longer wait is shown as a loop, if it has 
 class ExplicitEngine:
     """Searches the runs that meet the policy's assumptions, in a world or in none.
 
-    The conditions that it is `expecting` to be asked about share one graph, unless they need a memory of their own.
+    The conditions that it is `expecting` to be asked about share one graph, but for those that would make it larger.
     With `has_chances`, that graph serves for chances too. Each method raises `Undecided` if it has no answer within its
     limits, and keeps what it has found for the next call.
     """
@@ -49,7 +50,7 @@ class ExplicitEngine:
         self._world = world
         self._has_chances = has_chances
         wanted = [LEAVES_RANGE, *expecting] if world else expecting
-        self._shared_conditions = [test for test in dict.fromkeys(wanted) if not needs_memory(policy, test)]
+        self._shared_conditions = [test for test in dict.fromkeys(wanted) if self._can_share(test)]
         del self._shared_conditions[MAX_WATCHED:]
         self._shared: Exploration | None = None
         self._latest: dict[Condition, Exploration] = {}
@@ -124,6 +125,13 @@ class ExplicitEngine:
         has_choices = len(graph.first_edge) - 1 > graph.state_count
         worst_start = self._start_text(exploration, answer.first_edge)
         return replace(as_claimed(answer.low, answer.high), has_choices=has_choices, worst_start=worst_start)
+
+    def _can_share(self, condition: Condition) -> bool:
+        """Whether the condition adds no memory to the states, and has no sum that needs many values of an input."""
+        sums = [atom for atom in reachable_atoms(self._policy, [condition]) if isinstance(atom, Linear)]
+        names = FreeVariables(self._policy, sums).features - (self._world.determined if self._world else set())
+        in_sums = [feature for feature in self._policy.features if feature.name in names]
+        return all(map(has_few_values, in_sums)) and not needs_memory(self._policy, condition)
 
     def _watching(self, condition: Condition) -> tuple[Exploration, int]:
         """A search that watches the condition, and the condition's number there."""

@@ -40,6 +40,11 @@ def _operands(instruction: Instruction) -> Collection[int]:
     return instruction.sources if isinstance(instruction, Write) else features_read(instruction)
 
 
+def has_few_values(feature: Feature) -> bool:
+    """Whether it costs little to try every value of a feature."""
+    return feature.whole and feature.most - feature.least < FEW_VALUES
+
+
 def interval_ends(system: TransitionSystem, recorded: Collection[int]) -> dict[int, list[float]]:
     """For each input that gets one value from each of some intervals, the upper end of each interval but the last.
 
@@ -56,8 +61,8 @@ def interval_ends(system: TransitionSystem, recorded: Collection[int]) -> dict[i
     determined = system.world.determined - _open_keys(system) if system.world else frozenset()
     ends = {}
     for slot, feature in enumerate(system.slots[: system.input_count]):
-        has_few_values = feature.whole and feature.most - feature.least < FEW_VALUES
-        if slot not in in_sums and feature.name not in determined and not (has_few_values and slot in recorded):
+        needs_every_value = slot in in_sums or (slot in recorded and has_few_values(feature))
+        if not needs_every_value and feature.name not in determined:
             ends[slot] = sorted(cut for cut in thresholds[slot] if feature.least <= cut < feature.most)
     return ends
 
