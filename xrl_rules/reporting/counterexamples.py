@@ -11,7 +11,8 @@ from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.reporting.tree import TreeRow, TreeView
 from xrl_rules.runner.observations import encode
 from xrl_rules.verification.counterexamples.replay import TickInputs, Tracer
-from xrl_rules.verification.results import CounterexampleTick, Result, inputs_text, tick_columns
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, inputs_text, tick_columns
+from xrl_rules.verification.results import Result
 
 if TYPE_CHECKING:
     from xrl_rules.reporting.grids import GridView

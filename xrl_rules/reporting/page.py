@@ -1,5 +1,6 @@
 """Putting the parts of the report together into one HTML page."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping
 from hashlib import sha256
@@ -101,9 +102,9 @@ def _meaning(result: Result) -> str:
     meaning = next((text for start, text in MEANINGS_OF_PROOFS.items() if result.claim.startswith(start)), None)
     if not (result and meaning):
         return MEANINGS[result.verdict]
-    if result.within is None:
-        return meaning
-    return f"{meaning} The wait is at most {count_text(result.within, 'tick')}."
+    if within := re.search(r" within (\d+)$", result.claim):
+        return f"{meaning} The wait is at most {count_text(int(within[1]), 'tick')}."
+    return meaning
 
 
 def _assumptions_to_list_once(results: Results) -> list[str]:

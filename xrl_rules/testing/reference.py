@@ -11,7 +11,8 @@ from xrl_rules.ir.nodes import leaves
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.lowering.program import NO_RULE, Ask, Halted, code_of
 from xrl_rules.lowering.reads import reads_ahead
-from xrl_rules.lowering.stateful import EVENTS, lower_stateful
+from xrl_rules.lowering.stateful import lower_stateful
+from xrl_rules.lowering.tree import EVENTS
 from xrl_rules.runner import splitmix
 from xrl_rules.runner.interpreter import REFUSED
 from xrl_rules.runner.stepper import Stepper, TickResult

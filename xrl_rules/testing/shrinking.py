@@ -12,7 +12,7 @@ from xrl_rules.testing.inputs.stimuli import Stimulus, user_value
 from xrl_rules.testing.subjects.adapters import Response
 from xrl_rules.testing.trials import Fault, Trial
 from xrl_rules.verification.counterexamples.shrink import Point, notable_features, shrink
-from xrl_rules.verification.results import inputs_text
+from xrl_rules.verification.counterexamples.ticks import inputs_text
 
 MAX_SHRINKING_TICKS = 30_000
 MAX_FEATURES_SHOWN_IN_FULL = 8  # with more, a message leaves out those at their value nearest to zero

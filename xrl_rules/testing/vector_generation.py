@@ -21,8 +21,8 @@ from xrl_rules.testing.inputs.boundaries import Boundaries, input_assumptions
 from xrl_rules.testing.inputs.stimuli import OUTCOMES, Outcomes
 from xrl_rules.verification.counterexamples.replay import TickInputs
 from xrl_rules.verification.counterexamples.shrink import inputs_by_name
+from xrl_rules.verification.counterexamples.ticks import Event
 from xrl_rules.verification.engines.boxes import NeedsSolver
-from xrl_rules.verification.results import Event
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT
 
 if TYPE_CHECKING:

@@ -13,8 +13,8 @@ from xrl_rules.runner.explanation import Explanation, action_text
 from xrl_rules.runner.runner import Runner
 from xrl_rules.verification.alignment import align_programs
 from xrl_rules.verification.counterexamples.shrink import inputs_by_name, notable_features, shrink
+from xrl_rules.verification.counterexamples.ticks import inputs_text
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.results import inputs_text
 from xrl_rules.verification.worlds.base import TIMEOUT
 
 MAX_DIFFERENCES = 5

@@ -19,8 +19,9 @@ from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.lowering.stateless import lower_condition
 from xrl_rules.verification.assumptions import stated_assumptions
 from xrl_rules.verification.counterexamples.replay import Run
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, table
 from xrl_rules.verification.engines.boxes import NeedsSolver, Walker, whole_domain
-from xrl_rules.verification.results import CounterexampleTick, Vacuous, table
+from xrl_rules.verification.results import Vacuous
 from xrl_rules.verification.runs import PolicyRuns
 from xrl_rules.verification.worlds.base import TICKS, TIMEOUT, Limits
 

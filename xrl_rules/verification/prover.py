@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cache
 
 from xrl_rules.errors import Undecided
-from xrl_rules.verification.results import Chance, Result, Results, Verdict, verdict_of
+from xrl_rules.verification.chances.chance import Chance
+from xrl_rules.verification.results import Result, Results, Verdict, verdict_of
 from xrl_rules.verification.warnings import throw_warnings, vacuity_warnings
 from xrl_rules.verification.worlds.base import Limits, Obligation, World
 
@@ -71,6 +72,7 @@ def _decide(obligation: Obligation) -> Result:
             counterexample=counterexample.ticks,
             reason=_NOT_GIVEN if obligation.is_assumption else counterexample.reason,
             scene=counterexample.scene,
+            ends_in_a_loop=counterexample.ends_in_a_loop,
         )
     if vacuity := obligation.runs.vacuity:
         return replace(result, verdict=verdict_of(vacuity), reason=str(vacuity))

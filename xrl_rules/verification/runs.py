@@ -15,8 +15,9 @@ from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.stateless import HasState
+from xrl_rules.verification.chances.chance import Chance
 from xrl_rules.verification.engines.one_tick import OneTickSearch
-from xrl_rules.verification.results import Chance, Vacuous
+from xrl_rules.verification.results import Vacuous
 from xrl_rules.verification.warnings import WARNING_TIMEOUT, doubts
 from xrl_rules.verification.worlds.base import Counterexample, Limits, Obligation
 

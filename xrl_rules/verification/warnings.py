@@ -10,7 +10,7 @@ from xrl_rules.ir.conditions import NO_ACTION, ActionIs, Condition
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.language.printer import Printer
 from xrl_rules.lowering.controls.definitions import Definitions
-from xrl_rules.lowering.stateful import THREW
+from xrl_rules.lowering.tree import THREW
 from xrl_rules.verification.worlds.base import Runs
 
 WARNING_TIMEOUT = 10.0

@@ -6,7 +6,7 @@ from xrl_rules.analysis.size import count_text
 from xrl_rules.envs.gym.binding import Reading, value_of
 from xrl_rules.envs.gym.session import Session
 from xrl_rules.ir.policy import Policy, label_key
-from xrl_rules.verification.results import CounterexampleTick
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
 
 BUDGET = 30_000  # of resets and steps, in the search for a seed
 TRIES = 2_000  # for each step, where steps are replayed one by one

@@ -16,7 +16,7 @@ from xrl_rules.envs.mapf.simulator import Simulator
 from xrl_rules.files import AnyPath
 from xrl_rules.ir.policy import Policy
 from xrl_rules.runner.runner import Runner
-from xrl_rules.verification.results import CounterexampleTick
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
 
 TICKS = 24
 TRIES = 200  # streams of draws for each smaller map

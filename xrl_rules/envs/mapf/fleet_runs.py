@@ -107,7 +107,7 @@ class FleetRuns:
                     remark += ", but only with unlucky draws each time"
                 detector = partial(LoopDetector, actor, self.fleet.holding(aim), certain, moving)
                 if found := self._simulate(small_maps([1]), detector, remark):
-                    return found
+                    return found._replace(ends_in_a_loop=True)
         raise Bounded("no loop was found on small maps, and no measure always falls")
 
     def _simulate(

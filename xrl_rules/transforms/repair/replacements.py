@@ -14,9 +14,9 @@ from xrl_rules.runner.interpreter import Interpreter
 from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.transforms.repair.guards import Guards, with_last_rule
 from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
+from xrl_rules.verification.counterexamples.ticks import inputs_text
 from xrl_rules.verification.engines.comparison import Comparison
 from xrl_rules.verification.engines.one_tick import OneTickSearch
-from xrl_rules.verification.results import inputs_text
 
 
 class SafeActions:

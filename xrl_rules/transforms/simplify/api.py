@@ -24,8 +24,8 @@ from xrl_rules.transforms.simplify.rule_list import RuleList
 from xrl_rules.transforms.simplify.support import with_support
 from xrl_rules.transforms.simplify.tidy import tidy
 from xrl_rules.verification.counterexamples.shrink import inputs_by_name, notable_features
+from xrl_rules.verification.counterexamples.ticks import inputs_text
 from xrl_rules.verification.engines.comparison import Comparison
-from xrl_rules.verification.results import inputs_text
 from xrl_rules.verification.worlds.base import TIMEOUT
 
 THOROUGH_RULES = 1_000  # a policy with more rules gets only the cheap passes

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from xrl_rules.ir.policy import Policy
 from xrl_rules.lowering.program import STOPS, Ask, Halted
-from xrl_rules.lowering.stateful import EVENTS, lower_stateful
+from xrl_rules.lowering.stateful import lower_stateful
 from xrl_rules.lowering.system import TransitionSystem
+from xrl_rules.lowering.tree import EVENTS
 from xrl_rules.runner.explanation import Explainer
 from xrl_rules.runner.stepper import State, Stepper, TickResult, Transition
 from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
-from xrl_rules.verification.results import CounterexampleTick, Event
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, Event
 
 
 class TickInputs(NamedTuple):

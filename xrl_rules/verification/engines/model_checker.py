@@ -25,8 +25,9 @@ from xrl_rules.smt.solver import Model, Solver, has_passed
 from xrl_rules.smt.terms import FALSE, TRUE, all_of, any_of, apply, equal
 from xrl_rules.smt.unrolling import Symbols, TickTerms, Unrolling, float_slots
 from xrl_rules.verification.counterexamples.replay import Replayer, Run, TickInputs
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
 from xrl_rules.verification.engines.induction import Induction, is_wanted
-from xrl_rules.verification.results import Bounded, CounterexampleTick
+from xrl_rules.verification.results import Bounded
 
 INDUCTION_DEPTH = 3
 EARLY_TICKS = 6  # searched before Spacer is tried

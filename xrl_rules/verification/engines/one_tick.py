@@ -21,8 +21,8 @@ from xrl_rules.runner.stepper import stateless_tick
 from xrl_rules.smt.encoding import Encoding
 from xrl_rules.smt.terms import all_of
 from xrl_rules.verification.counterexamples.shrink import Point, inputs_by_name, notable_features, shrink
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
 from xrl_rules.verification.engines.boxes import Box, NeedsSolver, Range, Walker, point_in, whole_domain
-from xrl_rules.verification.results import CounterexampleTick
 
 MOST_DOUBTFUL_BOXES = 50  # before the solver takes over
 SAMPLES = 20  # in each of them

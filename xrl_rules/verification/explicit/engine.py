@@ -20,14 +20,16 @@ from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.lowering.stateful import LEAVES_RANGE, lower_stateful
 from xrl_rules.lowering.system import TransitionSystem
+from xrl_rules.verification.chances.chance import Chance
 from xrl_rules.verification.chances.reachability import Question, chance_of_reaching
 from xrl_rules.verification.counterexamples.replay import Replayer, Run
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, inputs_text
 from xrl_rules.verification.explicit import paths
 from xrl_rules.verification.explicit.expansion import CHANCE, DENOMINATOR, NUMERATOR
 from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration, Graph
 from xrl_rules.verification.explicit.graphs import ENDLESS
 from xrl_rules.verification.explicit.options import has_few_values
-from xrl_rules.verification.results import Chance, CounterexampleTick, Vacuous, inputs_text
+from xrl_rules.verification.results import Vacuous
 from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed
 
 SMALLEST_CHANCE = 1e-280

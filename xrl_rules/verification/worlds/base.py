@@ -9,7 +9,9 @@ from typing import Any, NamedTuple, Protocol
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Property
-from xrl_rules.verification.results import REPEATS, Chance, CounterexampleTick, Result
+from xrl_rules.verification.chances.chance import Chance
+from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
+from xrl_rules.verification.results import Result
 
 TIMEOUT = 60.0
 TICKS = 100
@@ -36,6 +38,7 @@ class Counterexample(NamedTuple):
     ticks: list[CounterexampleTick]
     reason: str = ""
     scene: Any = None
+    ends_in_a_loop: bool = False
 
 
 def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
@@ -47,10 +50,10 @@ def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
         ticks = ticks[:-1]
         loop_start -= 1
     loop = f"tick {len(ticks)}" if loop_start + 1 == len(ticks) else f"ticks {loop_start + 1} to {len(ticks)}"
-    reason = f"{loop} {REPEATS}"
+    reason = f"{loop} can repeat for ever"
     if any(tick.chance < 1 for tick in ticks[loop_start:]):
         reason += ", but only with unlucky draws each time"
-    return Counterexample(ticks, reason)
+    return Counterexample(ticks, reason, ends_in_a_loop=True)
 
 
 def late(ticks: list[CounterexampleTick], within: int) -> Counterexample:
