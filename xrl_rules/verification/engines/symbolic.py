@@ -1,6 +1,6 @@
 """Questions about the runs of a policy, put to the solver. Importing this module loads Z3."""
 
-from xrl_rules.analysis.usage import FreeVariables, violation
+from xrl_rules.analysis.usage import violation
 from xrl_rules.ir.conditions import TRUE, Condition, all_of
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
@@ -8,7 +8,7 @@ from xrl_rules.verification.assumptions import require_endless_run
 from xrl_rules.verification.engines.liveness import LivenessSearch
 from xrl_rules.verification.engines.model_checker import ModelChecker
 from xrl_rules.verification.results import Vacuous
-from xrl_rules.verification.worlds.base import Counterexample, Limits
+from xrl_rules.verification.worlds.base import Counterexample, Limits, shown_features
 
 
 class SymbolicEngine:
@@ -32,11 +32,12 @@ class SymbolicEngine:
         """A shortest run in whose last tick the condition holds, or None if it is proved that there is none."""
         checker = self._checker(condition)
         run = checker.shortest_run({0}, limits.timeout, limits.ticks)
-        return Counterexample(checker.describe(run, 0, self._shown(condition))) if run else None
+        shown = shown_features(self._policy, self._world, condition)
+        return Counterexample(checker.describe(run, 0, shown)) if run else None
 
     def find_run(self, claim: Property, limits: Limits) -> Counterexample | None:
         """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if it is proved."""
-        shown = self._shown(violation(claim))
+        shown = shown_features(self._policy, self._world, violation(claim))
         return LivenessSearch(self._policy, self._world, self._lemmas, claim, shown, limits).find_run()
 
     def require_endless_run(self, limits: Limits) -> None:
@@ -47,6 +48,3 @@ class SymbolicEngine:
 
     def _checker(self, condition: Condition) -> ModelChecker:
         return ModelChecker(self._policy, [condition], self._assumed, self._world, self._lemmas)
-
-    def _shown(self, condition: Condition) -> set[str]:
-        return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())

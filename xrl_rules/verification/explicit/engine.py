@@ -30,7 +30,7 @@ from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration
 from xrl_rules.verification.explicit.graphs import ENDLESS
 from xrl_rules.verification.explicit.options import has_few_values
 from xrl_rules.verification.results import Vacuous
-from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed
+from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed, shown_features
 
 SMALLEST_CHANCE = 1e-280
 LONGEST_SHRUNK = 30  # ticks; shrinking takes time in the square of a run's length
@@ -73,7 +73,7 @@ class ExplicitEngine:
         _require_replay(number in replayer.true_conditions(run))
         if len(run) <= LONGEST_SHRUNK:
             run = replayer.shrink(run, {number})
-        return Counterexample(replayer.describe(run, self._shown(condition)))
+        return Counterexample(replayer.describe(run, shown_features(self._policy, self._world, condition)))
 
     def find_run(self, claim: Property, limits: Limits) -> Counterexample | None:
         """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if there is none."""
@@ -129,11 +129,12 @@ class ExplicitEngine:
         return replace(as_claimed(answer.low, answer.high), has_choices=has_choices, worst_start=worst_start)
 
     def _can_share(self, condition: Condition) -> bool:
-        """Whether the condition adds no memory to the states, and has no sum that needs many values of an input."""
-        sums = [atom for atom in reachable_atoms(self._policy, [condition]) if isinstance(atom, Linear)]
-        names = FreeVariables(self._policy, sums).features - (self._world.determined if self._world else set())
-        in_sums = [feature for feature in self._policy.features if feature.name in names]
-        return all(map(has_few_values, in_sums)) and not needs_memory(self._policy, condition)
+        """Whether the condition adds no memory to the states, and has no sum that may need many values of an input."""
+        policy = self._policy
+        has_sum = any(isinstance(atom, Linear) for atom in reachable_atoms(policy, [condition]))
+        inputs = FreeVariables(policy, [condition]).features - (self._world.determined if self._world else set())
+        has_wide_input = any(feature.name in inputs and not has_few_values(feature) for feature in policy.features)
+        return not (has_sum and has_wide_input) and not needs_memory(policy, condition)
 
     def _watching(self, condition: Condition) -> tuple[Exploration, int]:
         """A search that watches the condition, and the condition's number there."""
@@ -191,7 +192,7 @@ class ExplicitEngine:
             states.append({slot: state[slot] for slot in exploration.variables})
         if loop_start is not None:
             _require_replay(states[-1].items() <= states[loop_start].items())
-        return replayer.describe(run, self._shown(watched_for(claim)))
+        return replayer.describe(run, shown_features(self._policy, self._world, watched_for(claim)))
 
     def _require_chances_exist(self, exploration: Exploration, graph: Graph, limits: Limits) -> None:
         """Raise `Undecided` unless every run goes on for ever, with draws that follow their weights."""
@@ -217,9 +218,6 @@ class ExplicitEngine:
         names = self._world.shown or [state.name for state in self._world.states]
         start = {name: tick.inputs[name] for name in names}
         return inputs_text(start, tuple(start)) if start else ""
-
-    def _shown(self, condition: Condition) -> set[str]:
-        return FreeVariables(self._policy, [condition]).features.union(self._world.names if self._world else ())
 
 
 def _explore(exploration: Exploration, limits: Limits, until: Callable[[], bool] = lambda: False) -> None:

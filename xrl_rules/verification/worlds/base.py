@@ -6,9 +6,11 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
 from xrl_rules.ir.conditions import Condition
 from xrl_rules.ir.policy import Policy, Property
+from xrl_rules.ir.world import WorldDescription
 from xrl_rules.verification.chances.chance import Chance
 from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
 from xrl_rules.verification.results import Result
@@ -39,6 +41,11 @@ class Counterexample(NamedTuple):
     reason: str = ""
     scene: Any = None
     ends_in_a_loop: bool = False
+
+
+def shown_features(policy: Policy, world: WorldDescription | None, condition: Condition) -> set[str]:
+    """The names that a counterexample always shows: those in the condition, and the world's states and inputs."""
+    return FreeVariables(policy, [condition]).features.union(world.names if world else ())
 
 
 def looping(ticks: list[CounterexampleTick], loop_start: int) -> Counterexample:
