@@ -267,3 +267,10 @@ def test_the_summary_is_not_green_while_an_own_property_is_left_out(cli):
     assert 'class="unknown"' in outcome and "broken" in outcome and "Every property is proved" not in outcome
     assert "own property broken" in cli("verify", "p.xrl", "-p", "always action == a")[1]
     assert "own property broken" in cli("verify", "p.xrl", "-p", "always action == a", "--json")[2]
+
+
+def test_a_long_counterexample_is_shown_without_its_middle():
+    world = "state n: int in [0, 1200]; start n == 0; next n = n + 1 when n < 1200; never n == 1200"
+    html = xrl.report(xrl.parse("go"), world=world).html
+    assert "ticks, without its middle" in html and html.count('class="step"') == 100
+    assert '<h5>Tick 1201 <span class="broken">' in html and "n = 600" not in html

@@ -104,6 +104,23 @@ def test_the_solver_takes_over_from_too_many_states(monkeypatch):
     assert "no violation within 4 ticks" in far.reason and "more than 5,000 states" in far.reason
 
 
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "never n == 200000",
+        "eventually n > 200000",
+        "eventually n == 200000 within 150000",
+        "whenever n == 199990 then n == 0 within 3",
+        "eventually always n < 200000 within 3",
+    ],
+)
+def test_a_run_that_is_too_long_to_replay_refutes_without_being_shown(claim):
+    world = "state n: int in [0, 200000]; start n == 0; next n = n + 1 when n < 200000"
+    result, _ = xrl.verify(GO, claim, world)
+    assert (result.verdict, result.counterexample) == ("refuted", [])
+    assert "over 100,000 ticks" in result.reason
+
+
 def test_an_input_in_float_arithmetic_is_left_to_the_solver():
     policy = xrl.parse("feature x, y: float64 in [0, 1]; if x + y > 3 { left } else { right }")
     assert xrl.verify(policy, "never action == left", "state n: bool; next n = true")

@@ -11,7 +11,7 @@ from xrl_rules.ir.policy import Policy, label_key
 from xrl_rules.reporting.tree import TreeRow, TreeView
 from xrl_rules.runner.observations import encode
 from xrl_rules.verification.counterexamples.replay import TickInputs, Tracer
-from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, inputs_text, tick_columns
+from xrl_rules.verification.counterexamples.ticks import ROWS_AT_EACH_END, CounterexampleTick, inputs_text, tick_columns
 from xrl_rules.verification.results import Result
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 NOT_REACHED = "not reached"
 TEST_IS_FALSE = "whose test is false"
 MAX_LISTED_ROWS = {NOT_REACHED: 4, TEST_IS_FALSE: 12}
+MOST_TICKS = 1000  # a longer counterexample is shown without its middle
 
 NodeEvents = dict[int, str]
 """What happened to each node in one tick, such as "failed" or "running, halted", by the node's number."""
@@ -38,8 +39,9 @@ class ExcerptLine(NamedTuple):
 
 
 class TickView(NamedTuple):
-    """One tick of a counterexample, with its inputs as text, its marks on the tree, and its map if it has one."""
+    """One tick of a counterexample, with its number, its inputs as text, its marks on the tree, and any map."""
 
+    number: int
     tick: CounterexampleTick
     inputs: str
     marks: RowMarks
@@ -48,7 +50,10 @@ class TickView(NamedTuple):
 
 
 class CounterexampleView(NamedTuple):
-    """The ticks of a counterexample, and an overview table. That maps each heading to the lines of each tick's cell."""
+    """The ticks of a counterexample, and an overview table. That maps each heading to the lines of each tick's cell.
+
+    Both lack the middle of a long counterexample.
+    """
 
     ticks: list[TickView]
     columns: dict[str, list[list[str]]]
@@ -72,14 +77,22 @@ class CounterexampleViewer:
             grids = [grid_view(result.scene, index) for index in range(len(ticks))]
             columns = {"tick": columns["tick"], **move_columns(result.scene)}
         events = self._node_events(ticks)
-        return CounterexampleView(list(map(self._tick_view, ticks, events, grids)), columns)
+        shown = list(range(len(ticks)))
+        if len(ticks) > MOST_TICKS:
+            del shown[ROWS_AT_EACH_END:-ROWS_AT_EACH_END]
+        return CounterexampleView(
+            ticks=[self._tick_view(index + 1, ticks[index], events[index], grids[index]) for index in shown],
+            columns={title: [cells[index] for index in shown] for title, cells in columns.items()},
+        )
 
-    def _tick_view(self, tick: CounterexampleTick, events: NodeEvents, grid: "GridView | None") -> TickView:
+    def _tick_view(
+        self, number: int, tick: CounterexampleTick, events: NodeEvents, grid: "GridView | None"
+    ) -> TickView:
         marks = _mark_rows(self.tree.rows, events, tick.rule)
         # On a map the notable inputs are those that were read. The others are whatever the map gives, and are left out.
         inputs = {name: tick.inputs[name] for name in tick.notable} if grid else tick.inputs
         excerpt = list(_excerpt(self.tree.rows, marks, depth=0))
-        return TickView(tick, inputs_text(inputs, tick.notable), marks, excerpt, grid)
+        return TickView(number, tick, inputs_text(inputs, tick.notable), marks, excerpt, grid)
 
     @cached_property
     def _tracer(self) -> Tracer:

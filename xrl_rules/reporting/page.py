@@ -99,6 +99,8 @@ def _meaning(result: Result) -> str:
     """Explain a verdict to a reviewer."""
     if result.chance and result.verdict in MEANINGS_OF_CHANCE:
         return MEANINGS_OF_CHANCE[result.verdict]
+    if result.verdict is Verdict.REFUTED and not result.counterexample:
+        return "It does not hold."
     meaning = next((text for start, text in MEANINGS_OF_PROOFS.items() if result.claim.startswith(start)), None)
     if not (result and meaning):
         return MEANINGS[result.verdict]

@@ -90,7 +90,8 @@ class Run {
   }
 
   label(controls) {
-    for (const output of all("output", controls)) output.value = `tick ${this.at + 1} of ${this.steps.length}`;
+    const tick = (at) => this.steps.at(at).dataset.tick;
+    for (const output of all("output", controls)) output.value = `tick ${tick(this.at)} of ${tick(-1)}`;
     for (const button of all("[data-move]", controls)) button.disabled = !this.steps[this.at + +button.dataset.move];
   }
 }

@@ -14,7 +14,7 @@ from xrl_rules.verification.counterexamples.ticks import CounterexampleTick, tab
 class Verdict(StrEnum):
     """What is known of a property. Each member equals its name in lower case.
 
-    `PROVED`: it holds in every run. `REFUTED`: a replayed run breaks it. `BOUNDED`: no run of up to some length breaks
+    `PROVED`: it holds in every run. `REFUTED`: a run breaks it. `BOUNDED`: no run of up to some length breaks
     it, and longer ones are open. `UNKNOWN`: the search gave up. `VACUOUS`: no run meets the assumptions for ever.
 
     >>> import xrl_rules as xrl

@@ -35,6 +35,9 @@ from xrl_rules.verification.worlds.base import Counterexample, Limits, late, loo
 SMALLEST_CHANCE = 1e-280
 LONGEST_SHRUNK = 30  # ticks; shrinking takes time in the square of a run's length
 LONGEST_WAIT_SHOWN = 1000  # ticks; a longer wait is shown as a loop, if it has one
+LONGEST_RUN_SHOWN = 100_000  # ticks, which take about ten seconds to replay and to put into words
+
+_TOO_LONG = Counterexample([], f"the run that breaks it has over {LONGEST_RUN_SHOWN:,} ticks, and is not shown")
 
 
 class ExplicitEngine:
@@ -68,7 +71,10 @@ class ExplicitEngine:
         edge = _first_edge_where(exploration, number, limits)
         if edge is None:
             return None
-        run = exploration.run_along(paths.path_through(exploration.graph(), edge))
+        edges = paths.path_through(exploration.graph(), edge)
+        if len(edges) > LONGEST_RUN_SHOWN:
+            return _TOO_LONG
+        run = exploration.run_along(edges)
         replayer = Replayer(self._policy, exploration.system)
         _require_replay(number in replayer.true_conditions(run))
         if len(run) <= LONGEST_SHRUNK:
@@ -79,7 +85,7 @@ class ExplicitEngine:
         """A run that breaks an `eventually`, an `eventually always` or a `whenever`, or None if there is none."""
         if claim.mode == "eventually always" and claim.within is not None:
             lapse = self.find_tick(watched_for(claim), limits)
-            return missed(lapse.ticks, claim) if lapse else None
+            return missed(lapse.ticks, claim) if lapse and lapse.ticks else lapse
         exploration, number = self._watching(watched_for(claim))
         try:
             _explore(exploration, limits)
@@ -163,12 +169,17 @@ class ExplicitEngine:
             if longest.max(initial=0) <= claim.within:
                 return None
             if claim.within < LONGEST_WAIT_SHOWN or longest.max() != ENDLESS:
-                edges = paths.path_ending_with(graph, is_unmet, longest, claim.within + 1)
+                # A wait is cut off where it is too long to show, as it may be far longer.
+                edges = paths.path_ending_with(graph, is_unmet, longest, min(claim.within, LONGEST_RUN_SHOWN) + 1)
+                if len(edges) > LONGEST_RUN_SHOWN:
+                    return _TOO_LONG
                 return late(self._describe(claim, exploration, edges, number, is_unmet), claim.within)
         usable = paths.every_edge(graph) if claim.mode == "eventually always" else is_unmet
         lasso = paths.find_lasso(graph, usable, recurring=is_unmet)
         if lasso is None:
             return None
+        if len(lasso.edges) > LONGEST_RUN_SHOWN:
+            return _TOO_LONG
         ticks = self._describe(claim, exploration, lasso.edges, number, is_unmet, lasso.loop_start)
         return looping(ticks, lasso.loop_start)
 
