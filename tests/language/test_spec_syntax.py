@@ -82,6 +82,31 @@ def test_a_mistake_is_named(text, cause):
         xrl.parse(HEAD + text)
 
 
+@pytest.mark.parametrize(
+    ("spec", "hint"),
+    [
+        ("whenever a then eventually b", "leave out 'eventually'"),
+        ("always eventually a", "whenever true then goal"),
+        ("always a implies eventually b", "whenever request then answer"),
+        ("eventually never a", "cannot stand inside another"),
+        ("assume always a", "an assume is a plain condition"),
+        ("eventually a within 3 ticks", "just the number"),
+        ("eventually within 3 a", "within comes last"),
+        ("P(eventually a) >= 0.5", "'whenever' or 'chance'"),
+    ],
+)
+def test_a_habit_from_other_logics_gets_a_hint(spec, hint):
+    with pytest.raises(ParseError) as caught:
+        xrl.verify(xrl.parse(HEAD), spec)
+    assert hint in str(caught.value)
+
+
+@pytest.mark.parametrize(("kind", "rest"), [("bool", "\nnever always"), ("int", " - 1 > 0")])
+def test_a_feature_called_always_keeps_its_meaning_after_eventually(kind, rest):
+    policy = xrl.parse(f"feature always: {kind}; go; eventually always{rest}")
+    assert policy.spec.properties[0].mode == "eventually"
+
+
 @pytest.mark.parametrize("name", ["count", "within", "whenever", "chance", "random", "weights", "reset", "by"])
 def test_a_feature_or_an_action_can_be_called_like_a_word_of_a_spec(name):
     as_feature = xrl.parse(f"""feature {name}: bool; selector {{ choose go where {name} (support 3); stop }}

@@ -280,7 +280,11 @@ def test_a_world_that_is_too_large_for_a_chance_is_an_error(monkeypatch):
         ("random slip: bool weights 1 1e999999999", "more than 400 digits"),
         ("input slip: bool weights 1 2", "only a random takes weights"),
         ("chance(always true) >= 80", "a number from 0 to 1"),
-        ("chance(always true) >= 0/0", "a number from 0 to 1"),
+        ("chance(always true) >= 0/0", "divides by zero"),
+        ("chance(always true) >= 80%", "write 80% as 0.8"),
+        ("chance(eventually true) >= 0.8 within 3", r"chance\(eventually goal within 10\)"),
+        ("assume chance(always true) >= 0.8", "an assume is a plain condition"),
+        ("random slip: bool weights (1, 2)", "as plain numbers on the same line"),
         ("chance(always true) == 0.5", "compared with >="),
         ("chance(whenever true then true) >= 0.5", "a chance is that of"),
         ("chance(true) >= 0.5", "write it as in: chance"),
@@ -291,6 +295,7 @@ def test_a_slip_names_its_cause(text, cause):
         first_result(text)
 
 
-def test_weights_may_be_decimals():
-    world = "random slip: {a, b, c} weights 0.1, 0.7, 0.2; chance(eventually slip == b within 0) >= 0.7"
+@pytest.mark.parametrize("weights", ["0.1, 0.7, 0.2", "1/10 7/10 1/5"])
+def test_weights_may_be_decimals_or_fractions(weights):
+    world = f"random slip: {{a, b, c}} weights {weights}; chance(eventually slip == b within 0) >= 0.7"
     assert first_result(world).exact_chance == Fraction(7, 10)

@@ -8,6 +8,7 @@ from xrl_rules.errors import did_you_mean
 from xrl_rules.ir.controls import SHAPES
 
 _MOST_LISTED = 16  # a longer list of expected words would not help
+_LONGEST_ENDING = 200  # characters of a line that are searched
 
 _STATEMENT_WORDS = (
     *SHAPES,
@@ -35,9 +36,20 @@ _HINTS_BY_WORD = {  # for words that are keywords only in their whole form
     "chance": "write it as in: chance(eventually goal) >= 0.8",
     "random": "write it as in: random slip: int in [-1, 1] weights 1 8 1",
     "reset": "write it as in: count(failed(Dock), reset by succeeded(Dock))",
-    "weights": "only a random takes weights, one number for each of its values",
+    "weights": "only a random takes weights, as plain numbers on the same line: weights 1 8 1",
     "whenever": "write it as in: whenever request then answer",
     "within": "a number of ticks follows on the same line, as in: eventually goal within 10",
+}
+_NESTED = r"(?:always|never|eventually)\s+\S+"  # such a word is read as a name, so what follows it is unexpected
+_HINTS_BY_ENDING = {  # of the line up to and with the token, in a place where a property may start
+    r"\bthen\s+eventually\s+\S+": "leave out 'eventually', as in: whenever request then answer",
+    r"\balways\s+eventually\s+\S+": "for again and again, write as in: whenever true then goal",
+    r"\bimplies\s+eventually\s+\S+": _HINTS_BY_WORD["whenever"],
+    rf"\bassume\s+(?:{_NESTED}|chance\s*\()": "an assume is a plain condition, which holds in every tick",
+    rf"\b(?:always|never|eventually|then|and|or|not)\s+{_NESTED}": "one property cannot stand inside another",
+    r"\bwithin\s+\d+\s+(?:tick|step|action)s?": "within takes just the number, as in: eventually goal within 10",
+    r"\b(?:eventually|then)\s+within\s+\d+": "within comes last, as in: eventually goal within 10",
+    r"\bchance\s*\(.*\)\s*[<>]=?[\s\d./]+within": "write it as in: chance(eventually goal within 10) >= 0.8",
 }
 _TERMINAL_DESCRIPTIONS = {
     "NAME": "a name",
@@ -75,6 +87,11 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
     """
     if found in _HINTS_BY_CHARACTER:
         return _HINTS_BY_CHARACTER[found]
+    if found == "%" and before[-1:].isdigit():
+        return "write 80% as 0.8"
+    for ending, hint in _HINTS_BY_ENDING.items() if "ALWAYS" in accepted else ():
+        if re.search(f"{ending}$", (before + found)[-_LONGEST_ENDING:], re.IGNORECASE):
+            return hint
     if found.lower() in _HINTS_BY_WORD:
         return _HINTS_BY_WORD[found.lower()]
     follows_when = "COLON" in accepted and (found.lower() == "let" or re.search(r"\bwhen\b", before, re.IGNORECASE))
@@ -97,7 +114,7 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
     if found.isalpha() and (suggestion := did_you_mean(found, keywords)):
         return suggestion
     if start == "spec" and "ALWAYS" in accepted and "COMPARE" not in accepted and not before.strip():
-        return "a property starts with 'always' or 'never'"
+        return "a property starts with 'always', 'never', 'eventually', 'whenever' or 'chance'"
     word = _first_word(before + found)
     if word not in (*_STATEMENT_WORDS, "let") and (suggestion := did_you_mean(word, _STATEMENT_WORDS)):
         return f"the line starts with '{word}': {suggestion}"

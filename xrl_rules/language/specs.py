@@ -85,7 +85,7 @@ def _build_claim(scope: Scope, syntax: Any) -> Property:
 
 
 def _build_within(scope: Scope, syntax: Syntax) -> int:
-    ticks = exact_number(scope, syntax)
+    ticks = _exact_number(scope, syntax)
     if ticks.denominator != 1 or not 0 <= ticks <= MAX_WITHIN:
         raise scope.error(syntax, f"within takes a whole number of ticks, from 0 to {MAX_WITHIN:,}")
     return int(ticks)
@@ -93,21 +93,29 @@ def _build_within(scope: Scope, syntax: Syntax) -> int:
 
 def _build_chance(scope: Scope, syntax: Any) -> Property:
     """`chance(eventually goal) >= 0.8`, or with a fraction, as in `>= 14/17`."""
-    _, written_claim, sign, written_limit, _, divisor = syntax.children
+    _, written_claim, sign, written_limit = syntax.children
     claim = _build_claim(scope, written_claim)
     if claim.mode not in ("always", "never", "eventually") or claim.measure:
         raise scope.error(written_claim, "a chance is that of an always, a never, or an eventually without a measure")
     if sign in ("==", "!="):
         raise scope.error(sign, "a chance is compared with >=, <=, > or <")
-    limit = exact_number(scope, written_limit)
-    denominator = Fraction(1) if divisor is None else exact_number(scope, divisor)
-    if denominator == 0 or not 0 <= limit <= denominator:
+    limit = build_fraction(scope, written_limit)
+    if not 0 <= limit <= 1:
         raise scope.error(written_limit, "a chance is a number from 0 to 1", "write 80% as 0.8")
     operator: Any = str(sign)
-    return replace(claim, chance=ChanceBound(operator, limit / denominator))
+    return replace(claim, chance=ChanceBound(operator, limit))
 
 
-def exact_number(scope: Scope, syntax: Syntax) -> Fraction:
+def build_fraction(scope: Scope, syntax: Any) -> Fraction:
+    """A number such as `0.8`, or a quotient such as `2/3`, without any rounding."""
+    numerator, _, divisor = syntax.children
+    denominator = 1 if divisor is None else _exact_number(scope, divisor)
+    if denominator == 0:
+        raise scope.error(divisor, "this divides by zero")
+    return _exact_number(scope, numerator) / denominator
+
+
+def _exact_number(scope: Scope, syntax: Syntax) -> Fraction:
     """A number, with or without a sign, exactly as it is written: 0.1 is a tenth."""
     sign, digits = (None, syntax) if isinstance(syntax, Token) else syntax.children
     if not is_token(digits, "NUMBER"):

@@ -16,7 +16,7 @@ from xrl_rules.language.declarations import build_feature, declare, expand_names
 from xrl_rules.language.printer import domain_text
 from xrl_rules.language.scope import Scope
 from xrl_rules.language.scripts import build_constant, names_enumeration_to_copy
-from xrl_rules.language.specs import exact_number, with_definitions, with_spec
+from xrl_rules.language.specs import build_fraction, with_definitions, with_spec
 from xrl_rules.language.syntax import SourceText, Syntax, group_statements, is_token
 
 _EXACT_IN_FLOAT32 = 2.0**24  # a float32 holds every whole number up to here
@@ -115,7 +115,7 @@ class _WorldBuilder:
             cause = f"{feature.name} has {count_text(count, 'value')}, but there {'is' if len(numbers) == 1 else 'are'}"
             hint = f"give one weight for each value of {domain_text(feature)}, in order"
             raise self._error(keyword, f"{cause} {count_text(len(numbers), 'weight')}", hint)
-        weights = [exact_number(self._scope, number) for number in numbers]
+        weights = [build_fraction(self._scope, number) for number in numbers]
         for weight, number in zip(weights, numbers, strict=True):
             if weight <= 0:
                 raise self._error(number, "a weight is above 0", "leave a value that is never drawn out of the domain")
