@@ -129,6 +129,12 @@ def test_a_chance_is_json(cli):
     assert reach["chance"][0] < Fraction(14, 17) < reach["chance"][1]
 
 
+def test_a_refuted_chance_says_that_it_has_no_picture(cli):
+    Path("coin.xrl").write_text("choose left, right; chance(always action == left) > 0")
+    status, _, err = cli("verify", "coin.xrl", "--picture", "coin.dot")
+    assert status == 1 and "no counterexample to draw" in err and not Path("coin.dot").exists()
+
+
 def ruin(goal, start, up, down, claim):
     """A gambler who stakes one coin at a time."""
     return f"""state coins: int in [0, {goal}]; random toss: bool weights {down} {up}; start coins == {start}

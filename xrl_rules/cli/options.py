@@ -96,7 +96,7 @@ timeout = click.option(
     default=TIMEOUT,
     show_default=True,
     metavar="SECONDS",
-    help="The limit for each solver call.",
+    help="The limit for each solver call, and for each listing of states.",
 )
 ticks = click.option(
     "--ticks",

@@ -59,6 +59,8 @@ def verify(
     drawable = [result for result in refuted if result.counterexample or result.scene is not None]
     if picture and drawable:
         _draw_counterexample(policy, drawable[0], picture)
+    elif picture and refuted:
+        progress(f"{picture} was not written, as there is no counterexample to draw")
 
     if refuted:
         sys.exit(exit_status.REFUTED)
