@@ -90,7 +90,7 @@ def syntax_hint(parser: Lark, start: str, before: str, found: str, accepted: set
     if found == "%" and before[-1:].isdigit():
         return "write 80% as 0.8"
     for ending, hint in _HINTS_BY_ENDING.items() if "ALWAYS" in accepted else ():
-        if re.search(f"{ending}$", (before + found)[-_LONGEST_ENDING:], re.IGNORECASE):
+        if re.search(f"{ending}$", f"{before[-_LONGEST_ENDING:]} {found}", re.IGNORECASE):
             return hint
     if found.lower() in _HINTS_BY_WORD:
         return _HINTS_BY_WORD[found.lower()]
