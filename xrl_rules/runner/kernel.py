@@ -11,7 +11,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, and let other threads run meanwhile. The result is kept on disk, if it can be."""
+    """Compile on first use, and let other threads run meanwhile. The result is kept on disk, if it can be.
+
+    Kernels must not use both of two NumPy functions that numba makes from one template, such as `nanmin` and `nanmax`.
+    Their symbols differ only by a counter, so code that another process has left on disk can call the wrong one.
+    """
     compiler = partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         compiled: Function = compiler(cache=True)

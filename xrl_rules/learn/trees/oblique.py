@@ -165,8 +165,8 @@ def _fill_histograms(values: Any, sums: Any, targets: Any, totals: Any) -> None:
                 projected[row] += sums[candidate, column] * values[row, column]
         mean = np.nanmean(projected)
         reach = 3 * np.nanstd(projected)
-        low = max(mean - reach, np.nanmin(projected))
         high = min(mean + reach, np.nanmax(projected))
+        low = max(mean - reach, -np.nanmax(-projected))  # not nanmin; see `kernel`
         scale = SAMPLE_BINS / (high - low)
         for row in range(len(values)):
             position = (projected[row] - low) * scale
