@@ -83,6 +83,12 @@ def test_a_task_can_write_any_value_to_a_key_that_is_sensed(domain):
     assert before.verdict == "proved"
 
 
+@pytest.mark.usefixtures("each_engine")
+def test_a_start_that_no_state_meets_is_named():
+    result, _ = xrl.verify(GO, "never n == 1", "state n: int in [0, 3]; start n == 1; start n == 2")
+    assert result.verdict == "vacuous" and result.reason.endswith("the world's start")
+
+
 def test_more_properties_than_a_label_has_bits():
     spec = "; ".join(f"never n == {2 * number}" for number in range(40))
     results = xrl.verify(GO, spec, "state n: int in [0, 99]; start n == 0; next n = n + 3 when n < 90")

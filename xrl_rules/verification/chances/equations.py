@@ -41,7 +41,11 @@ def normalise(first_edge: Any, weights: Any) -> None:
 
 @inlined
 def relative_error(equations: Equations, choice: Any) -> Any:
-    """More than the relative error of a choice's mean value, from rounding its chances, their products and the sum."""
+    """A bound on the relative error of a choice's mean value.
+
+    Two roundings come with each edge: one in the total that the weights are divided by, and one in the mean. Those in
+    the weights count twice too, in the dividend and the divisor. The rest covers the quotient and the outward step.
+    """
     edge_count = equations.first_edge[choice + np.uint64(1)] - equations.first_edge[choice]
     return (edge_count + equations.roundings + 4) * ROUNDING
 

@@ -58,7 +58,7 @@ def reduce(process: Process, maximise: bool) -> Reduction:
     The best chance is the greatest if `maximise` is set, and else the least.
     """
     has_choices = process.first_choice[-1] > process.node_count - START
-    maximise = maximise and has_choices
+    maximise = maximise and has_choices  # without choices the two are equal, and the least needs no end components
     backwards = Backwards.of(process.first_choice, process.first_edge, process.targets)
     is_won = np.arange(process.node_count) == WON
     can_win = _attractor(backwards, is_won, needs_all=not maximise)
@@ -67,11 +67,13 @@ def reduce(process: Process, maximise: bool) -> Reduction:
         nodes = _end_components(process, backwards, can_win)
         process = _merge(process, nodes, process.node_count)
         backwards = Backwards.of(process.first_choice, process.first_edge, process.targets)
+    # Each run that can still win now ends, so the chance is 1 wherever the best choices never lead to a chance of 0.
     can_lose = _attractor(backwards, ~can_win, needs_all=maximise)
     del backwards
 
     is_open = can_win & can_lose
     first = process.first_edge[process.first_choice]
+    # The nodes after the first tick are kept even if the start is settled, as they tell which start is the worst.
     roots = np.append(process.targets[first[START] : first[START + 1]], np.int32(START))
     component = graphs.components(first, process.targets, is_open[process.targets], roots[is_open[roots]])
     # Within a component, the states that were found last come first, as most edges lead away from the start.
@@ -82,6 +84,7 @@ def reduce(process: Process, maximise: bool) -> Reduction:
 
 
 def _attractor(backwards: Backwards, seeds: NDArray[np.bool_], needs_all: bool) -> NDArray[np.bool_]:
+    """The nodes from which a run can get to the seeds: by some choices or, with `needs_all`, whatever is chosen."""
     is_in: NDArray[np.bool_] = attractor(backwards, seeds, np.zeros(len(backwards.owner), np.bool_), needs_all)
     return is_in
 

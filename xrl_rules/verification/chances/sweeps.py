@@ -62,8 +62,9 @@ def new_search(equations: Equations, slack: float) -> Search:
 
 @kernel
 def _overshoots(equations: Equations) -> Any:
-    """A value moves as if the targets that a sweep has not reached yet were to follow it.
+    """For each choice, by what share a sweep moves a value further than its equation asks.
 
+    The value moves as if the targets that the sweep has not reached yet were going to move by as much.
     Where runs drift in the order of the sweep, that takes a fraction of the sweeps that Gauss-Seidel alone needs.
     """
     overshoots = np.empty(len(equations.first_edge) - 1, np.float32)

@@ -7,8 +7,7 @@ from xrl_rules.ir.world import WorldDescription
 from xrl_rules.verification.assumptions import require_endless_run
 from xrl_rules.verification.engines.liveness import LivenessSearch
 from xrl_rules.verification.engines.model_checker import ModelChecker
-from xrl_rules.verification.results import Vacuous
-from xrl_rules.verification.worlds.base import Counterexample, Limits, shown_features
+from xrl_rules.verification.worlds.base import Counterexample, Limits, no_first_tick, shown_features
 
 
 class SymbolicEngine:
@@ -43,7 +42,7 @@ class SymbolicEngine:
     def require_endless_run(self, limits: Limits) -> None:
         """Raise `Vacuous` if the assumptions end every run."""
         if not self.can_hold(TRUE, limits):
-            raise Vacuous("no input meets the assumptions")
+            raise no_first_tick(self._world)
         require_endless_run(self._policy, self._world, limits)
 
     def _checker(self, condition: Condition) -> ModelChecker:

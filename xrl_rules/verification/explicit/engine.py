@@ -30,7 +30,15 @@ from xrl_rules.verification.explicit.exploration import MAX_WATCHED, Exploration
 from xrl_rules.verification.explicit.graphs import ENDLESS
 from xrl_rules.verification.explicit.options import has_few_values
 from xrl_rules.verification.results import Vacuous
-from xrl_rules.verification.worlds.base import Counterexample, Limits, late, looping, missed, shown_features
+from xrl_rules.verification.worlds.base import (
+    Counterexample,
+    Limits,
+    late,
+    looping,
+    missed,
+    no_first_tick,
+    shown_features,
+)
 
 SMALLEST_CHANCE = 1e-280
 LONGEST_SHRUNK = 30  # ticks; shrinking takes time in the square of a run's length
@@ -104,7 +112,7 @@ class ExplicitEngine:
             return
         longest = int(paths.longest_paths(graph, paths.every_edge(graph))[0])
         if longest == 0:
-            raise Vacuous("no input meets the assumptions")
+            raise no_first_tick(self._world)
         if longest != ENDLESS:
             raise Vacuous(f"the assumptions end every run: none meets them for {count_text(longest + 1, 'tick')}")
 

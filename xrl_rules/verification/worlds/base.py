@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, Protocol
 
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.errors import Undecided
-from xrl_rules.ir.conditions import Condition
+from xrl_rules.ir.conditions import TRUE, Condition
 from xrl_rules.ir.policy import Policy, Property
 from xrl_rules.ir.world import WorldDescription
 from xrl_rules.verification.chances.chance import Chance
 from xrl_rules.verification.counterexamples.ticks import CounterexampleTick
-from xrl_rules.verification.results import Result
+from xrl_rules.verification.results import Result, Vacuous
 
 TIMEOUT = 60.0
 TICKS = 100
@@ -41,6 +41,12 @@ class Counterexample(NamedTuple):
     reason: str = ""
     scene: Any = None
     ends_in_a_loop: bool = False
+
+
+def no_first_tick(world: WorldDescription | None) -> Vacuous:
+    """The error for when not even one tick can happen."""
+    has_start = world is not None and world.start != TRUE
+    return Vacuous("no input meets the assumptions" + (" together with the world's start" if has_start else ""))
 
 
 def shown_features(policy: Policy, world: WorldDescription | None, condition: Condition) -> set[str]:
