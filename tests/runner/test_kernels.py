@@ -1,6 +1,8 @@
 """Compiled functions keep to parts of NumPy whose cached code cannot be mixed up, as `kernel` explains."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import xrl_rules
@@ -24,3 +26,17 @@ def test_kernels_call_no_twins_of_numpy():
     used = {ast.unparse(call.func).removeprefix("np.") for call in calls if ast.unparse(call.func).startswith("np.")}
     assert "zeros" in used and used <= ALLOWED, used - ALLOWED
     assert not any(keyword.arg == "side" for call in calls for keyword in call.keywords), "searchsorted has a twin too"
+
+
+def test_a_kernel_follows_a_change_to_a_function_that_it_imports(tmp_path):
+    (tmp_path / "outer.py").write_text(
+        "from inner import answer\nfrom xrl_rules.runner.kernel import kernel\n"
+        "@kernel\ndef ask():\n    return answer()\nprint(ask())"
+    )
+    for number in ("1", "22"):
+        (tmp_path / "inner.py").write_text(
+            "from xrl_rules.runner.kernel import inlined\n"
+            f"@inlined\ndef answer():\n    return {number}\nanswer.__module__ = 'xrl_rules.inner'"
+        )
+        done = subprocess.run([sys.executable, "outer.py"], cwd=tmp_path, capture_output=True, text=True)
+        assert done.stdout.strip() == number, done.stderr
