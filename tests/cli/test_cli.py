@@ -99,7 +99,7 @@ def test_a_pickle_runs_no_code_unless_trusted(cli, name):
         ("convert car.xrl -o absent/car.txt", "cannot write it"),
         ("convert forest.skops -o forest.skops --to xrl", "would lose it"),
         ("verify car.xrl", "no property"),
-        ("verify car.xrl -p wet", "'always' or 'never'"),
+        ("verify car.xrl -p wet", "a property starts with 'always', 'never'"),
         ("run car.xrl absent.npy", "cannot read it"),
         ("run car.xrl objects.npy", "objects"),
         ("run car.xrl objects.npy -o car.xrl", "would lose it"),
