@@ -108,6 +108,11 @@ class Feature:
         return 1.0 if self.kind is FeatureType.BOOL else len(self.members) - 1.0
 
     @property
+    def nearest_to_zero(self) -> float:
+        """The value in the domain that is nearest to 0. It stands in where any value would do."""
+        return min(max(0.0, self.least), self.most)
+
+    @property
     def has_range(self) -> bool:
         """Whether a lower or an upper bound was declared."""
         return self.low != -math.inf or self.high != math.inf

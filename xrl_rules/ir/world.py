@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from xrl_rules.ir.conditions import Condition, Sum
+from xrl_rules.ir.conditions import Compare, Condition, Flag, Not, Sum, conjuncts
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Either
 
@@ -66,3 +66,20 @@ class WorldDescription:
     def names(self) -> frozenset[str]:
         """The names of the world's own states and inputs."""
         return frozenset(declared.name for declared in self.states + self.inputs)
+
+    def start_range(self, state: Feature) -> tuple[float, float]:
+        """Bounds on the first value of a state, from those parts of `start` that bound it alone. They never cross."""
+        least = state.least
+        most = state.most
+        for part in conjuncts(self.start):
+            match part:
+                case Compare(ref, operator, value) if ref.name == state.name:
+                    if operator in ("==", ">=", ">"):
+                        lowest = state.above(value if operator == ">" else state.below(value))
+                        least = max(least, min(lowest, most))
+                    if operator in ("==", "<=", "<"):
+                        highest = state.below(value) if operator == "<" else state.floor(value)
+                        most = min(most, max(highest, least))
+                case Not(Flag(ref)) if ref.name == state.name:
+                    most = least
+        return least, most

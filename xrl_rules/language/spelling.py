@@ -100,3 +100,13 @@ def value_text(value: Value) -> str:
     if value is None or value != value:
         return "missing"
     return number_text(value) if isinstance(value, float) else label_text(value)
+
+
+def unused_name(wanted: str, taken: set[str]) -> str:
+    """The wanted name or, if that is taken, the first of `name_2`, `name_3` and so on that is not."""
+    name = wanted
+    number = 2
+    while name in taken:
+        name = f"{wanted}_{number}"
+        number += 1
+    return name

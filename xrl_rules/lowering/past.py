@@ -80,8 +80,7 @@ class PastLowering:
         return self._known[key]
 
     def _new_register(self, feature: Feature) -> int:
-        self.registers.append(len(self._lowering.features))
-        self._lowering.features.append(feature)
+        self.registers.append(self._lowering.new_slot(feature))
         return self.registers[-1]
 
     def _count_inner(self, operands: Iterable[Condition]) -> int:

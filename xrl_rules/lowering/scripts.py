@@ -21,10 +21,15 @@ class ScriptLowering(Lowering):
         self._has_cases = any(let.cases for let in policy.lets)
         self._prepared: set[str] = set()  # the lets that are computed just before the code that is being lowered
 
+    def new_slot(self, feature: Feature) -> int:
+        """Add a slot with this name and domain, and give its number."""
+        self.features.append(feature)
+        return len(self.features) - 1
+
     def slot_of_let(self, let: conditions.Let) -> int:
         if let.name not in self._let_slots:
-            self._let_slots[let.name] = len(self.features)
-            self.features.append(Feature(let.name, FeatureType.INT, *self.range_of(conditions.Sum(((1.0, let),)))))
+            least, most = self.range_of(conditions.Sum(((1.0, let),)))
+            self._let_slots[let.name] = self.new_slot(Feature(let.name, FeatureType.INT, least, most))
         return self._let_slots[let.name]
 
     def prepare(self, terms: list[conditions.Sum], then: int) -> int:

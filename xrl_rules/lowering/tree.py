@@ -110,10 +110,6 @@ class TreeLowering(ScriptLowering):
         variables = [slot for slot in self.initial_state if slot <= self.last_action]
         return of_nodes + variables
 
-    def new_slot(self, feature: Feature) -> int:
-        self.features.append(feature)
-        return len(self.features) - 1
-
     def flag(self, place: int, event: str) -> int:
         """The slot that says whether this happened to the node at this place. It is made on first use."""
         if (place, event) not in self.flags:

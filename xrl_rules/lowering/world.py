@@ -75,10 +75,9 @@ class WorldLowering:
         return start
 
     def _new_variable(self, declared: Feature) -> int:
-        features = self._lowering.features
-        features.append(replace(declared, role="variable"))
-        self.initial_state[len(features) - 1] = declared.least
-        return len(features) - 1
+        slot = self._lowering.new_slot(replace(declared, role="variable"))
+        self.initial_state[slot] = declared.least
+        return slot
 
     def _if_set(self, slot: int, yes: int, no: int) -> int:
         return self._lowering.compare(slot, ">", 0, yes, no)

@@ -107,7 +107,8 @@ class Stepper:
         slots[: len(inputs)] = inputs  # the tick may have written keys, and a spec sees them as they were before
         slots[system.action] = action
         status, _, _, _ = self._run(self._monitor, slots, no_outside, 0, [], None)
-        self._run(self._change, slots, no_outside, 0, [], None)
+        if system.world:
+            self._run(self._change, slots, no_outside, 0, [], None)
         true_conditions = [number for number, slot in enumerate(system.results) if slots[slot]]
 
         slots[system.last_action] = action

@@ -37,7 +37,7 @@ class Model:
     def point(self) -> list[float]:
         """A value for each feature in the encoding's frame. One that no program read is as near to 0 as it can be."""
         frame = self._encoding.frame
-        point = [min(max(0.0, feature.least), feature.most) for feature in self._encoding.features]
+        point = [feature.nearest_to_zero for feature in self._encoding.features]
         for at, missing in frame.missing.items():
             point[at] = self.value(at, frame.values[at], missing)
         return point

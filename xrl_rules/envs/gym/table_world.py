@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import count, groupby
+from itertools import groupby
 from operator import attrgetter, itemgetter
 
 from xrl_rules.envs.gym.binding import REWARD, TERMINATED, Binding
@@ -37,6 +37,7 @@ from xrl_rules.ir.policy import Policy
 from xrl_rules.ir.terms import term_of
 from xrl_rules.ir.world import Change, Distribution, WorldDescription
 from xrl_rules.language.printer import domain_text
+from xrl_rules.language.spelling import unused_name
 
 MOST_DRAWS = 20_000_000  # states times values of the draw, all of which a search tries
 
@@ -89,11 +90,11 @@ class _TableBuilder:
         offered = {feature.name: feature for feature in (self._reward_feature(), TERMINATED, *binding.adapter.features)}
         self.sensed = (*policy.features, *(feature for name, feature in offered.items() if name not in taken))
         taken |= offered.keys()
-        self._state = Feature(_unused("table_state", taken), FeatureType.INT, 0, len(table.states) - 1)
-        self._reward = Feature(_unused("table_reward", taken), FeatureType.INT, 0, len(self._rewards) - 1)
-        self._ended = Feature(_unused("table_end", taken), FeatureType.BOOL)
+        self._state = Feature(unused_name("table_state", taken), FeatureType.INT, 0, len(table.states) - 1)
+        self._reward = Feature(unused_name("table_reward", taken), FeatureType.INT, 0, len(self._rewards) - 1)
+        self._ended = Feature(unused_name("table_end", taken), FeatureType.BOOL)
         self.states = self._state, self._reward, self._ended
-        self.drawn = Feature(_unused("table_draw", taken), FeatureType.INT, 0, len(draw.weights) - 1)
+        self.drawn = Feature(unused_name("table_draw", taken), FeatureType.INT, 0, len(draw.weights) - 1)
 
     def start(self) -> Condition:
         """The condition that the state is a start, and that no step has been taken."""
@@ -175,8 +176,3 @@ def _lookup(key: Feature, cases: Iterable[tuple[int, Lookup]]) -> Lookup:
         return Either(Compare(ref, "<=", runs[middle][0] - 1.0), search(low, middle), search(middle, high))
 
     return search(0, len(runs))
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    """The name, with as many underscores after it as it takes to be a new one."""
-    return next(longer for length in count() if (longer := name + "_" * length) not in taken)

@@ -11,7 +11,7 @@ from xrl_rules.analysis.state import is_about_states, spans_ticks, state_of
 from xrl_rules.analysis.usage import FreeVariables
 from xrl_rules.envs.gym.binding import Binding, Reading, values_text
 from xrl_rules.errors import LimitError
-from xrl_rules.ir.conditions import TRUE, Compare, Condition, Flag, Not, Sum, conjuncts
+from xrl_rules.ir.conditions import TRUE, Condition, Sum
 from xrl_rules.ir.features import Feature
 from xrl_rules.ir.nodes import Either, parts_of
 from xrl_rules.ir.policy import Policy
@@ -153,7 +153,7 @@ class FiniteTracker:
 
     def _start_with(self, observed: Observed) -> StateSet | None:
         hidden = [state for state in self._world.states if state not in self.compared]
-        domains = [_start_values(state, self._world.start) for state in hidden]
+        domains = [_values(*self._world.start_range(state)) for state in hidden]
         _require_few(math.prod(map(len, domains)) * len(self._draws))
         starts = (self._with(self._stepper.initial, hidden, values) for values in product(*domains))
         return self._fitting(map(tuple, starts), observed)
@@ -212,7 +212,7 @@ class FiniteTracker:
 
 
 def _input_cases(inputs: Sequence[Feature], world: WorldDescription) -> Iterator[_Case]:
-    domains = [_values(feature) for feature in inputs]
+    domains = [_values(feature.least, feature.most) for feature in inputs]
     _require_few(math.prod(map(len, domains)))
     weights = {distribution.name: distribution.weights for distribution in world.distributions}
     totals = {name: sum(listed) for name, listed in weights.items()}
@@ -240,23 +240,7 @@ def _read_by_senses(world: WorldDescription) -> Iterator[Condition | Sum]:
                 yield part.test if isinstance(part, Either) else part
 
 
-def _values(feature: Feature) -> range:
-    return range(int(feature.least), int(feature.most) + 1)
-
-
-def _start_values(state: Feature, start: Condition) -> range:
-    """The values of a state, without those that a plain bound among the parts of `start` rules out."""
-    least = state.least
-    most = state.most
-    for part in conjuncts(start):
-        match part:
-            case Compare(ref, operator, value) if ref.name == state.name:
-                if operator in ("==", ">", ">="):
-                    least = max(least, math.floor(value))
-                if operator in ("==", "<", "<="):
-                    most = min(most, math.ceil(value))
-            case Not(Flag(ref)) if ref.name == state.name:
-                most = 0
+def _values(least: float, most: float) -> range:
     return range(int(least), int(most) + 1)
 
 

@@ -28,6 +28,7 @@ from xrl_rules.ir.nodes import Act, Check, Choose, If, Leaf, Node, Option, Prefe
 from xrl_rules.ir.nodes import Sequence as SequenceNode
 from xrl_rules.ir.policy import Define, Forbid, Group, Policy, Property, Spec
 from xrl_rules.language.printer import policy_text
+from xrl_rules.language.spelling import unused_name
 from xrl_rules.lowering.program import SUCCESS
 
 
@@ -65,8 +66,8 @@ class WhereGuards:
         actions = tuple(range(len(policy.actions)))
         self._may_be_unsafe = {action for action in actions if specializer.specialize(broken, action, True) != FALSE}
         taken = set(re.findall(r"\w+", policy_text(policy)))
-        self._define_name = _unused_name("unsafe", taken)
-        candidate = Each(_unused_name("candidate", taken), _unused_name("every_action", taken))
+        self._define_name = unused_name("unsafe", taken)
+        candidate = Each(unused_name("candidate", taken), unused_name("every_action", taken))
         define = Define(self._define_name, specializer.specialize(broken, candidate.variable, True), candidate)
         group = Group(candidate.group, actions)
         self.policy = replace(policy, groups=(*policy.groups, group), defines=(*policy.defines, define))
@@ -154,12 +155,3 @@ def options_of(leaf: Leaf) -> tuple[Option, ...]:
 
 def _action_of(option: Option) -> ActionRef:
     return option.action.variable if isinstance(option.action, Each) else option.action
-
-
-def _unused_name(wanted: str, taken: set[str]) -> str:
-    name = wanted
-    number = 2
-    while name in taken:
-        name = f"{wanted}_{number}"
-        number += 1
-    return name

@@ -25,7 +25,7 @@ class Behavior:
     """
 
     def __init__(self, policy: Policy, arena: Arena, observations: Rows) -> None:
-        fixed = [min(max(0.0, feature.least), feature.most) for feature in policy.features]
+        fixed = [feature.nearest_to_zero for feature in policy.features]
         inputs = np.tile(fixed, (len(observations), 1))
         inputs[:, arena.observed] = arena.observations[observations]
         interpreter = Interpreter(lower(policy))

@@ -1,15 +1,14 @@
 """The errors for a world in which no shield is found. Each says only what is known."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from xrl_rules.errors import UnsupportedError
-from xrl_rules.ir.features import Feature, Value
+from xrl_rules.ir.features import Value
 from xrl_rules.language.printer import Printer
 from xrl_rules.language.spelling import label_text, value_text
 from xrl_rules.transforms.shield.arena import Arena
-from xrl_rules.transforms.shield.bounds import Floats, Mask
+from xrl_rules.transforms.shield.bounds import Mask
+from xrl_rules.verification.counterexamples.shrink import inputs_by_name
 from xrl_rules.verification.worlds.closed_loop import ClosedLoop
 
 
@@ -67,16 +66,12 @@ def _most_unlike_pair(arena: Arena, safe: Mask) -> tuple[int, int]:
 
 
 def _state_values(world: ClosedLoop, arena: Arena, position: int) -> dict[str, Value]:
-    return _values(world.description.states, arena.states[position])
+    return inputs_by_name(world.description.states, arena.states[position].tolist())
 
 
 def _observed_values(world: ClosedLoop, arena: Arena, observation: int) -> dict[str, Value]:
-    return _values([world.policy.features[at] for at in arena.observed], arena.observations[observation])
-
-
-def _values(features: Sequence[Feature], values: Floats) -> dict[str, Value]:
-    pairs = zip(features, values.tolist(), strict=True)
-    return {feature.name: feature.decode(value) for feature, value in pairs}
+    observed = tuple(world.policy.features[at] for at in arena.observed)
+    return inputs_by_name(observed, arena.observations[observation].tolist())
 
 
 def _text(values: dict[str, Value]) -> str:

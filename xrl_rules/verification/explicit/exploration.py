@@ -185,7 +185,7 @@ class Exploration:
         """The picks on a stack. An input that was not picked has its value nearest to zero."""
         system = self.system
         depth = stack.cursor[0]["depth"]
-        inputs = [min(max(0.0, feature.least), feature.most) for feature in system.slots[: system.input_count]]
+        inputs = [feature.nearest_to_zero for feature in system.slots[: system.input_count]]
         tick = TickInputs(inputs, answers={}, writes={}, action=int(stack.frames[depth, system.action]))
         for slot, call, value in stack.picks[["slot", "call", "value"]][:depth].tolist():
             if slot == system.answer:

@@ -7,12 +7,12 @@ few options. An input that is part of a sum needs all its values.
 import math
 from collections import defaultdict
 from collections.abc import Collection
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xrl_rules.ir.conditions import Compare, Condition, conjuncts
+from xrl_rules.ir.conditions import Compare, conjuncts
 from xrl_rules.ir.features import Feature
 from xrl_rules.lowering.program import Instruction, Program, Split, Write, features_read
 from xrl_rules.lowering.system import TransitionSystem
@@ -92,36 +92,16 @@ def _open_keys(system: TransitionSystem) -> set[str]:
 
 def fewest_starts(system: TransitionSystem) -> int:
     """The number of a world's starts if `start` has nothing but bounds on single values, and otherwise 1."""
-    if system.world is None:
+    world = system.world
+    if world is None or not all(isinstance(part, Compare) and part.operator != "!=" for part in conjuncts(world.start)):
         return 1
-    is_bounds_only = all(_is_bound(part) for part in conjuncts(system.world.start))
-    ranges = [_range(state, system) for state in system.world.states] if is_bounds_only else []
-    return math.prod(int(most - least) + 1 for least, most in ranges)
-
-
-def _is_bound(condition: Condition) -> TypeGuard[Compare]:
-    return isinstance(condition, Compare) and condition.operator != "!="
-
-
-def _range(feature: Feature, system: TransitionSystem) -> tuple[float, float]:
-    """The least and the greatest value of an input. A state is an input only at the start, which may bound it."""
-    least = feature.least
-    most = feature.most
-    if system.world and feature in system.world.states:
-        for part in conjuncts(system.world.start):
-            if _is_bound(part) and part.feature.name == feature.name:
-                if part.operator in ("==", ">=", ">"):
-                    lowest = feature.above(part.value if part.operator == ">" else feature.below(part.value))
-                    least = max(least, min(lowest, most))
-                if part.operator in ("==", "<=", "<"):
-                    highest = feature.below(part.value) if part.operator == "<" else feature.floor(part.value)
-                    most = min(most, max(highest, least))
-    return least, most
+    return math.prod(int(most - least) + 1 for least, most in map(world.start_range, world.states))
 
 
 def _every_value(feature: Feature, system: TransitionSystem) -> NDArray[np.float64]:
-    """All the values of an input, or none if there are too many."""
-    least, most = _range(feature, system)
+    """All the values of an input, or none if there are too many. A state is an input only at the start."""
+    world = system.world
+    least, most = world.start_range(feature) if world and feature in world.states else (feature.least, feature.most)
     return np.arange(least, most + 1) if feature.whole and most - least < MAX_OPTIONS else np.empty(0)
 
 

@@ -31,7 +31,7 @@ class Limits(NamedTuple):
 
 
 class Counterexample(NamedTuple):
-    """A run that breaks a property, and has been replayed.
+    """A run that breaks a property, and has been replayed. It has no ticks if there is no run to show.
 
     `reason` says how the run breaks it, where that is not plain from its last tick. `scene` is the run as a world with
     maps draws it.
